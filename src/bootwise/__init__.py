@@ -1,0 +1,41 @@
+"""Error bars that hold their stated level, also where the textbook bootstrap fails.
+
+Public names load on first use, so that ``import bootwise`` stays cheap.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+__version__ = "0.1.0"
+
+if TYPE_CHECKING:
+    from bootwise.results.interval import Interval as Interval
+    from bootwise.results.result import Result as Result
+
+_SUBMODULES = ("losses", "schemes", "stats", "theory")
+_HOMES = {
+    "Interval": "results.interval",
+    "Result": "results.result",
+    "audit": "studies.audit",
+    "bootstrap": "inference.bootstrap",
+    "compare": "inference.compare",
+    "delta": "inference.delta",
+    "jackknife": "inference.jackknife",
+    "pca": "spectrum.pca",
+    "regress": "regression.regress",
+    "simulate": "studies.simulate",
+    "weighted": "stats",
+}
+__all__ = [*_HOMES, *_SUBMODULES]
+
+
+def __getattr__(name: str) -> Any:
+    if name in _SUBMODULES:
+        return import_module(f"{__name__}.{name}")
+    if name in _HOMES:
+        return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return sorted(__all__)

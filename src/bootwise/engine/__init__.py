@@ -1,0 +1,1 @@
+"""Seeds, blocks, workers and progress: the only parallel code in the package."""

@@ -1,0 +1,99 @@
+"""One seeded run: draws root entropy once, and keys blocks of replicates from it."""
+
+from collections.abc import Callable, Iterator
+from contextlib import closing
+from dataclasses import dataclass
+from hashlib import blake2b
+from numbers import Integral
+from typing import TypeAlias, TypeVar
+
+import numpy as np
+
+from bootwise.arrays import Floats
+from bootwise.checks import check_count
+from bootwise.engine.blocks import Block
+from bootwise.engine.progress import progress_bar
+from bootwise.engine.workers import available_cores, run_blocks
+
+T = TypeVar("T")
+RNG: TypeAlias = (
+    int
+    | np.integer
+    | np.random.Generator
+    | np.random.BitGenerator
+    | np.random.SeedSequence
+    | np.random.RandomState
+    | None
+)
+
+
+@dataclass(frozen=True)
+class Run:
+    """The seed, workers and progress setting of one public call."""
+
+    seed: int
+    workers: int
+    progress: bool | None
+
+    @classmethod
+    def start(cls, rng: RNG, workers: int | None = None, progress: bool | None = None) -> "Run":
+        """Check the shared arguments. ``rng=run.seed`` repeats a run; a generator advances."""
+        if isinstance(rng, Integral):
+            seed = check_count("rng", rng, minimum=0)
+        else:
+            try:
+                # Under 2**53, so that the seed survives JSON and spreadsheets' doubles.
+                seed = int(np.random.default_rng(rng).integers(10**15))
+            except TypeError:
+                raise TypeError(
+                    f"rng must be a whole number, a numpy Generator or None, got {rng!r}"
+                ) from None
+        if workers is None or workers == -1:
+            workers = available_cores()
+        return cls(seed, check_count("workers", workers), progress)
+
+    def key(self, stream: str) -> np.uint64:
+        """The key of a named stream. Streams with different names are independent."""
+        digest = blake2b(f"{self.seed}/{stream}".encode(), digest_size=8).digest()
+        return np.uint64(int.from_bytes(digest, "little"))
+
+    def generator(self, stream: str) -> np.random.Generator:
+        """A generator for draws made outside any block."""
+        return np.random.default_rng(int(self.key(stream)))
+
+    def map(
+        self,
+        task: Callable[[Block], T],
+        total: int,
+        size: int,
+        *,
+        stream: str = "resampling",
+        holds_gil: bool = False,
+        first: int = 0,
+    ) -> Iterator[T]:
+        """Yield ``task(block)`` in order, for blocks of ``size`` from ``first`` up to ``total``.
+
+        ``stream`` names both the random stream and the progress bar. A task that ``holds_gil``
+        moves to processes if it proves slow; any other runs on threads.
+        """
+        key = self.key(stream)
+        blocks = [Block(key, at, min(at + size, total)) for at in range(first, total, size)]
+        with (
+            progress_bar(stream, total, self.progress) as update,
+            closing(run_blocks(task, blocks, self.workers, holds_gil)) as results,
+        ):
+            for block, result in zip(blocks, results, strict=True):
+                update(block.stop)
+                yield result
+
+    def stack(
+        self,
+        task: Callable[[Block], Floats],
+        total: int,
+        size: int,
+        *,
+        stream: str = "resampling",
+        holds_gil: bool = False,
+    ) -> Floats:
+        """As `map`, for a task that returns a row per replicate: all the rows in one array."""
+        return np.concatenate(list(self.map(task, total, size, stream=stream, holds_gil=holds_gil)))

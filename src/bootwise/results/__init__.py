@@ -1,0 +1,1 @@
+"""From replicates or standard errors to intervals, p-values and the one `Result`."""

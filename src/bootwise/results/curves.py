@@ -1,0 +1,115 @@
+"""Interval methods as confidence curves.
+
+A curve gives the confidence limit of each component as a non-decreasing function of a normal
+score z: the 95% interval is ``limit(-1.96), limit(1.96)``. One-sided and simultaneous intervals
+are other scores, and a p-value is the score at which the limit meets the null, so all agree.
+"""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import ndtr, stdtr, stdtrit
+
+from bootwise.arrays import Floats
+
+_LARGEST_SCORE = 37.0  # beyond it the normal tail underflows
+
+
+class Curve(ABC):
+    """Scores, nulls and results are all arrays with one entry per component."""
+
+    @abstractmethod
+    def limit(self, z: Floats) -> Floats:
+        """The limits at scores ``z``; infinite where there are too few replicates to tell."""
+
+    def mc_error(self, z: Floats) -> Floats:
+        """The Monte Carlo standard error of ``limit(z)``."""
+        return np.zeros_like(z)
+
+    def check(self, z: Floats) -> None:  # noqa: B027
+        """Raise if limits as far out as ``z`` cannot be had."""
+
+    def tail(self, null: Floats, side: int) -> Floats:
+        """The one-sided p-value for an alternative above (``side=1``) or below (-1) the null."""
+        covers = np.full(null.shape, -_LARGEST_SCORE)
+        excludes = -covers
+        for _ in range(58):
+            z = (covers + excludes) / 2
+            beyond = side * self.limit(side * z) > side * null
+            covers, excludes = np.where(beyond, covers, z), np.where(beyond, z, excludes)
+        return np.where(np.isnan(self.limit(np.zeros_like(null))), np.nan, ndtr(covers))
+
+
+@dataclass(frozen=True, eq=False)
+class Student(Curve):
+    """``centre ± t * se``; with infinite ``df`` it is the normal interval.
+
+    ``se_error`` is the Monte Carlo standard error of ``se``.
+    """
+
+    centre: Floats
+    se: Floats
+    df: Floats | float = np.inf
+    se_error: Floats | float = 0.0
+
+    def _quantile(self, z: Floats) -> Floats:
+        return np.copysign(stdtrit(self.df, ndtr(-np.abs(z))), z)
+
+    def limit(self, z: Floats) -> Floats:
+        return self.centre + self._quantile(z) * self.se
+
+    def mc_error(self, z: Floats) -> Floats:
+        return np.abs(self._quantile(z)) * self.se_error
+
+    def tail(self, null: Floats, side: int) -> Floats:
+        gap = side * (null - self.centre)
+        with np.errstate(divide="ignore", invalid="ignore"):
+            return np.where((gap == 0) & (self.se == 0), 1.0, stdtr(self.df, gap / self.se))
+
+
+@dataclass(frozen=True, eq=False)
+class Percentile(Curve):
+    """Quantiles of ``ordered``, whose columns are sorted with ``count`` values before any NaN."""
+
+    ordered: Floats
+    count: np.ndarray
+
+    @classmethod
+    def of(cls, draws: Floats) -> "Percentile":
+        """From draws in rows, with NaN for the failed ones."""
+        return cls(np.sort(draws, axis=0), np.count_nonzero(~np.isnan(draws), axis=0))
+
+    def _rank(self, z: Floats) -> Floats:
+        # Rounded, so that a rank that is whole in exact arithmetic picks that very replicate.
+        return np.round((self.count + 1) * ndtr(z), 7)
+
+    def _at(self, rank: Floats) -> Floats:
+        last = np.maximum(self.count - 1, 0)
+        position = np.clip(rank - 1, 0, last)
+        below = position.astype(int)
+        columns = np.arange(len(last))
+        low, high = self.ordered[below, columns], self.ordered[np.minimum(below + 1, last), columns]
+        return low + (position - below) * (high - low)
+
+    def limit(self, z: Floats) -> Floats:
+        rank = self._rank(z)
+        unresolved = ((rank < 1) | (rank > self.count)) & (self.count > 0)
+        return np.where(unresolved, np.copysign(np.inf, z), self._at(rank))
+
+    def mc_error(self, z: Floats) -> Floats:
+        rank, spread = self._rank(z), np.sqrt(self.count * ndtr(z) * ndtr(-z))
+        return (self._at(rank + spread) - self._at(rank - spread)) / 2
+
+    def check(self, z: Floats) -> None:
+        if np.isinf(self.limit(z)).any():
+            tail = ndtr(-np.abs(z).max())
+            raise ValueError(
+                f"{self.count[self.count > 0].min()} replicates are too few for a limit with "
+                f"{tail:.3g} in its tail; use n_resamples={int(10 / tail)} or more"
+            )
+
+
+def basic(estimate: Floats, replicates: Floats) -> Percentile:
+    """The percentile curve reflected about the estimate."""
+    return Percentile.of(2 * estimate - replicates)

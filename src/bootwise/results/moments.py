@@ -1,0 +1,27 @@
+"""Moments of replicates that may hold NaN for failures."""
+
+import numpy as np
+
+from bootwise.arrays import Floats
+
+
+def _deviations(replicates: Floats) -> tuple[Floats, Floats, Floats]:
+    """Column means, deviations from them (0 where failed) and degrees of freedom."""
+    valid = ~np.isnan(replicates)
+    count = valid.sum(axis=0)
+    with np.errstate(invalid="ignore"):
+        mean = np.where(valid, replicates, 0).sum(axis=0) / count
+    return mean, np.where(valid, replicates - mean, 0), np.where(count > 1, count - 1, np.nan)
+
+
+def bias_and_se(estimate: Floats, replicates: Floats) -> tuple[Floats, Floats]:
+    """The bootstrap's estimates of bias and standard error, from replicates in rows."""
+    bias, deviations, df = _deviations(replicates - estimate)
+    return bias, np.sqrt(np.einsum("bk,bk->k", deviations, deviations) / df)
+
+
+def covariance(replicates: Floats) -> Floats:
+    """A positive semi-definite covariance whose diagonal matches `bias_and_se`."""
+    _, deviations, df = _deviations(replicates - np.nan_to_num(replicates[0]))
+    scaled = deviations / np.sqrt(df)
+    return scaled.T @ scaled
