@@ -43,3 +43,12 @@ def poisson_counts(key: np.uint64, first: int, out: Floats) -> None:
             for k in range(len(_POISSON_CDF)):
                 count += u > _POISSON_CDF[k]
             out[b, i] = count
+
+
+@kernel
+def exponential_weights(key: np.uint64, first: int, out: Floats) -> None:
+    """Independent Exponential(1) weights; divided by their sum they are Dirichlet(1, ..., 1)."""
+    for b in range(out.shape[0]):
+        stream = bits(key, first + b)
+        for i in range(out.shape[1]):
+            out[b, i] = -math.log(uniform(stream, i))
