@@ -1,0 +1,46 @@
+"""Checks that arguments lie in a formula's domain, and the shape of what formulas return."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from bootwise.arrays import Floats
+
+
+def within(
+    name: str, value: ArrayLike, low: float, high: float, why: str = "", *, closed: bool = False
+) -> Floats:
+    """``value`` as an array, if it lies in (low, high), or in [low, high) when ``closed``."""
+    try:
+        array = np.asarray(value, dtype=float)
+    except (TypeError, ValueError):
+        raise TypeError(f"{name} must be a number or an array of numbers, got {value!r}") from None
+    inside = (array >= low if closed else array > low) & (array < high)
+    if not inside.all():
+        span = f"{'[' if closed else '('}{low:.4g}, {high:.4g})"
+        reason = f"; {why}" if why else ""
+        raise ValueError(f"{name} must lie in {span}, got {array[~inside].flat[0]:g}{reason}")
+    return array
+
+
+def check_kappa(kappa: ArrayLike, *, closed: bool = True) -> Floats:
+    """The ratio p/n of a regression."""
+    return within("kappa", kappa, 0, 1, "it is p/n, with fewer columns than rows", closed=closed)
+
+
+def shaped(values: ArrayLike) -> Any:
+    """A Python number for a scalar, and an array otherwise."""
+    array = np.asarray(values)
+    return array if array.ndim else array.item()
+
+
+def bisect(rising: Callable[[Floats], Floats], low: ArrayLike, high: ArrayLike) -> Floats:
+    """The zeros of a vectorised increasing function, which is never evaluated at the ends."""
+    below, above = np.asarray(low, dtype=float), np.asarray(high, dtype=float)
+    for _ in range(52):
+        middle = (below + above) / 2
+        past = rising(middle) > 0
+        below, above = np.where(past, below, middle), np.where(past, middle, above)
+    return (below + above) / 2

@@ -1,0 +1,69 @@
+"""Probability laws as quadrature rules."""
+
+import math
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from bootwise.arrays import Floats
+
+
+@dataclass(frozen=True, eq=False)
+class Law:
+    """``values`` with their ``probabilities``: E f(X) is ``f(values) @ probabilities``."""
+
+    values: Floats
+    probabilities: Floats
+
+    @property
+    def mean(self) -> float:
+        return float(self.values @ self.probabilities)
+
+
+def _from_quantiles(lower: Any, upper: Any) -> Law:
+    """A tanh-sinh rule on each half of the probability scale, which allows a kink at the median."""
+    t = np.linspace(-3, 3, 193)
+    tail = 0.5 / (1 + np.exp(np.pi * np.sinh(t)))
+    mass = np.cosh(t) / np.cosh(np.pi / 2 * np.sinh(t)) ** 2
+    return Law(np.concatenate([lower(tail), upper(tail)]), np.tile(mass / mass.sum() / 2, 2))
+
+
+POISSON = Law(np.arange(24.0), np.array([math.exp(-1) / math.factorial(k) for k in range(24)]))
+EXPONENTIAL = _from_quantiles(lambda tail: -np.log1p(-tail), lambda tail: -np.log(tail))
+
+
+def as_law(law: Any, what: str) -> Law:
+    """From a frozen SciPy distribution, a sample, or a dict from values to probabilities."""
+    if isinstance(law, Law):
+        return law
+    if hasattr(law, "ppf"):
+        return _of_distribution(law, what)
+    try:
+        values = np.asarray(list(law) if isinstance(law, dict) else law, dtype=float)
+        mass = np.asarray(list(law.values()), dtype=float) if isinstance(law, dict) else None
+    except (TypeError, ValueError):
+        raise TypeError(
+            f"{what} must be a SciPy distribution such as scipy.stats.norm(), a sample, or a dict "
+            f"from values to probabilities, got {law!r}"
+        ) from None
+    if values.ndim != 1 or not values.size or not np.isfinite(values).all():
+        raise ValueError(f"a sample of {what} must be a non-empty 1-d array of finite numbers")
+    if mass is None:
+        values, counts = np.unique(values, return_counts=True)
+        return Law(values, counts / counts.sum())
+    if (mass < 0).any() or not math.isclose(mass.sum(), 1, rel_tol=1e-6):
+        raise ValueError(f"the probabilities of {what} must be positive and sum to 1, got {mass}")
+    return Law(values, mass / mass.sum())
+
+
+def _of_distribution(law: Any, what: str) -> Law:
+    if hasattr(law, "pmf"):
+        values = np.arange(law.ppf(1e-15), law.ppf(1 - 1e-15) + 1)
+        values = getattr(getattr(law, "dist", law), "xk", values)
+        rule = Law(np.asarray(values, dtype=float), law.pmf(values))
+    else:
+        rule = _from_quantiles(law.ppf, law.isf)
+    if not (np.isfinite(rule.values).all() and math.isclose(rule.probabilities.sum(), 1)):
+        raise ValueError(f"the distribution of {what} has no finite quantiles; check its arguments")
+    return rule
