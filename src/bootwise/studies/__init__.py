@@ -1,0 +1,1 @@
+"""Simulations with known truth, which measure whether a method holds its level."""
