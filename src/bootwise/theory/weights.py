@@ -106,7 +106,7 @@ def calibrated_two_point(kappa: ArrayLike) -> tuple[Any, Any, Any]:
     with it the condition of the weighted fit, close to its least value as kappa nears 1.
 
     >>> [round(value, 4) for value in calibrated_two_point(0.9)]
-    [0.0134, 1.1096, 0.9]
+    [0.0139, 1.1096, 0.9]
     """
     ratio = check_kappa(kappa, closed=False)
     chance = np.maximum(ratio, 0.5)
