@@ -16,6 +16,11 @@ from bootwise.arrays import Floats
 _LARGEST_SCORE = 37.0  # beyond it the normal tail underflows
 
 
+def t_quantile(z: Floats, df: Floats | float) -> Floats:
+    """The quantile of Student's law with the same tail as the normal score ``z``."""
+    return np.copysign(stdtrit(df, ndtr(-np.abs(z))), z)
+
+
 class Curve(ABC):
     """Scores, nulls and results are all arrays with one entry per component."""
 
@@ -29,6 +34,10 @@ class Curve(ABC):
 
     def check(self, z: Floats) -> None:  # noqa: B027
         """Raise if limits as far out as ``z`` cannot be had."""
+
+    def end(self, side: int) -> Floats | float:
+        """The open end of a one-sided interval: the edge of the statistic's range."""
+        return side * np.inf
 
     def tail(self, null: Floats, side: int) -> Floats:
         """The one-sided p-value for an alternative above (``side=1``) or below (-1) the null."""
@@ -53,14 +62,11 @@ class Student(Curve):
     df: Floats | float = np.inf
     se_error: Floats | float = 0.0
 
-    def _quantile(self, z: Floats) -> Floats:
-        return np.copysign(stdtrit(self.df, ndtr(-np.abs(z))), z)
-
     def limit(self, z: Floats) -> Floats:
-        return self.centre + self._quantile(z) * self.se
+        return self.centre + t_quantile(z, self.df) * self.se
 
     def mc_error(self, z: Floats) -> Floats:
-        return np.abs(self._quantile(z)) * self.se_error
+        return np.abs(t_quantile(z, self.df)) * self.se_error
 
     def tail(self, null: Floats, side: int) -> Floats:
         gap = side * (null - self.centre)
@@ -80,26 +86,28 @@ class Percentile(Curve):
         """From draws in rows, with NaN for the failed ones."""
         return cls(np.sort(draws, axis=0), np.count_nonzero(~np.isnan(draws), axis=0))
 
-    def _rank(self, z: Floats) -> Floats:
+    def rank(self, z: Floats) -> Floats:
+        """The place among the draws, counting from 1, that a score stands for."""
         # Rounded, so that a rank that is whole in exact arithmetic picks that very replicate.
         return np.round((self.count + 1) * ndtr(z), 7)
 
-    def _at(self, rank: Floats) -> Floats:
+    def at_rank(self, rank: Floats) -> Floats:
+        """Order statistics, interpolated, and held at the extremes beyond them."""
         last = np.maximum(self.count - 1, 0)
-        position = np.clip(rank - 1, 0, last)
+        position = np.minimum(np.maximum(rank - 1, 0), last)
         below = position.astype(int)
         columns = np.arange(len(last))
         low, high = self.ordered[below, columns], self.ordered[np.minimum(below + 1, last), columns]
         return low + (position - below) * (high - low)
 
     def limit(self, z: Floats) -> Floats:
-        rank = self._rank(z)
+        rank = self.rank(z)
         unresolved = ((rank < 1) | (rank > self.count)) & (self.count > 0)
-        return np.where(unresolved, np.copysign(np.inf, z), self._at(rank))
+        return np.where(unresolved, np.copysign(np.inf, z), self.at_rank(rank))
 
     def mc_error(self, z: Floats) -> Floats:
-        rank, spread = self._rank(z), np.sqrt(self.count * ndtr(z) * ndtr(-z))
-        return (self._at(rank + spread) - self._at(rank - spread)) / 2
+        rank, spread = self.rank(z), np.sqrt(self.count * ndtr(z) * ndtr(-z))
+        return (self.at_rank(rank + spread) - self.at_rank(rank - spread)) / 2
 
     def check(self, z: Floats) -> None:
         if np.isinf(self.limit(z)).any():
@@ -108,6 +116,26 @@ class Percentile(Curve):
                 f"{self.count[self.count > 0].min()} replicates are too few for a limit with "
                 f"{tail:.3g} in its tail; use n_resamples={int(10 / tail)} or more"
             )
+
+
+class HighestDensity(Percentile):
+    """The shortest range that holds the share of the draws that lies between -|z| and |z|."""
+
+    def _shortest(self, z: Floats) -> Floats:
+        ends = np.empty_like(z)
+        for j, count in enumerate(self.count):
+            span = int(np.clip(np.ceil((1 - 2 * ndtr(-abs(z[j]))) * count), 1, count - 1))
+            draws = self.ordered[:count, j]
+            ends[j] = np.argmin(draws[span:] - draws[:-span]) + 1 + span * (z[j] > 0)
+        return ends
+
+    def limit(self, z: Floats) -> Floats:
+        plain = super().limit(z)
+        return np.where(np.isinf(plain), plain, self.at_rank(self._shortest(z)))
+
+    def mc_error(self, z: Floats) -> Floats:
+        # The place of a shortest range settles at the cube-root rate; a quantile, at the square.
+        return super().mc_error(z) * (self.count / 100) ** (1 / 6)
 
 
 def basic(estimate: Floats, replicates: Floats) -> Percentile:

@@ -1,8 +1,13 @@
 """Moments of replicates that may hold NaN for failures."""
 
+from typing import Any
+
 import numpy as np
 
 from bootwise.arrays import Floats
+
+# Failures are rarely a random part of the replicates, so more than this would bias the limits.
+_TOLERATED = 0.1
 
 
 def _deviations(replicates: Floats) -> tuple[Floats, Floats, Floats]:
@@ -25,3 +30,14 @@ def covariance(replicates: Floats) -> Floats:
     _, deviations, df = _deviations(replicates - np.nan_to_num(replicates[0]))
     scaled = deviations / np.sqrt(df)
     return scaled.T @ scaled
+
+
+def count_failures(replicates: Floats, remedy: str) -> tuple[Any, tuple[str, ...]]:
+    """A result's ``n_failed`` and a note on it, from (B, k) replicates. Raises if too many."""
+    counts = np.isnan(replicates).sum(axis=0)
+    worst = int(counts.max())
+    message = f"{worst} of {len(replicates)} replicates failed"
+    if worst > _TOLERATED * len(replicates):
+        raise ValueError(f"{message}, enough to bias the answer: {remedy}")
+    notes = (f"{message} and were left out.",) if worst else ()
+    return (worst if counts.min() == worst else counts), notes

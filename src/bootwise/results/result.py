@@ -1,6 +1,7 @@
 """The one result type."""
 
-from collections.abc import Mapping
+import pickle
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, fields
 from functools import cached_property
 from html import escape
@@ -12,9 +13,11 @@ from scipy.special import ndtri
 from bootwise.arrays import Floats
 from bootwise.checks import check_choice, check_fraction
 from bootwise.results import moments
-from bootwise.results.curves import Curve, Percentile, Student, basic
+from bootwise.results.composite import Deferred, Shifted
+from bootwise.results.curves import Curve, HighestDensity, Percentile, Student, basic
 from bootwise.results.interval import Interval
 from bootwise.results.simultaneous import simultaneous_score
+from bootwise.results.transform import Function, MonotoneParts
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -55,6 +58,8 @@ class Result:
     # Interval methods beyond, or in place of, those that `_curve` derives from the fields above.
     _curves: Mapping[str, Curve] = field(default_factory=dict)
     _cov: Floats | None = None
+    # The result and the function that this one is a `transform` of.
+    _origin: "tuple[Result, Function] | None" = None
 
     def __post_init__(self) -> None:
         for item in fields(self):
@@ -62,6 +67,11 @@ class Result:
                 frozen = value.view()
                 frozen.flags.writeable = False
                 object.__setattr__(self, item.name, frozen)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        import cloudpickle  # unlike pickle, it takes lambdas and local functions
+
+        return _restore, (type(self), cloudpickle.dumps(self.__dict__))
 
     @cached_property
     def cov(self) -> Floats:
@@ -89,6 +99,8 @@ class Result:
         two_sided = check_choice("alternative", alternative, ALTERNATIVES) == "two-sided"
         method = self._interval_method(method)
         curve = self._curve(method)
+        if method == "hdi" and not two_sided:
+            raise ValueError('a highest-density interval has two sides; use method="percentile"')
         if simultaneous:
             score = simultaneous_score(self.cov, level, two_sided)
         else:
@@ -97,7 +109,7 @@ class Result:
         for side, open_for in ((-1, "less"), (1, "greater")):
             z = np.full(len(self.names), side * score)
             if alternative == open_for:
-                limit, error = np.full_like(z, side * np.inf), np.zeros_like(z)
+                limit, error = np.full_like(z, curve.end(side)), np.zeros_like(z)
             else:
                 curve.check(z)
                 limit, error = curve.limit(z), curve.mc_error(z)
@@ -127,6 +139,51 @@ class Result:
         columns |= {"pvalue": self.pvalue(method=method), "bias": self.bias}
         return pd.DataFrame(columns, index=pd.Index(self.names, name="name"))
 
+    def transform(self, f: Callable[[Any], Any], names: Any = None) -> "Result":
+        """The result for ``f(estimate)``, which may be a number, a sequence or a dict.
+
+        A monotone function of one component carries that component's interval over exactly. Any
+        other is applied to the replicates or, if there are none, goes by the delta method.
+
+        >>> import bootwise as bw
+        >>> log_mean = bw.bootstrap([1.0, 2, 4, 7, 11], "mean", rng=0).transform(np.log)
+        >>> round(log_mean.estimate, 3)
+        1.609
+        """
+        if self._origin is not None:
+            source, inner = self._origin
+            return source.transform(lambda value: f(inner.shaped(value)), names)
+        function = Function.of(f, self.estimate, self.se, self.names, names)
+        if self.replicates is None:
+            joint = self._linearised(function)
+        else:
+            joint = self._mapped(function, function.rows(self._draws("transformed")))
+        parts = MonotoneParts.of(function, self._curve(self.default_interval))
+        default = self.default_interval if parts.all else joint.default_interval
+        curves = dict(joint._curves)
+        for method in {"bca", "studentized", "abc", *self._curves} - {"normal", "basic"}:
+            if parts.all:
+                curves[method] = Deferred(lambda m=method: parts.carry(self._curve(m)))
+        others = None if parts.all else joint._curve(default)
+        curves[default] = parts.carry(self._curve(self.default_interval), others)
+        return Result(
+            estimate=function.like(function.value),
+            se=function.like(np.atleast_1d(joint.se)),
+            bias=function.like(np.atleast_1d(joint.bias)),
+            names=function.names,
+            method=self.method,
+            default_interval=default,
+            replicates=None if joint.replicates is None else function.like(joint.replicates),
+            n_failed=joint.n_failed,
+            notes=tuple(dict.fromkeys(self.notes + joint.notes)),
+            seed=self.seed,
+            n_rows=self.n_rows,
+            n_dropped=self.n_dropped,
+            _curves=curves,
+            _cov=joint._cov,
+            _origin=(self, function),
+        )
+
     def plot(self, kind: str = "auto", **options: Any) -> Any:
         """Draw the result and return the matplotlib axes; see `bootwise.plots.plot`."""
         from bootwise.plots import plot
@@ -142,6 +199,62 @@ class Result:
         notes = "".join(f"<li>{escape(note)}</li>" for note in self.notes)
         return f"<p>{escape(self._heading())}</p>{table}<ul>{notes}</ul>"
 
+    def _linearised(self, function: Function) -> "Result":
+        """The delta method, through the subclass's own ``contrast`` where it has one."""
+        slopes, value = function.jacobian, function.value
+        if hasattr(self, "contrast"):
+            linear = self.contrast(slopes)
+            se, bias, cov = np.atleast_1d(linear.se, linear.bias, linear.cov)
+            method = linear.default_interval
+            curve: Curve = Shifted(linear._curve(method), value - linear.estimate)
+        else:
+            cov = slopes @ np.nan_to_num(self.cov) @ slopes.T
+            se, bias = np.sqrt(np.maximum(np.diag(cov), 0)), function.along(self.bias)
+            se = np.where(np.isnan(function.along(self.se)), np.nan, se)
+            method, curve = "normal", Student(value, se)
+        return Result(
+            estimate=value,
+            se=se,
+            bias=bias,
+            names=function.names,
+            method=self.method,
+            default_interval=method,
+            n_failed=int(np.max(self.n_failed)),
+            _curves={method: curve},
+            _cov=cov,
+        )
+
+    def _mapped(self, function: Function, replicates: Floats) -> "Result":
+        """The result of ``function`` from its (B, m) replicates."""
+        n_failed, notes = moments.count_failures(
+            replicates, "the function is not finite there; use one that is defined for them all"
+        )
+        bias, se = moments.bias_and_se(function.value, replicates)
+        method, curves = self._mapped_curves(function, replicates)
+        return Result(
+            estimate=function.value,
+            se=se,
+            bias=bias,
+            names=function.names,
+            method=self.method,
+            default_interval=method,
+            replicates=replicates,
+            n_failed=n_failed,
+            notes=notes,
+            _curves=curves,
+        )
+
+    def _mapped_curves(
+        self, function: Function, replicates: Floats
+    ) -> tuple[str, dict[str, Curve]]:
+        """The default interval of a function of several components, and any others."""
+        if self.default_interval in ("percentile", "bca"):
+            return "percentile", {}
+        if self.default_interval in ("basic", "subsampling"):
+            return self.default_interval, {self.default_interval: basic(function.value, replicates)}
+        linear = self._linearised(function)
+        return linear.default_interval, dict(linear._curves)
+
     def _heading(self) -> str:
         drawn = "" if self.replicates is None else f", {len(self.replicates)} replicates"
         return f"{self.method}, {self.n_rows} rows{drawn}; 95% {self.default_interval} intervals"
@@ -156,7 +269,7 @@ class Result:
         return values if np.ndim(self.estimate) else float(values[0])
 
     def _interval_method(self, method: str) -> str:
-        known = dict.fromkeys(("auto", *INTERVALS, *self._curves, self.default_interval))
+        known = dict.fromkeys(("auto", *INTERVALS, "hdi", *self._curves, self.default_interval))
         return self.default_interval if check_choice("method", method, known) == "auto" else method
 
     def _draws(self, purpose: str) -> Floats:
@@ -182,9 +295,18 @@ class Result:
         draws = self._draws(method)
         if method == "percentile":
             return Percentile.of(draws)
+        if method == "hdi" and self.method == "bayesian":
+            return HighestDensity.of(draws)
         if method == "basic":
             return basic(estimate, draws)
         raise ValueError(
             f"a {method} interval is not defined after {self.method!r}; "
             f'use method="{self.default_interval}"'
         )
+
+
+def _restore(kind: type[Result], state: bytes) -> Result:
+    result = object.__new__(kind)
+    result.__dict__.update(pickle.loads(state))
+    result.__post_init__()
+    return result

@@ -1,0 +1,137 @@
+"""Percentile intervals read at adjusted levels: BCa (Efron 1987) and its small-sample forms."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy.special import ndtr, ndtri
+
+from bootwise.arrays import Floats
+from bootwise.results.composite import Wrapper
+from bootwise.results.curves import Curve, Percentile, t_quantile
+
+
+def ties(estimate: Floats, replicates: Floats) -> np.ndarray:
+    """Where (B, k) replicates equal the estimate, but for rounding."""
+    gap = np.abs(replicates - estimate)
+    return gap <= 1e-11 * np.fmax.reduce(gap, axis=0) + 4e-16 * np.abs(estimate)
+
+
+def median_bias(estimate: Floats, replicates: Floats) -> Floats:
+    """The normal score of the share of replicates below the estimate, ties counting as half."""
+    tied = ties(estimate, replicates)
+    count = np.maximum((~np.isnan(replicates)).sum(axis=0), 1)
+    below = ((replicates < estimate) & ~tied).sum(axis=0) + tied.sum(axis=0) / 2
+    return ndtri(np.clip(below, 0.5, count - 0.5) / count)
+
+
+def acceleration(influence: Floats, copies: Floats | None = None) -> Floats:
+    """A sixth of the skewness of the sum of (n, k) influence values, each held ``copies`` times."""
+    largest = np.abs(influence).max(axis=0)
+    scaled = influence / np.where(largest > 0, largest, 1)
+    squares = scaled * scaled if copies is None else scaled * scaled * copies[:, None]
+    spread = np.where(largest > 0, squares.sum(axis=0), 1)
+    return np.einsum("nk,nk->k", squares, scaled) / (6 * spread**1.5)
+
+
+@dataclass(frozen=True, eq=False)
+class Adjusted(Wrapper):
+    """Quantiles of the replicates at other scores. They never leave the replicates' range."""
+
+    inner: Percentile
+
+    def score(self, z: Floats) -> Floats:
+        """The score at which to read the replicates."""
+        raise NotImplementedError
+
+    def limit(self, z: Floats) -> Floats:
+        plain = self.inner.limit(z)
+        return np.where(np.isinf(plain), plain, self.inner.at_rank(self.inner.rank(self.score(z))))
+
+    def mc_error(self, z: Floats) -> Floats:
+        rank = np.clip(self.inner.rank(self.score(z)), 1, np.maximum(self.inner.count, 1))
+        spread = np.sqrt(self.inner.count * self._level_variance(z, rank / (self.inner.count + 1)))
+        return (self.inner.at_rank(rank + spread) - self.inner.at_rank(rank - spread)) / 2
+
+    def _level_variance(self, z: Floats, level: Floats) -> Floats:
+        """B times the variance of the true level of the limit."""
+        return level * (1 - level)
+
+
+@dataclass(frozen=True, eq=False)
+class Expanded(Adjusted):
+    """The percentile interval, widened as the t interval widens the normal (Hesterberg 2015).
+
+    ``factor`` undoes the bootstrap's shrinkage of the standard error, which has ``df`` degrees of
+    freedom.
+    """
+
+    factor: Floats | float = 1.0
+    df: Floats | float = np.inf
+
+    def score(self, z: Floats) -> Floats:
+        return self.factor * t_quantile(z, self.df)
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class BCa(Expanded):
+    """The bias-corrected and accelerated interval; the textbook one until it is `expanded`."""
+
+    bias: Floats
+    acceleration: Floats
+
+    @classmethod
+    def of(
+        cls, estimate: Floats, replicates: Floats, influence: Floats, copies: Floats | None = None
+    ) -> "BCa":
+        """From a (k,) estimate, (B, k) replicates and (n, k) centred influence values.
+
+        The scale of the influence values does not matter. ``copies`` are frequency weights.
+        """
+        return cls(
+            Percentile.of(replicates),
+            bias=median_bias(estimate, replicates),
+            acceleration=np.nan_to_num(acceleration(influence, copies)),
+        )
+
+    def expanded(self, factor: Floats | float, df: Floats | float) -> "BCa":
+        """With the small-sample widening of `Expanded`."""
+        return replace(self, factor=factor, df=df)
+
+    def _terms(self, z: Floats) -> tuple[Floats, Floats]:
+        shifted = self.bias + np.clip(super().score(z), -1e6, 1e6)
+        return shifted, np.maximum(1 - self.acceleration * shifted, 1e-6)
+
+    def score(self, z: Floats) -> Floats:
+        shifted, stretch = self._terms(z)
+        return self.bias + shifted / stretch
+
+    def _level_variance(self, z: Floats, level: Floats) -> Floats:
+        # The bias term is itself estimated from the replicates, and moves the level.
+        share = ndtr(self.bias)
+        densities = np.exp((self.bias**2 - self.score(z) ** 2) / 2)
+        slope = densities * (1 + self._terms(z)[1] ** -2)
+        shared = np.minimum(share, level) - share * level
+        return level * (1 - level) + slope**2 * share * (1 - share) - 2 * slope * shared
+
+
+@dataclass(frozen=True, eq=False)
+class Calibrated(Adjusted):
+    """BCa with levels calibrated on the statistic's linear part, for one component.
+
+    The bootstrap-t interval of the linear part needs no refits. The replicates are read at the
+    level at which those of the linear part, sorted in ``linear``, meet its limit ``target``.
+    ``bias`` is what the statistic's curvature adds to the median bias. For a mean this is the
+    bootstrap-t interval; like BCa it respects the range and any monotone change of scale.
+    """
+
+    linear: Floats
+    target: Curve
+    bias: Floats
+
+    def score(self, z: Floats) -> Floats:
+        count = len(self.linear)
+        rank = np.interp(self.target.limit(z), self.linear, np.arange(1, count + 1), 0, count + 1)
+        return ndtri(rank / (count + 1)) + 2 * self.bias
+
+    def mc_error(self, z: Floats) -> Floats:
+        return np.hypot(super().mc_error(z), self.target.mc_error(z))

@@ -1,0 +1,144 @@
+"""The units that are resampled, and the strata within which that happens."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from bootwise.arrays import Floats, Ints
+from bootwise.schemes.draws import SEGMENT
+
+
+@dataclass(frozen=True, eq=False)
+class Design:
+    """Units (rows, or clusters of rows), numbered so that each stratum is a run of them.
+
+    Weights are on the scale of counts: the data as observed give every unit a weight of 1, or of
+    its number of ``copies``. Arrays over units have them on the last axis.
+
+    Attributes
+    ----------
+    bounds : stratum s holds units ``bounds[s]`` up to ``bounds[s + 1]``
+    labels : each unit's row number or cluster label
+    unit : the unit of each row; None if row i is unit i
+    copies : frequency weights of the units, if any
+    stratified : whether the statistic depends on the strata's shares. It does not where they only
+        keep samples or classes apart.
+    """
+
+    bounds: Ints
+    labels: np.ndarray
+    unit: Ints | None = None
+    copies: Floats | None = None
+    clustered: bool = False
+    stratified: bool = False
+
+    @classmethod
+    def joined(cls, designs: Sequence["Design"]) -> "Design":
+        """The units of independent designs, one after another."""
+        starts = np.cumsum([0] + [design.n_units for design in designs])
+        pairs = list(zip(designs, starts, strict=False))
+        plain = all(design.unit is None for design in designs)
+        single = all(design.copies is None for design in designs)
+        return cls(
+            np.concatenate([[0], *(design.bounds[1:] + at for design, at in pairs)]),
+            np.concatenate([design.labels for design in designs]),
+            None if plain else np.concatenate([design.unit_of_row + at for design, at in pairs]),
+            None if single else np.concatenate([design.observed for design in designs]),
+            any(design.clustered for design in designs),
+            any(design.stratified for design in designs),
+        )
+
+    @property
+    def n_units(self) -> int:
+        return int(self.bounds[-1])
+
+    @property
+    def n_strata(self) -> int:
+        return len(self.bounds) - 1
+
+    @property
+    def unit_of_row(self) -> Ints:
+        return np.arange(self.n_units) if self.unit is None else self.unit
+
+    @property
+    def observed(self) -> Floats:
+        """The weights that give the estimate."""
+        return np.ones(self.n_units) if self.copies is None else self.copies
+
+    @cached_property
+    def sizes(self) -> Ints:
+        """The units in each stratum, copies included."""
+        if self.copies is None:
+            return np.diff(self.bounds)
+        return self.totals(self.copies).astype(np.int64)
+
+    @property
+    def size(self) -> int:
+        return int(self.sizes.sum())
+
+    @property
+    def is_simple(self) -> bool:
+        """Whether the rows are one sample of independent, identically distributed draws."""
+        return self.n_strata == 1 and not self.clustered
+
+    def strata(self) -> list[slice]:
+        """The units of each stratum."""
+        return [slice(*ends) for ends in zip(self.bounds[:-1], self.bounds[1:], strict=True)]
+
+    @cached_property
+    def segments(self) -> tuple[Ints, Ints]:
+        """The edges of pieces of strata that fit the cache, and the stratum of each piece."""
+        lengths = np.diff(self.bounds)
+        pieces = -(-lengths // SEGMENT)
+        stratum = np.repeat(np.arange(self.n_strata), pieces)
+        place = np.arange(len(stratum)) - (np.cumsum(pieces) - pieces)[stratum]
+        starts = self.bounds[stratum] + lengths[stratum] * place // pieces[stratum]
+        return np.append(starts, self.n_units), stratum
+
+    def totals(self, values: Floats) -> Floats:
+        """Sums by stratum."""
+        return np.add.reduceat(values, self.bounds[:-1], axis=-1)
+
+    def spread(self, values: np.ndarray) -> Floats:
+        """A value per stratum, as an array that broadcasts over units."""
+        return values if self.n_strata == 1 else np.repeat(values, np.diff(self.bounds), axis=-1)
+
+    def per_unit(self, values: Floats) -> Floats:
+        """Sums by unit of values that have rows on their last axis."""
+        if self.unit is None:
+            return values
+        flat = values.reshape(-1, values.shape[-1])
+        sums = [np.bincount(self.unit, row, self.n_units) for row in flat]
+        return np.array(sums).reshape(*values.shape[:-1], -1)
+
+    def per_row(self, weights: Floats) -> Floats:
+        """The weight of each row, from those of the units."""
+        return weights if self.unit is None else np.take(weights, self.unit, axis=-1)
+
+    def centred(self, values: Floats, weights: Floats | None = None) -> Floats:
+        """``values`` less their weighted mean in each stratum."""
+        weights = self.copies if weights is None else weights
+        totals = self.totals(values if weights is None else values * weights)
+        return values - self.spread(totals / self.sizes)
+
+    def balanced(self, weights: Floats) -> Floats:
+        """``weights`` with their total kept, and each stratum's share of it as in the data."""
+        weights = np.where(self.spread(self.totals(weights)) > 0, weights, self.observed)
+        totals = self.totals(weights)
+        wanted = self.sizes * totals.sum(axis=-1, keepdims=True) / self.size
+        return weights * self.spread(wanted / totals)
+
+    def expansion(self, slopes: Floats) -> tuple[Floats, Floats]:
+        """What turns a plug-in standard error into an unbiased one, and its degrees of freedom.
+
+        ``slopes`` are (k, units) centred influence values; the degrees are Satterthwaite's.
+        """
+        largest = np.abs(slopes).max(axis=-1, keepdims=True)
+        scaled = np.divide(slopes, largest, out=np.ones_like(slopes), where=largest > 0)
+        plug_in = self.totals(self.observed * scaled**2)
+        free = np.maximum(self.sizes - 1, 1)
+        unbiased = plug_in * self.sizes / free
+        total = unbiased.sum(axis=-1)
+        return np.sqrt(total / plug_in.sum(axis=-1)), total**2 / (unbiased**2 / free).sum(axis=-1)

@@ -1,0 +1,81 @@
+"""Schemes that draw fewer units than there are, and rescale what they find."""
+
+from dataclasses import dataclass
+from numbers import Real
+from typing import ClassVar, Literal
+
+import numpy as np
+
+from bootwise.arrays import Floats, Ints
+from bootwise.checks import check_count
+from bootwise.engine.blocks import Block
+from bootwise.schemes import draws
+from bootwise.schemes.base import Scheme
+from bootwise.schemes.design import Design
+from bootwise.schemes.weights import counts_of_copies
+
+
+@dataclass(frozen=True)
+class Smaller(Scheme):
+    """Resamples of ``m`` units, for an estimate whose error shrinks as n to the power −``rate``.
+
+    Strata share ``m`` in proportion to their sizes. Left out, ``m`` and ``rate`` are chosen for the
+    statistic; ``rate="estimate"`` takes the rate from how the spread falls as ``m`` grows.
+    """
+
+    m: int | None = None
+    rate: float | Literal["estimate"] | None = None
+    replace: ClassVar[bool]
+    balanced = False
+
+    def __post_init__(self) -> None:
+        if self.m is not None:
+            object.__setattr__(self, "m", check_count("m", self.m))
+        rate = self.rate
+        if rate not in (None, "estimate") and not (isinstance(rate, Real) and 0 < rate < np.inf):
+            raise ValueError(
+                f'rate must be a positive exponent (0.5 for a mean) or "estimate", got {rate!r}'
+            )
+
+    def sizes(self, design: Design) -> Ints:
+        """The units drawn from each stratum."""
+        assert self.m is not None
+        most = design.sizes - (not self.replace)
+        return np.clip(np.round(design.sizes * (self.m / design.size)), 1, most).astype(np.int64)
+
+    def ratio(self, design: Design) -> float:
+        """This to the power ``rate`` shrinks a replicate's error to that of the estimate."""
+        m = self.sizes(design).sum()
+        return float(m / (design.size if self.replace else design.size - m))
+
+    def picks(self, design: Design, block: Block) -> Ints | None:
+        if design.copies is not None:
+            return None
+        sizes = self.sizes(design)
+        out = np.empty((block.size, sizes.sum()), dtype=np.int64)
+        draw = draws.picks_with_replacement if self.replace else draws.picks_without_replacement
+        draw(block.key, block.start, design.bounds, sizes, out)
+        return out
+
+    def weights(self, design: Design, block: Block) -> Floats:
+        if design.copies is None:
+            return super().weights(design, block)
+        if self.replace:
+            return counts_of_copies(design, block, self.sizes(design))
+        draw, copies = block.generator().multivariate_hypergeometric, design.copies.astype(np.int64)
+        pairs = zip(design.strata(), self.sizes(design), strict=True)
+        return np.hstack([draw(copies[units], m, block.size) for units, m in pairs]).astype(float)
+
+
+class MOutOfN(Smaller):
+    """The m-out-of-n bootstrap: ``m`` units with replacement. See `Smaller` for the options."""
+
+    name = "m-out-of-n"
+    replace = True
+
+
+class Subsample(Smaller):
+    """Subsampling: ``m`` units without replacement. See `Smaller` for the options."""
+
+    name = "subsample"
+    replace = False

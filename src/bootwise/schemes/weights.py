@@ -1,0 +1,103 @@
+"""Schemes that keep the sample's size, exactly or on average."""
+
+from dataclasses import dataclass
+from numbers import Real
+
+import numpy as np
+
+from bootwise.arrays import Floats, Ints
+from bootwise.engine.blocks import Block
+from bootwise.schemes import draws
+from bootwise.schemes.base import Scheme
+from bootwise.schemes.design import Design
+
+
+def counts_of_copies(design: Design, block: Block, sizes: Ints) -> Floats:
+    """Counts of ``sizes[s]`` draws with replacement from strata whose units have copies."""
+    rng, pairs = block.generator(), zip(design.strata(), sizes, design.sizes, strict=True)
+    parts = [rng.multinomial(m, design.observed[units] / n, block.size) for units, m, n in pairs]
+    return np.hstack(parts).astype(float)
+
+
+@dataclass(frozen=True)
+class Multinomial(Scheme):
+    """Efron's bootstrap: from each stratum, as many units as it has, with replacement."""
+
+    name = "multinomial"
+
+    def picks(self, design: Design, block: Block) -> Ints | None:
+        if design.copies is not None:
+            return None
+        out = np.empty((block.size, design.n_units), dtype=np.int64)
+        draws.picks_with_replacement(block.key, block.start, design.bounds, design.sizes, out)
+        return out
+
+    def weights(self, design: Design, block: Block) -> Floats:
+        if design.copies is not None:
+            return counts_of_copies(design, block, design.sizes)
+        out = np.empty((block.size, design.n_units))
+        edges = design.segments[0]
+        draws.segment_counts(block.key, block.start, edges, self._shares(design, block), out)
+        return out
+
+    def sums(self, terms: Floats, design: Design, block: Block, by_stratum: bool = False) -> Floats:
+        """The (d, units) ``terms`` summed under `weights`, which are never formed.
+
+        The shape is (b, strata, d) if ``by_stratum``, and otherwise (b, 1, d).
+        """
+        edges, stratum = design.segments
+        out = np.zeros((block.size, design.n_strata if by_stratum else 1, len(terms)))
+        shares = self._shares(design, block)
+        draws.segment_sums(block.key, block.start, edges, shares, stratum * by_stratum, terms, out)
+        return out
+
+    @staticmethod
+    def _shares(design: Design, block: Block) -> Ints:
+        """How many draws fall in each segment. Within it they are again multinomial."""
+        edges, stratum = design.segments
+        lengths = np.diff(edges)
+        shares = np.repeat(lengths[None], block.size, axis=0)
+        if len(lengths) > design.n_strata:
+            rng = block.generator()
+            for s in np.flatnonzero(np.bincount(stratum) > 1):
+                own, n = stratum == s, design.sizes[s]
+                shares[:, own] = rng.multinomial(n, lengths[own] / n, block.size)
+        return shares
+
+
+@dataclass(frozen=True)
+class Bayesian(Scheme):
+    """Rubin's Bayesian bootstrap: Dirichlet(1 + prior) weights in each stratum."""
+
+    prior: float = 0.0
+    name = "bayesian"
+    whole = False
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.prior, Real) or not 0 <= self.prior < np.inf:
+            raise ValueError(f"prior must be a number of at least 0, got {self.prior!r}")
+
+    def weights(self, design: Design, block: Block) -> Floats:
+        rng, shape = block.generator(), (block.size, design.n_units)
+        if design.copies is None and self.prior == 0:
+            out = rng.standard_exponential(shape)
+        else:
+            out = rng.standard_gamma(design.observed * (1 + self.prior), shape)
+        out *= design.spread(design.sizes / design.totals(out))
+        return out
+
+
+@dataclass(frozen=True)
+class Poisson(Scheme):
+    """Independent Poisson(1) counts, so that no unit's weight depends on another's."""
+
+    name = "poisson"
+    balanced = False
+
+    def weights(self, design: Design, block: Block) -> Floats:
+        out = np.empty((block.size, design.n_units))
+        if design.copies is None:
+            draws.poisson_counts(block.key, block.start, out)
+        else:
+            out[:] = block.generator().poisson(design.copies, out.shape)
+        return out
