@@ -1,0 +1,29 @@
+"""Names and numbers as a reader sees them, in a terminal, a page or a figure."""
+
+import math
+import re
+
+_CONTROLS = re.compile("[\0-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
+
+
+def printable(text: object) -> str:
+    """``text`` with line breaks, colour codes and other control characters spelled out."""
+    return _CONTROLS.sub(lambda found: ascii(found[0])[1:-1], str(text))
+
+
+def shortened(text: object, limit: int) -> str:
+    """`printable` text of at most ``limit`` characters. Both ends stay, as names differ there."""
+    whole = printable(text)
+    return whole if len(whole) <= limit else f"{whole[: limit // 2]}…{whole[1 - limit // 2 :]}"
+
+
+def rounded(value: float, se: float = math.nan) -> str:
+    """Four significant digits, or more if two digits of the standard error ``se`` need them."""
+    if not math.isfinite(value) or value == 0:
+        return "NA" if math.isnan(value) else f"{value + 0:g}"
+    magnitude, digits = math.floor(math.log10(abs(value))), 4
+    if 0 < se < math.inf:
+        digits = min(max(digits, magnitude - math.floor(math.log10(se)) + 2), 15)
+    if digits <= magnitude < 9:
+        return f"{value:.0f}"
+    return f"{value:.{digits}g}"

@@ -1,0 +1,1 @@
+"""Data files in, and tables and reports out."""

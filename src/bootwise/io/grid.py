@@ -1,0 +1,142 @@
+"""The cells of a text file or worksheet, as trimmed text, before any is taken for a header."""
+
+import csv
+import io
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from itertools import islice
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from bootwise.arrays import Ints
+from bootwise.checks import suggestion
+from bootwise.io.options import ReadOptions
+
+# Spaces of every width, and the NUL, end-of-file and byte-order marks that exports leave.
+PADDING = " \t\r\n\0\x1a\xa0\u2007\u2009\u200b\u202f\u3000\ufeff"
+# Other code pages cannot be told from Windows-1252 by a few accents in a table of numbers.
+_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252"]
+_SAMPLE_LINES, _SAMPLE_BYTES = 60, 2**17
+_ONE_COLUMN = "\x1f"  # a delimiter that does not occur
+
+
+@dataclass(frozen=True)
+class Grid:
+    """Row ``i`` is ``cells[starts[i]:starts[i + 1]]``. Rows may differ in length.
+
+    ``decimal`` is the decimal mark where the format fixes it.
+    """
+
+    cells: pa.Array
+    starts: Ints
+    notes: list[str]
+    delimiter: str | None = None
+    decimal: str | None = None
+
+    def row(self, at: int) -> list[str]:
+        """The cells of row ``at``, counting from 0."""
+        return list(self.cells[self.starts[at] : self.starts[at + 1]].to_pylist())
+
+
+def from_text(content: bytes, options: ReadOptions) -> Grid:
+    """Split delimited text."""
+    content, notes = _as_utf8(content, options.encoding)
+    delimiter = _delimiter(content, options.delimiter)
+    # Padding after a closing quote is harmless, while other faults of quoting swallow rows.
+    content = re.sub(rb'" +(?=%s|\r|\n|$)' % re.escape(delimiter.encode()), b'"', content)
+    return Grid(*_pack(_split(content, delimiter)), notes, delimiter=delimiter)
+
+
+def from_workbook(content: bytes, options: ReadOptions) -> Grid:
+    """Read the named sheet, or else the first visible one that has cells."""
+    from python_calamine import CalamineError, CalamineWorkbook, CellError, SheetVisibleEnum
+
+    try:
+        book = CalamineWorkbook.from_filelike(io.BytesIO(content))
+        visible = [s.name for s in book.sheets_metadata if s.visible == SheetVisibleEnum.Visible]
+        if options.sheet is not None and options.sheet not in book.sheet_names:
+            hint = suggestion(options.sheet, book.sheet_names) or f"; it has {book.sheet_names}"
+            raise ValueError(f"the workbook has no sheet {options.sheet!r}{hint}")
+        sheets = map(book.get_sheet_by_name, [options.sheet] if options.sheet else visible)
+        sheet = next((sheet for sheet in sheets if sheet.height), None)
+        if sheet is None:
+            raise ValueError("the sheet is empty")
+        rows = sheet.to_python(skip_empty_area=False, preserve_errors=True)
+    except CalamineError as error:
+        raise ValueError(f"the file is not a readable workbook: {error}") from None
+    notes = []
+    if options.sheet is None and len(visible) > 1:
+        notes.append(f"Read sheet {sheet.name!r} of {len(visible)}; choose another with --sheet.")
+    decimal = options.decimal or "."
+
+    def text(cell: object) -> str:
+        if isinstance(cell, float):
+            return repr(cell).removesuffix(".0").replace(".", decimal)
+        return cell.value if isinstance(cell, CellError) else str(cell)
+
+    return Grid(*_pack([text(cell) for cell in row] for row in rows), notes, decimal=decimal)
+
+
+def _as_utf8(content: bytes, encoding: str | None) -> tuple[bytes, list[str]]:
+    if encoding is not None:
+        try:
+            return content.decode(encoding).removeprefix("\ufeff").encode(), []
+        except (LookupError, UnicodeError) as error:
+            raise ValueError(f"cannot read the file with --encoding {encoding}: {error}") from None
+    from charset_normalizer import from_bytes
+
+    best = from_bytes(content, cp_isolation=_ENCODINGS, preemptive_behaviour=False).best()
+    if best is None:
+        raise ValueError(
+            "the file is not Parquet, a workbook, or text in UTF-8, UTF-16 or Windows-1252; "
+            "name its encoding with --encoding"
+        )
+    note = "Read the text as Windows-1252; if names look wrong, pass --encoding."
+    return str(best).encode(), [note] if best.encoding == "cp1252" else []
+
+
+def _delimiter(content: bytes, given: str | None) -> str:
+    if given is not None:
+        given = {"tab": "\t", r"\t": "\t", "space": " "}.get(given, given)
+        if len(given) != 1 or given in '"\r\n':
+            raise ValueError(f"--delimiter must be one character, 'tab' or 'space', got {given!r}")
+        return given
+    from clevercsv import Detector
+
+    lines = content[:_SAMPLE_BYTES].decode(errors="ignore").replace("\0", "").splitlines()
+    sample = "\n".join([line for line in lines if line.strip()][:_SAMPLE_LINES])
+    if re.fullmatch(r"[^,;\t|\n]+(\n *[-+]?\d+(,\d+)? *)+", sample):
+        return _ONE_COLUMN  # one name above numbers with decimal commas
+    dialect = Detector().detect(sample, delimiters=list(",;\t|"))
+    if dialect is None:
+        raise ValueError("cannot tell what separates the columns; name it with --delimiter")
+    return str(dialect.delimiter or _ONE_COLUMN)
+
+
+def _split(content: bytes, delimiter: str) -> Iterator[list[str]]:
+    lines = io.TextIOWrapper(io.BytesIO(content), encoding="utf-8", newline="")
+    csv.field_size_limit(2**31 - 1)
+    done = 0
+    try:
+        for row in csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=True):
+            done += 1
+            yield row
+    except csv.Error:
+        raise ValueError(
+            f"row {done + 1} opens a quotation mark that does not close at the end of a cell; "
+            "remove it, or double the marks inside a quoted cell"
+        ) from None
+
+
+def _pack(rows: Iterable[list[str]]) -> tuple[pa.Array, Ints]:
+    """Move rows to Arrow in batches, since Python strings take several times the memory."""
+    kind, remaining = pa.large_list(pa.large_string()), iter(rows)
+    batches = [pa.array([], kind)]
+    while batch := list(islice(remaining, 256)):
+        batches.append(pa.array(batch, kind))
+    packed = pa.concat_arrays(batches)
+    batches.clear()
+    return pc.utf8_trim(packed.flatten(), PADDING), packed.offsets.to_numpy().astype(np.int64)

@@ -1,0 +1,73 @@
+"""From a path to a `Table`. The content tells the format, so standard input takes any of them."""
+
+import gzip
+import io
+import sys
+import zlib
+from pathlib import Path
+
+import pyarrow as pa
+
+from bootwise.io import grid
+from bootwise.io.layout import find_table
+from bootwise.io.options import ReadOptions
+from bootwise.io.table import Table
+
+MAX_FILE_BYTES = 2 * 2**30
+_WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+
+
+def read_table(path: str | Path, options: ReadOptions | None = None) -> Table:
+    """Read delimited text, Parquet or a workbook, gzipped or not. ``"-"`` is standard input."""
+    options = options or ReadOptions()
+    content = _content(path)
+    is_workbook = content.startswith(_WORKBOOKS)
+    if options.sheet is not None and not is_workbook:
+        raise ValueError("--sheet applies to workbooks, and this file is not one")
+    if content.startswith(b"PAR1") and b"\0" in content:
+        return _from_parquet(content, options)
+    read = grid.from_workbook if is_workbook else grid.from_text
+    return find_table(read(content, options), options)
+
+
+def _content(path: str | Path) -> bytes:
+    if path == "-":
+        content = sys.stdin.buffer.read(MAX_FILE_BYTES + 1)
+    else:
+        with open(path, "rb") as file:
+            _check_length(Path(path).stat().st_size)
+            content = file.read(MAX_FILE_BYTES + 1)
+    if content.startswith(b"\x1f\x8b"):
+        try:
+            content = gzip.GzipFile(fileobj=io.BytesIO(content)).read(MAX_FILE_BYTES + 1)
+        except (EOFError, OSError, zlib.error) as error:
+            raise ValueError(f"the gzip file is damaged or incomplete: {error}") from None
+    _check_length(len(content))
+    return content
+
+
+def _check_length(n_bytes: int) -> None:
+    if n_bytes > MAX_FILE_BYTES:
+        raise ValueError(
+            f"the data are over the limit of {MAX_FILE_BYTES / 2**30:g} GiB a file; "
+            "export only the columns needed, or load them in Python"
+        )
+
+
+def _from_parquet(content: bytes, options: ReadOptions) -> Table:
+    import pyarrow.parquet as pq
+
+    if options.header_row is not None or options.last_row is not None:
+        raise ValueError("--header-row and --last-row do not apply to Parquet files")
+    try:
+        stored = pq.ParquetFile(pa.BufferReader(content)).read()
+    except (pa.ArrowException, OSError) as error:
+        raise ValueError(f"the Parquet file is damaged or incomplete: {error}") from None
+    kept = [at for at, name in enumerate(stored.column_names) if not name.startswith("__index_")]
+    return Table(
+        names=[stored.column_names[at] for at in kept],
+        cells=lambda column: stored.column(kept[column]).combine_chunks(),
+        row_numbers=range(1, len(stored) + 1),
+        options=options,
+        usual_decimal=lambda mark: "." if mark == "." else None,
+    )

@@ -1,0 +1,247 @@
+"""Each way of saving a table gives the clean file's frame, or a message that names the cause."""
+
+import gzip
+import io
+import sys
+
+import numpy as np
+import openpyxl
+import pandas as pd
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from bootwise.io import read
+from bootwise.io.options import ReadOptions
+
+CLEAN = """\
+site,dose mg,âge,income
+Zürich,1.5,34,1200.5
+Genève,2.25,51,35000
+Zürich,0.125,,999
+Bern,-4,29,1500000
+"""
+EXPECTED = pd.DataFrame(
+    {
+        "site": pd.Series(["Zürich", "Genève", "Zürich", "Bern"]).astype("category"),
+        "dose mg": [1.5, 2.25, 0.125, -4],
+        "âge": [34, 51, np.nan, 29],
+        "income": [1200.5, 35000, 999, 1500000],
+    }
+)
+HEADER, *ROWS = CLEAN.splitlines()
+GERMAN = CLEAN.replace(",", ";").replace(".", ",")
+
+
+def lines(*rows):
+    return "\n".join(rows) + "\n"
+
+
+@pytest.fixture
+def table_of(tmp_path):
+    def build(content, **options):
+        path = tmp_path / "data"
+        path.write_bytes(content.encode() if isinstance(content, str) else content)
+        return read.read_table(path, ReadOptions(**options))
+
+    return build
+
+
+def whole(table, names=None):
+    return table.frame(dict.fromkeys(table.names if names is None else names, "either"))
+
+
+def assert_clean(table):
+    assert len(table.names) == 4
+    pd.testing.assert_frame_equal(
+        whole(table, EXPECTED.columns), EXPECTED, check_exact=True, check_categorical=False
+    )
+
+
+def workbook(**sheets):
+    book = openpyxl.Workbook()
+    book.remove(book.active)
+    for name, rows in sheets.items():
+        sheet = book.create_sheet(name)
+        for row in rows:
+            sheet.append(row)
+    book.save(stream := io.BytesIO())
+    return stream.getvalue()
+
+
+CELLS = [list(EXPECTED), *EXPECTED.astype(object).where(EXPECTED.notna(), None).values.tolist()]
+SAME = {
+    "clean": CLEAN,
+    "tabs": CLEAN.replace(",", "\t"),
+    "pipes": CLEAN.replace(",", "|"),
+    "decimal commas": GERMAN,
+    "decimal commas and tabs": GERMAN.replace(";", "\t"),
+    "quoted decimal commas": lines(
+        *('"' + r.replace(";", '","') + '"' for r in GERMAN.split("\n")[:-1])
+    ),
+    "thousands commas": CLEAN.replace("1200.5", '"1,200.5"').replace("35000", '"35,000"'),
+    "thousands points": GERMAN.replace("1200,5", "1.200,5").replace("35000", "35.000"),
+    "thousands spaces": GERMAN.replace("1200,5", "1\xa0200,5").replace("35000", "35 000"),
+    "currency": lines(HEADER, *(",$".join(row.rsplit(",", 1)) for row in ROWS)),
+    "exponents and minus signs": CLEAN.replace("35000", "+3.5E+04").replace("-4", "−4"),
+    "crlf": CLEAN.replace("\n", "\r\n"),
+    "cr": CLEAN.replace("\n", "\r"),
+    **{name: CLEAN.encode(name) for name in ("utf-8-sig", "utf-16", "utf-16-le", "cp1252")},
+    "gzip": gzip.compress(CLEAN.encode()),
+    "title": "Trial 7, spring\n\n" + CLEAN,
+    "padded title": "Trial 7,,,\n,,,\n" + CLEAN,
+    "title above semicolons": "Trial 7, spring\n\n" + GERMAN,
+    "comments": "# Exported: 2024-01-05\n# Rows,4\n" + CLEAN,
+    "sep line": "sep=;\n" + GERMAN,
+    "group row": "Where,What,,\n" + CLEAN,
+    "empty rows": lines(HEADER, "", ROWS[0], ",,,", "   ", *ROWS[1:], ",,,", ""),
+    "total and footnote": CLEAN + "Total,-0.125,114,1537199.5\n\nSource: the clinic\n",
+    "padded cells": CLEAN.replace(",", " , "),
+    "padded quotes": CLEAN.replace("Bern", ' "Bern" '),
+    "trailing separator": CLEAN.replace("\n", ",\n"),
+    "trailing separator in rows": lines(HEADER, *(row + "," for row in ROWS)),
+    "margin": lines(*("," + row for row in (HEADER, *ROWS))),
+    "pandas index": EXPECTED.to_csv(),
+    "row names from R": lines(HEADER, *(f"{i},{row}" for i, row in enumerate(ROWS, 1))),
+    "capitals": lines(HEADER.upper(), *ROWS),
+    "no accents, underscores": lines("site,dose_mg,age,income", *ROWS),
+    "decomposed accents": CLEAN.replace("â", "a\u0302").replace("ü", "u\u0308", 1),
+    **{
+        f"missing as {text}": CLEAN.replace(",,", f",{text},")
+        for text in ("NA", "n/a", "#N/A", "NaN", "null", "None", ".", "-", "?")
+    },
+    "parquet": EXPECTED.set_index(pd.Index([3, 1, 7, 9])).to_parquet(),
+    "parquet of text": pd.read_csv(io.StringIO(CLEAN), dtype=str).to_parquet(),
+    "xlsx": workbook(Data=CELLS),
+    "xlsx with a title": workbook(Empty=[], Data=[["Trial 7"], [], *CELLS]),
+}
+
+
+@pytest.mark.parametrize("kind", SAME)
+def test_same_as_the_clean_file(table_of, kind):
+    assert_clean(table_of(SAME[kind]))
+
+
+@pytest.mark.parametrize("kind", ["utf-16", "gzip", "parquet", "xlsx"])
+def test_standard_input(monkeypatch, kind):
+    monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(SAME[kind])))
+    assert_clean(read.read_table("-"))
+
+
+SUMS = "x,y\n" + "".join(f"{i},{i * i}\n" for i in (3, 1, 4, 2, 6)) + "16,66\n"
+REFUSED = {
+    "stray word": (CLEAN.replace("51", "fifty"), "row 3, column 'âge' holds 'fifty'"),
+    "stray below a title": ("T\n\n" + CLEAN.replace("1.5", "x"), "row 4, column 'dose mg'"),
+    "mostly one word": ("x\n1.5\n<LOD\n<LOD\n<LOD\n2\n", "row 3, column 'x' holds '<LOD'"),
+    "formula error": (CLEAN.replace("999", "#DIV/0!"), "row 4, column 'income'"),
+    "xlsx error": (workbook(S=[["x"], [1], ["#DIV/0!"], [2]]), "row 3, column 'x'"),
+    "units": ("x,y\n1 mg,1\n2 mg,2\n3 mg,3\n", "row 2, column 'x' holds '1 mg'"),
+    "units row": (lines(HEADER, ",mg,years,CHF", *ROWS), "row 2, column 'dose mg' holds 'mg'"),
+    "mixed marks": ("x;y\n1,5;1\n2.5;2\n3,5;3\n", "row 3.*decimal mark"),
+    "point or thousands": ("x;y\n1.234;1\n12.500;2\n", "row 2.*--decimal"),
+    "comma or thousands": ("x\ty\n1,234\t1\n12,500\t2\n", "row 2.*--decimal"),
+    "short row": (CLEAN.replace("2.25,", ""), "row 3 has 3 cells but the header has 4"),
+    "long row": (CLEAN.replace("35000", "35,000"), "row 3 has 5 cells"),
+    "open quote": (CLEAN.replace("35000", '"35000'), "row 3 opens a quotation mark"),
+    "no header": (lines(*ROWS), "row 1 holds numbers.*--header-row"),
+    "repeated name": (CLEAN.replace("income", "site"), "2 columns are called 'site'"),
+    "unlabelled sums": (SUMS, "row 7 is the sum.*--last-row"),
+    "row of means": (CLEAN + "Mean,0,38,384300\n", "row 6 is labelled 'Mean'"),
+    "empty column": ("x,y\n1,\n2,\n", "'y' has no values"),
+    "header only": (HEADER, "no rows"),
+    "empty": ("", "empty"),
+    "cut gzip": (SAME["gzip"][:-9], "gzip file is damaged"),
+    "cut parquet": (SAME["parquet"][:-9], "Parquet file is damaged"),
+    "cut xlsx": (SAME["xlsx"][:99], "not a readable workbook"),
+    "binary": (bytes(range(256)) * 3 + b"\x81", "not Parquet, a workbook, or text"),
+}
+
+
+@pytest.mark.parametrize("kind", REFUSED)
+def test_refused_with_the_cause(table_of, kind):
+    content, message = REFUSED[kind]
+    with pytest.raises(ValueError, match=message):
+        whole(table_of(content))
+
+
+@pytest.mark.parametrize(
+    ("content", "options", "expected"),
+    [
+        ("value\n1.5\n2\n", {}, [1.5, 2]),
+        ("my value\n1,5\n2\n3,25\n", {}, [1.5, 2, 3.25]),
+        ("x;y\n1.234;1\n12.500;2\n", {"decimal": ","}, [1234, 12500]),
+        ("x;y\n1.234;1\n12.500;2\n", {"decimal": "."}, [1.234, 12.5]),
+        ("x;y\n1.234;0,5\n12.500;2\n", {}, [1234, 12500]),
+        ("x,y\n1.234,1\n12.500,2\n", {}, [1.234, 12.5]),
+        ("x\n5%\n12.5 %\n", {}, [0.05, 0.125]),
+        ("x,y\nTRUE,1\nfalse,2\n,3\n", {}, [1, 0, np.nan]),
+        ("x\n1\n-999\n", {"missing": ("-999",)}, [1, np.nan]),
+        ("1,2\n5,4\n", {"header_row": 0}, [1, 5]),
+        ("7,2\n5,4\n", {"header_row": 1}, [5]),
+        ("2019,2020\n5,4\n6,1\n", {}, [5, 6]),
+        ("Title\n\nx\n1\n2\n3\n", {}, [1, 2, 3]),
+        ("x y\n1  2\n3  4\n", {"delimiter": "space"}, [1, 3]),
+        (SUMS, {"last_row": 6}, [3, 1, 4, 2, 6]),
+        (workbook(A=[["x"], [1]], B=[["x"], [1.234]]), {"sheet": "B"}, [1.234]),
+    ],
+    ids=lambda value: repr(value)[:30] if not isinstance(value, bytes) else "xlsx",
+)
+def test_first_column(table_of, content, options, expected):
+    np.testing.assert_array_equal(whole(table_of(content, **options)).iloc[:, 0], expected)
+
+
+@pytest.mark.parametrize(
+    ("cells", "expected"),
+    [
+        (["None", "Low", "-", "NA"], ["None", "Low", "-"]),
+        (["10", "2", "2.0"], [10, 2, 2]),
+        (["007", "7", "7a"], ["007", "7", "7a"]),
+        (["1.1", "1.10"], ["1.1", "1.10"]),
+        (["0.5", "1.25"], [0.5, 1.25]),
+        (["9007199254740992", "9007199254740993"], ["9007199254740992", "9007199254740993"]),
+    ],
+)
+def test_labels_are_neither_merged_nor_lost(table_of, cells, expected):
+    table = table_of(lines("g,y", *(f"{cell},1" for cell in cells)))
+    assert table.frame({"g": "label"})["g"].dropna().tolist() == expected
+
+
+def test_ranges_are_categories_and_codes_can_be(table_of):
+    table = table_of("age,arm,y\n18-24,0,1\n25-34,5,2\n65+,placebo,3\n", categorical=("ARM",))
+    assert [table.is_numeric(name) for name in table.names] == [False, False, True]
+
+
+def test_a_fault_in_an_unused_column_does_no_harm(table_of):
+    assert len(whole(table_of(CLEAN.replace("51", "fifty")), ["income"])) == 4
+
+
+def test_named_encoding(table_of):
+    assert table_of("доза,y\n1,2\n".encode("cp1251"), encoding="cp1251").names == ["доза", "y"]
+
+
+def test_what_is_left_out_is_noted(table_of):
+    table = table_of("Trial\n" + SAME["total and footnote"])
+    whole(table)
+    for expected in ("row 2 as the header", "row 7 ('Total')", "row 9 ('Source", "1 in 'âge'"):
+        assert expected in " ".join(table.notes)
+
+
+def test_missing_values_can_be_an_error(table_of):
+    with pytest.raises(ValueError, match="row 4, column 'âge' is missing"):
+        whole(table_of(CLEAN, drop_missing=False))
+
+
+def test_size_limit_applies_after_decompression(table_of, monkeypatch):
+    monkeypatch.setattr(read, "MAX_FILE_BYTES", 1000)
+    with pytest.raises(ValueError, match="over the limit"):
+        table_of(gzip.compress(b"x\n" + b"1\n" * 1000))
+
+
+@settings(max_examples=40, derandomize=True, deadline=None, database=None)
+@given(st.lists(st.floats(allow_nan=False, allow_infinity=False), min_size=1, max_size=5))
+def test_every_double_survives(tmp_path_factory, values):
+    path = tmp_path_factory.getbasetemp() / "doubles.csv"
+    text = lines("x,y", *(f"{value!r},0.5" for value in values))
+    for content in (text, text.replace(",", ";").replace(".", ",")):
+        path.write_text(content)
+        assert whole(read.read_table(path))["x"].tolist() == values
