@@ -5,6 +5,7 @@ import unicodedata
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -33,7 +34,7 @@ class TextColumn:
 
     def is_numeric(self) -> bool:
         """Whether numbers make up half of the cells, or half of the distinct values."""
-        if self._plain() is not None:
+        if self._plain is not None:
             return True
         values, counts = self._present().drop_null().value_counts().flatten()
         pattern = "|".join([*NUMBER.values(), QUANTITY, "^(?i:true|false)$"])
@@ -45,7 +46,7 @@ class TextColumn:
 
     def numbers(self) -> Floats:
         """The cells as doubles, NaN where missing. Any other text is an error."""
-        if (plain := self._plain()) is not None:
+        if (plain := self._plain) is not None:
             return plain
         cells = self._present()
         truth = pc.index_in(pc.utf8_lower(cells), _TRUTH)
@@ -64,23 +65,24 @@ class TextColumn:
     def labels(self) -> pd.Series:
         """The cells as categories. Numbers stay numbers, and sort so, unless that merges some."""
         encoded = self._without(self.options.missing or spellings.MISSING).dictionary_encode()
-        levels = [unicodedata.normalize("NFC", level) for level in encoded.dictionary.to_pylist()]
-        codes = encoded.indices.fill_null(-1).to_numpy()
-        if all(re.fullmatch(r"-?(0|[1-9][0-9]{0,14})([.,]00?)?", level) for level in levels):
-            whole = pd.array([int(re.split("[.,]", level)[0]) for level in levels], dtype="Int64")
-            return pd.Series(whole.take(codes, allow_fill=True))
-        if all(re.fullmatch(r"-?(0|[1-9][0-9]{0,8})([.,][0-9]+)?", level) for level in levels):
+        distinct, codes = encoded.dictionary, encoded.indices.fill_null(-1).to_numpy()
+        if _matches(distinct, r"^-?(0|[1-9][0-9]{0,14})([.,]00?)?$").all():
+            whole = _doubles(pc.replace_substring_regex(distinct, "[.,].*", ""))
+            return pd.Series(pd.array(whole, dtype="Int64").take(codes, allow_fill=True))
+        levels = [unicodedata.normalize("NFC", level) for level in distinct.to_pylist()]
+        if _matches(distinct, r"^-?(0|[1-9][0-9]{0,8})([.,][0-9]+)?$").all():
             with suppress(ValueError):
                 if (numbers := pd.Series(self.numbers())).nunique() == len(levels):
                     return numbers
         self._note_lookalikes(levels)
         return pd.Series(np.array([*levels, None], dtype=object)[codes])
 
+    @cached_property
     def _plain(self) -> Floats | None:
         """The quick way, for a column in which every cell is as Python would write it."""
         head = self.cells[:50].to_pylist()
         has_points = any(spellings.decimal_marks(cell) == {"."} for cell in head)
-        if self.options.missing or self.options.decimal == ",":
+        if self.options.missing or self.options.decimal == "," or any(map(spellings.is_word, head)):
             return None
         if has_points or not pc.any(pc.match_substring(self.cells, ".")).as_py():
             with suppress(pa.ArrowInvalid):

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import islice
 
+import chardet
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -18,7 +19,7 @@ from bootwise.io.options import ReadOptions
 # Spaces of every width, and the NUL, end-of-file and byte-order marks that exports leave.
 PADDING = " \t\r\n\0\x1a\xa0\u2007\u2009\u200b\u202f\u3000\ufeff"
 # Other code pages cannot be told from Windows-1252 by a few accents in a table of numbers.
-_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252"]
+_ENCODINGS = ["ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252"]
 _SAMPLE_LINES, _SAMPLE_BYTES = 60, 2**17
 _ONE_COLUMN = "\x1f"  # a delimiter that does not occur
 
@@ -45,9 +46,16 @@ def from_text(content: bytes, options: ReadOptions) -> Grid:
     """Split delimited text."""
     content, notes = _as_utf8(content, options.encoding)
     delimiter = _delimiter(content, options.delimiter)
-    # Padding after a closing quote is harmless, while other faults of quoting swallow rows.
-    content = re.sub(rb'" +(?=%s|\r|\n|$)' % re.escape(delimiter.encode()), b'"', content)
-    return Grid(*_pack(_split(content, delimiter)), notes, delimiter=delimiter)
+    if b'"' in content:
+        # Padding after a closing quote is harmless, while other faults of quoting swallow rows.
+        content = re.sub(rb'" +(?=%s|\r|\n|$)' % re.escape(delimiter.encode()), b'"', content)
+    if b'"' in content or delimiter == " ":
+        rows = _pack(_split(content, delimiter))
+    else:  # the same rows, several times sooner
+        content = content.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+        lines = pc.split_pattern(pa.array([content], pa.large_string()), "\n").flatten()
+        rows = pc.split_pattern(lines, delimiter)
+    return Grid(*_trimmed(rows), notes, delimiter=delimiter)
 
 
 def from_workbook(content: bytes, options: ReadOptions) -> Grid:
@@ -60,7 +68,8 @@ def from_workbook(content: bytes, options: ReadOptions) -> Grid:
         if options.sheet is not None and options.sheet not in book.sheet_names:
             hint = suggestion(options.sheet, book.sheet_names) or f"; it has {book.sheet_names}"
             raise ValueError(f"the workbook has no sheet {options.sheet!r}{hint}")
-        sheets = map(book.get_sheet_by_name, [options.sheet] if options.sheet else visible)
+        wanted = [options.sheet] if options.sheet else visible
+        sheets = (book.get_sheet_by_name(name, load_merged_cells=False) for name in wanted)
         sheet = next((sheet for sheet in sheets if sheet.height), None)
         if sheet is None:
             raise ValueError("the sheet is empty")
@@ -77,25 +86,27 @@ def from_workbook(content: bytes, options: ReadOptions) -> Grid:
             return repr(cell).removesuffix(".0").replace(".", decimal)
         return cell.value if isinstance(cell, CellError) else str(cell)
 
-    return Grid(*_pack([text(cell) for cell in row] for row in rows), notes, decimal=decimal)
+    return Grid(*_trimmed(_pack(list(map(text, row)) for row in rows)), notes, decimal=decimal)
 
 
-def _as_utf8(content: bytes, encoding: str | None) -> tuple[bytes, list[str]]:
-    if encoding is not None:
-        try:
-            return content.decode(encoding).removeprefix("\ufeff").encode(), []
-        except (LookupError, UnicodeError) as error:
-            raise ValueError(f"cannot read the file with --encoding {encoding}: {error}") from None
-    from charset_normalizer import from_bytes
-
-    best = from_bytes(content, cp_isolation=_ENCODINGS, preemptive_behaviour=False).best()
-    if best is None:
+def _as_utf8(content: bytes, given: str | None) -> tuple[bytes, list[str]]:
+    encoding = (
+        given
+        or chardet.detect(
+            content, include_encodings=_ENCODINGS, max_bytes=len(content) or 1, compat_names=False
+        )["encoding"]
+    )
+    if encoding is None:
         raise ValueError(
             "the file is not Parquet, a workbook, or text in UTF-8, UTF-16 or Windows-1252; "
-            "name its encoding with --encoding"
+            "if it is text, name its encoding with --encoding"
         )
+    try:
+        text = content.decode(encoding).removeprefix("\ufeff")
+    except (LookupError, UnicodeError) as error:
+        raise ValueError(f"cannot read the text ({error}); name its --encoding") from None
     note = "Read the text as Windows-1252; if names look wrong, pass --encoding."
-    return str(best).encode(), [note] if best.encoding == "cp1252" else []
+    return text.encode(), [note] if encoding == "cp1252" and not given else []
 
 
 def _delimiter(content: bytes, given: str | None) -> str:
@@ -131,12 +142,14 @@ def _split(content: bytes, delimiter: str) -> Iterator[list[str]]:
         ) from None
 
 
-def _pack(rows: Iterable[list[str]]) -> tuple[pa.Array, Ints]:
+def _pack(rows: Iterable[list[str]]) -> pa.Array:
     """Move rows to Arrow in batches, since Python strings take several times the memory."""
     kind, remaining = pa.large_list(pa.large_string()), iter(rows)
     batches = [pa.array([], kind)]
     while batch := list(islice(remaining, 256)):
         batches.append(pa.array(batch, kind))
-    packed = pa.concat_arrays(batches)
-    batches.clear()
-    return pc.utf8_trim(packed.flatten(), PADDING), packed.offsets.to_numpy().astype(np.int64)
+    return pa.concat_arrays(batches)
+
+
+def _trimmed(rows: pa.Array) -> tuple[pa.Array, Ints]:
+    return pc.utf8_trim(rows.flatten(), PADDING), rows.offsets.to_numpy().astype(np.int64)

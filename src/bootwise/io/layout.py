@@ -16,6 +16,7 @@ from bootwise.io.spellings import decimal_marks, is_numeric, is_word
 from bootwise.io.table import Table
 
 _SAMPLE_ROWS, _SAMPLE_COLUMNS = 60, 100
+_YEAR = re.compile(r"(19|20)\d\d")
 _TOTAL = re.compile(r"(grand )?(totals?|totale|totaal|sum|summe|suma|somme|gesamt|итого|合计):?")
 _STATISTIC = re.compile(r"(mean|average|avg|median|sd|std|stdev|min|max|count|overall):?")
 
@@ -81,13 +82,17 @@ def _header(grid: Grid, rows: Ints) -> int:
         set_apart = at + 1 not in sample or sample[at][0].startswith("#")
         return count(at) + sum(map(is_word, sample[at])), not set_apart
 
+    def could_be_header(at: int) -> bool:
+        # A frame's index has no name, whereas a title stands in the first cell.
+        return 2 * count(at) + (not sample[at][0]) > n_used
+
     first = next(filter(is_data, sample), None)
-    above = [at for at in sample if first is None or at < first]
     if first is None:
-        return next(at for at in above if count(at) >= n_used - 1 and 2 * count(at) > n_used - 1)
-    if above and 2 * count(best := max(above, key=rank)) >= n_used:
-        return best
-    if _are_labels([sample[first][j] for j in numeric if j < len(sample[first])]):
+        return next(filter(could_be_header, sample), int(rows[0]))
+    if above := [at for at in sample if at < first and could_be_header(at)]:
+        return max(above, key=rank)
+    cells = [sample[first][j] for j in numeric if j < len(sample[first])]
+    if _are_labels(cells, [cell for j in numeric for cell in body[j][-3:]]):
         return first
     raise ValueError(
         f"row {first + 1} holds numbers where column names should be; pass --header-row N for "
@@ -95,16 +100,16 @@ def _header(grid: Grid, rows: Ints) -> int:
     )
 
 
-def _are_labels(cells: Sequence[str]) -> bool:
+def _are_labels(cells: Sequence[str], below: Sequence[str]) -> bool:
     """Whether numbers read as column names: years, wavelengths, or 0, 1, 2."""
     try:
         values = np.array([cell.replace(",", ".") for cell in cells], dtype=float)
     except ValueError:
         return False
     steps = np.diff(values)
-    years = all(re.fullmatch(r"(19|20)\d\d", cell) for cell in cells)
+    years = all(map(_YEAR.fullmatch, cells)) and not all(map(_YEAR.fullmatch, below))
     regular = years or len(steps) >= 9 or (len(steps) >= 2 and len(set(steps)) == 1)
-    return bool(steps.size and regular and ((steps > 0).all() or (steps < 0).all()))
+    return bool(regular and ((steps > 0).all() or (steps < 0).all()))
 
 
 def _without_footer(grid: Grid, rows: Ints, names: list[str], notes: list[str]) -> Ints:
@@ -112,18 +117,18 @@ def _without_footer(grid: Grid, rows: Ints, names: list[str], notes: list[str]) 
         last = grid.row(rows[-1])
         cells = [cell for cell in last if cell]
         label, column = cells[0], last.index(cells[0])
-        is_footnote = len(cells) == 1 and sum(map(bool, names)) > 1 and is_word(label)
-        is_total = _TOTAL.fullmatch(label.casefold())
-        if not (is_footnote and column == 0):
-            if not (is_total or _STATISTIC.fullmatch(label.casefold())):
-                break
-            if pc.any(pc.equal(grid.cells.take(grid.starts[rows[:-1]] + column), label)).as_py():
-                break  # a category like any other
-            if not is_total:
-                raise ValueError(
-                    f"row {rows[-1] + 1} is labelled {label!r}, like a summary of the rows above; "
-                    "name the last row of data with --last-row"
-                )
+        alone = len(cells) == 1 and column == 0 and sum(map(bool, names)) > 1
+        set_apart = len(last) == 1 or rows[-1] > rows[-2] + 1 or re.search(r": | .+ ", label)
+        is_footer = (alone and set_apart and is_word(label)) or _TOTAL.fullmatch(label.casefold())
+        if not (is_footer or _STATISTIC.fullmatch(label.casefold())):
+            break
+        if pc.any(pc.equal(grid.cells.take(grid.starts[rows[:-1]] + column), label)).as_py():
+            break  # a category like any other
+        if not is_footer:
+            raise ValueError(
+                f"row {rows[-1] + 1} is labelled {label!r}, like a summary of the rows above; "
+                "name the last row of data with --last-row"
+            )
         notes.append(f"Left out row {rows[-1] + 1} ({label[:40]!r}), below the data.")
         rows = rows[:-1]
     return rows

@@ -3,6 +3,7 @@
 import unicodedata
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cache
 from typing import Any, Literal, TypeAlias
 
 import numpy as np
@@ -35,6 +36,7 @@ class Table:
         self._places: dict[str, list[int]] = {}
         for at, name in enumerate(self.names):
             self._places.setdefault(fold(name), []).append(at)
+        self._column = cache(self._load)
         self._categorical = {self.index(name) for name in self.options.categorical}
 
     def matches(self, name: str) -> list[int]:
@@ -110,7 +112,7 @@ class Table:
             values = column.astype(float) if numeric else column
         return values.astype("category") if role == "either" and not numeric else values
 
-    def _column(self, at: int) -> TextColumn | pd.Series:
+    def _load(self, at: int) -> TextColumn | pd.Series:
         """Text, still to be parsed, or the values of a format that has types."""
         cells, kind = self.cells(at), pa.types
         if kind.is_nested(cells.type):
