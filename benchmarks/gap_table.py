@@ -1,0 +1,33 @@
+"""Rebuilds the null law of the gap statistic in src/bootwise/spectrum/gap_table.json.
+
+The statistic is free of location and scale, so the Gaussian orthogonal ensemble serves for any
+shape of data. It takes about a minute: python benchmarks/gap_table.py
+"""
+
+import json
+from pathlib import Path
+
+import numpy as np
+from scipy.linalg.lapack import dsterf
+
+from bootwise.spectrum import separation
+
+SIZES = (*range(3, 18), 20, 25, 35, 60, 150)
+TAILS = (0.999, 0.9, 0.7, 0.5, 0.3, 0.2, 0.1, 0.05, 0.02, 0.01, 0.003, 0.001)
+DRAWS = 100_000
+
+
+def goe_eigenvalues(size, rng):
+    """Descending, from the tridiagonal model of Dumitriu and Edelman (2002)."""
+    diagonals = rng.normal(0, np.sqrt(2), (DRAWS, size))
+    sides = np.sqrt(rng.chisquare(np.arange(1, size), (DRAWS, size - 1)))
+    return np.array([dsterf(d, e)[0][::-1] for d, e in zip(diagonals, sides, strict=True)])
+
+
+if __name__ == "__main__":
+    rng = np.random.default_rng(0)
+    statistics = [separation.gap_statistic(goe_eigenvalues(size, rng)) for size in SIZES]
+    quantiles = np.quantile(statistics, 1 - np.array(TAILS), axis=1).T.round(3)
+    table = {"sizes": SIZES, "tails": TAILS, "quantiles": quantiles.tolist()}
+    text = json.dumps(table).replace("], ", "],\n ")
+    Path(separation.__file__).with_name("gap_table.json").write_text(text + "\n")

@@ -1,0 +1,1 @@
+"""Principal components: eigenvalue solvers, and inference on the population spectrum."""

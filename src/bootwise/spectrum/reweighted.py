@@ -1,0 +1,160 @@
+"""Eigenvalues of the covariance or correlation matrix under a block of row counts."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from bootwise.arrays import Floats
+from bootwise.engine.blocks import BLOCK_BYTES, block_size
+from bootwise.spectrum.lanczos import Krylov, lanczos, most_steps
+from bootwise.spectrum.moments import Moments
+
+_FLOPS = 5e10  # a rough speed of matrix products, for the sizes of blocks
+
+
+@dataclass(frozen=True, eq=False)
+class Reweighted:
+    """Solves for the top ``count`` eigenvalues of resamples of the rows of ``moments``.
+
+    ``iterative`` picks Lanczos's method over a full decomposition of each matrix.
+    """
+
+    moments: Moments
+    count: int
+    iterative: bool
+
+    @classmethod
+    def choose(cls, moments: Moments, count: int, typical: Floats) -> "Reweighted":
+        """The faster solver for resamples like the one with the counts ``typical``."""
+        dense = cls(moments, moments.rank, False)
+        kept = int(np.count_nonzero(typical))
+        iterative = min(kept, moments.rank) > 36 + 8 * count and 4 * kept > len(typical)
+        if iterative and count > 1:  # as in one-hot data, where equal counts repeat an eigenvalue
+            values = dense.solve(typical[None])[0][0]
+            values = values[values > 1e-8 * values[0]]
+            iterative = len(values) > count and bool(np.all(values[1:] < (1 - 1e-9) * values[:-1]))
+        return cls(moments, count, iterative)
+
+    @cached_property
+    def rows(self) -> Floats:
+        """A covariance has the same spectrum in the scores, of which there are fewer than n."""
+        return np.ascontiguousarray(
+            self.moments.rows if self.moments.correlation else self.moments.scores
+        )
+
+    @cached_property
+    def _squares(self) -> Floats:
+        """What gives a resample's variances, or for a covariance only their sum."""
+        if self.moments.correlation:
+            return self.rows**2
+        return np.einsum("ij,ij->i", self.rows, self.rows)[:, None]
+
+    def block_size(self, total: int) -> int:
+        n, d = self.rows.shape
+        if self.iterative:
+            steps = most_steps(self.count, d)
+            flops, values = steps * 2 * n * d, steps * d + 2 * n
+        else:
+            flops, values = min(n, d) * (n * d + 8 * min(n, d) ** 2), n + 3 * min(n, d) ** 2
+        return block_size(total, seconds_each=flops / _FLOPS + 1e-8 * n, bytes_each=8 * values)
+
+    def solve(self, counts: Floats, vector: int | None = None) -> tuple[Floats, Floats, Floats]:
+        """Eigenvalues (b, count), traces (b,) and, if asked for, one eigenvector (b, p) each.
+
+        All are NaN where a correlation is undefined, because a column has become constant.
+        """
+        total = counts.sum(axis=1, keepdims=True)
+        means, second = counts @ self.rows / total, counts @ self._squares / total
+        if self.moments.correlation:
+            variances = second - means**2
+            varies = variances > 1e-12 * second
+            defined = varies.all(axis=1)
+            scale = 1 / np.sqrt(np.where(varies, variances, 1) * total)
+            traces = np.full(len(counts), float(self.rows.shape[1]))
+        else:
+            defined = np.ones(len(counts), dtype=bool)
+            scale = np.broadcast_to(1 / np.sqrt(total - 1), means.shape)
+            variance = np.maximum(second[:, 0] - np.einsum("bd,bd->b", means, means), 0)
+            traces = variance * (total / (total - 1))[:, 0]
+        values, vectors = np.zeros((len(counts), self.count)), np.zeros_like(means)
+        left = np.ones(len(counts), dtype=bool)
+        if self.iterative:
+            krylov = self._lanczos(counts, means * np.sqrt(total), scale)
+            values, left = krylov.values.copy(), ~krylov.converged
+            vectors = vectors if vector is None else krylov.vectors(vector)
+        if left.any():
+            values[left], vectors[left] = self._dense(
+                counts[left], means[left], scale[left], vector
+            )
+        if vector is not None and not self.moments.correlation:
+            vectors = vectors @ self.moments.components.vectors.T
+        values[~defined] = traces[~defined] = vectors[~defined] = np.nan
+        return values, traces, vectors
+
+    def _lanczos(self, counts: Floats, centre: Floats, scale: Floats) -> Krylov:
+        """The matrix is diag(scale) (Xᵀ diag(counts) X - centre centreᵀ) diag(scale)."""
+        rows, scores = self.rows, np.empty_like(counts)
+
+        def multiply(vectors: Floats) -> Floats:
+            scaled = vectors * scale
+            np.multiply(np.dot(scaled, rows.T, out=scores), counts, out=scores)
+            product = np.dot(scores, rows)
+            product -= centre * np.einsum("bd,bd->b", centre, scaled)[:, None]
+            product *= scale
+            return product
+
+        # Near the sample's leading components, but orthogonal to no eigenvector.
+        values = self.moments.values
+        start = np.minimum(values / values[self.count - 1], 1) ** 2
+        if self.moments.correlation:
+            start = self.moments.components.vectors @ start
+        start = start + 0.01 * np.cos(np.arange(len(start)))
+        return lanczos(multiply, np.broadcast_to(start, centre.shape), self.count)
+
+    def _dense(
+        self, counts: Floats, means: Floats, scale: Floats, vector: int | None
+    ) -> tuple[Floats, Floats]:
+        values, vectors = np.zeros((len(counts), self.count)), np.zeros_like(means)
+
+        def weighted(b: int) -> Floats:
+            kept = np.flatnonzero(counts[b])
+            rows = self.rows[kept]
+            rows -= means[b]
+            rows *= np.sqrt(counts[b, kept, None])
+            return rows
+
+        if self.rows.shape[1] < np.count_nonzero(counts[0]):
+            matrices = self._cross_products(counts, means, weighted)
+            matrices *= scale[:, :, None] * scale[:, None, :]
+            values[:] = np.linalg.eigvalsh(matrices)[:, ::-1][:, : self.count]
+            if vector is not None:
+                vectors = np.linalg.eigh(matrices)[1][:, :, -1 - vector]
+            return np.maximum(values, 0), vectors
+        for b in range(len(counts)):
+            rows = weighted(b) * scale[b]
+            found = np.linalg.eigvalsh(np.dot(rows, rows.T))[::-1][: self.count]
+            values[b, : len(found)] = np.maximum(found, 0)
+            if vector is not None:
+                right = np.linalg.svd(rows, full_matrices=False)[2]
+                vectors[b] = right[vector] if vector < len(right) else np.nan
+        return values, vectors
+
+    def _cross_products(
+        self, counts: Floats, means: Floats, weighted: Callable[[int], Floats]
+    ) -> Floats:
+        """(b, d, d), of which only the lower triangles are set."""
+        n, d = self.rows.shape
+        if d > 30 or 4 * n * d * (d + 1) > 4 * BLOCK_BYTES:
+            return np.array([np.dot(rows.T, rows) for rows in map(weighted, range(len(counts)))])
+        matrices, (i, j) = np.zeros((len(counts), d, d)), np.tril_indices(d)
+        centring = means[:, i] * means[:, j] * counts.sum(axis=1, keepdims=True)
+        matrices[:, i, j] = np.dot(counts, self._products) - centring
+        return matrices
+
+    @cached_property
+    def _products(self) -> Floats:
+        """Each row's products of pairs of columns: one matrix product then serves a block."""
+        i, j = np.tril_indices(self.rows.shape[1])
+        return self.rows[:, i] * self.rows[:, j]
