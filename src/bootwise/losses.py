@@ -90,6 +90,10 @@ class Huber(Loss):
     def psi(self, z: Any) -> Floats:
         return np.clip(z, -self.threshold, self.threshold)
 
+    def psi_prime(self, z: Any) -> Floats:
+        """The second derivative of the loss."""
+        return (np.abs(z) <= self.threshold) * 1.0
+
     def prox_score(self, z: Any, c: Any) -> Floats:
         return self.psi(np.divide(z, np.add(1, c)))
 
@@ -107,6 +111,12 @@ class PiecewiseLinear(Loss):
     @abstractmethod
     def slopes(self) -> tuple[float, float]:
         """The score to the left of 0 and to the right."""
+
+    @property
+    def level(self) -> float:
+        """The quantile that the loss fits."""
+        left, right = self.slopes
+        return right / (right - left)
 
     def rho(self, z: Any) -> Floats:
         return z * self.psi(z)

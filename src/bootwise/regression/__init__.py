@@ -1,0 +1,1 @@
+"""Regression: input, design, solvers, methods of inference and their result."""

@@ -1,0 +1,119 @@
+"""The variance of linear combinations when rows are independent only between clusters.
+
+It is CR2 (Bell and McCaffrey 2002), with the degrees of freedom of Imbens and Kolesár (2016) from
+a working model of a random effect per cluster. What CR2 misses under that model is added to it.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from bootwise.arrays import Floats
+from bootwise.data.rows import Groups
+from bootwise.regression.clusters import adjusted_for_leverage, summing_matrix
+from bootwise.regression.design import squared_lengths
+
+
+@dataclass(frozen=True, eq=False)
+class ClusterVariance:
+    """
+    Attributes
+    ----------
+    basis : (n, p) with orthonormal columns; the fit's error is ``errors @ basis``
+    residuals : the errors less their projection on ``basis``
+    shared : how a cluster's effect enters each row
+    level_df : the degrees of freedom in the fit's curvature
+    """
+
+    basis: Floats
+    residuals: Floats
+    shared: Floats
+    cluster: Groups
+    level_df: float
+
+    @cached_property
+    def _sum(self) -> csr_array:
+        return summing_matrix(self.cluster)
+
+    @cached_property
+    def _adjusted(self) -> Floats:
+        return adjusted_for_leverage(self.basis, self.cluster, self.basis)
+
+    @cached_property
+    def _scores(self) -> Floats:
+        return self._sum @ (self._adjusted * self.residuals[:, None])
+
+    @cached_property
+    def _effects(self) -> Floats:
+        """How each cluster's effect moves the fit."""
+        return self._sum @ (self.basis * self.shared[:, None])
+
+    @cached_property
+    def _components(self) -> tuple[float, float]:
+        """The variances of a row's own error and of a cluster's effect, by their moments."""
+        n, p = self.basis.shape
+        sizes, effects = self._sum @ self.shared**2, self._effects
+        left = sizes - squared_lengths(effects)
+        spread = squared_lengths(effects @ np.linalg.qr(effects).R.T)
+        between = (self._sum @ (self.shared * self.residuals)) ** 2
+        system = [
+            [n - p, left.sum()],
+            [left @ (1 / sizes), (2 * sizes * left - sizes**2 + spread) @ (1 / sizes)],
+        ]
+        total = self.residuals @ self.residuals
+        if np.linalg.det(system) > 1e-6 * (n - p) * (n + system[1][1]):
+            own, effect = np.linalg.solve(system, [total, between @ (1 / sizes)])
+            if effect > 0:
+                return max(own, 0), effect
+        return total / (n - p), 0.0
+
+    @cached_property
+    def cov(self) -> Floats:
+        """A positive semi-definite covariance in the coordinates of ``basis``."""
+        own, effect = self._components
+        working = own * np.eye(self.basis.shape[1]) + effect * self._effects.T @ self._effects
+        # G scores span at most G directions: the working model fills in the rest.
+        borrowed = 1 / self.cluster.count
+        return (1 - borrowed) * self._scores.T @ self._scores + borrowed * working
+
+    def each(self, directions: Floats) -> tuple[Floats, Floats]:
+        """The variance and degrees of freedom of each row of ``directions``, of shape (k, p)."""
+        variance, df = np.transpose([self._one(direction) for direction in directions])
+        return variance, df
+
+    def total(self, directions: Floats) -> tuple[float, float]:
+        """The same for the sum of their variances."""
+        variances, df = self.each(directions)
+        cov = directions @ self.cov @ directions.T
+        independent = np.trace(cov) ** 2 / max(np.square(cov).sum(), 1e-300)
+        return variances.sum(), independent / np.mean(1 / df)
+
+    def _one(self, direction: Floats) -> tuple[float, float]:
+        own, effect = self._components
+        if own + effect == 0:
+            return 0.0, self.cluster.count - 1.0
+        effects, loadings = self._effects, self._adjusted @ direction
+        # Under the working model the clusters' scores have covariance diag(d) + left @ right.T.
+        sums = self._sum @ (self.shared * loadings)
+        fitted = csr_array((loadings[self._sum.indices], self._sum.indices, self._sum.indptr))
+        moved, felt = fitted @ self.basis, effect * sums[:, None] * effects
+        d = own * (self._sum @ loadings**2) + effect * sums**2
+        left = np.hstack([moved, felt])
+        right = np.hstack([effect * _product(moved, effects) - own * moved - felt, -moved])
+        diagonal = np.einsum("gj,gj->g", left, right)
+        if len(left) < left.shape[1]:
+            low_rank = np.square(left @ right.T).sum()
+        else:
+            low_rank = ((left.T @ left) * (right.T @ right)).sum()
+
+        truth = own * direction @ direction + effect * np.square(effects @ direction).sum()
+        missed = max(truth - (d + diagonal).sum(), 0)
+        noise = d @ d + 2 * d @ diagonal + low_rank + missed**2 / (self.cluster.count - 1)
+        df = 1 / (noise / max((d + diagonal).sum() + missed, 1e-150) ** 2 + 1 / self.level_df)
+        return np.square(self._scores @ direction).sum() + missed, max(df, 1.0)
+
+
+def _product(moved: Floats, effects: Floats) -> Floats:
+    return np.linalg.multi_dot([moved, effects.T, effects])

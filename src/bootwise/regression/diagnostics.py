@@ -1,0 +1,45 @@
+"""What a reader should know about a fit, whatever the method of inference."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from bootwise.losses import Huber, Smooth
+from bootwise.regression.clusters import summing_matrix
+from bootwise.regression.design import EXACT_LEVERAGE
+from bootwise.regression.model import Model
+from bootwise.regression.wording import listed
+
+_FEW_UNITS = 3
+
+
+def weakly_determined(model: Model) -> tuple[str, ...]:
+    """The coefficients whose variance comes, in effect, from under three rows or clusters."""
+    design = model.design
+    if model.cluster is None and design.leverage.max() < 1 / _FEW_UNITS:
+        return ()  # no row's share of a variance exceeds its leverage
+    directions = design.transform / np.linalg.norm(design.transform, axis=1, keepdims=True)
+    shares = np.square(design.basis @ directions.T) * design.weights[:, None]
+    if model.cluster:
+        shares = summing_matrix(model.cluster) @ shares
+    units = 1 / np.einsum("ij,ij->j", shares, shares)
+    return tuple(name for name, n in zip(design.names, units, strict=True) if n < _FEW_UNITS)
+
+
+def notes(model: Model, weak: tuple[str, ...]) -> Iterator[str]:
+    design, residuals = model.design, model.fit.residuals
+    if design.aliased:
+        yield f"Aliased with earlier columns, and left out: {listed(design.aliased)}."
+    if weak:
+        unit = "clusters" if model.cluster else "rows"
+        yield f"Weakly determined, by fewer than {_FEW_UNITS} {unit} in effect: {listed(weak)}."
+    if exact := np.count_nonzero(design.leverage > 1 - EXACT_LEVERAGE):
+        yield f"Rows of leverage 1, which are fitted exactly and show no error: {exact}."
+    if not residuals.any():
+        yield "This is an exact fit: every residual is zero, and so are the standard errors."
+    elif model.scale == 0 and isinstance(model.loss, Huber | Smooth):
+        zeros = np.count_nonzero(residuals == 0)
+        how = (
+            f"An exact fit to {zeros} of {design.n} rows gives" if model.loss.scale != 0 else "With"
+        )
+        yield f"{how} a zero scale, so the loss is its absolute-loss limit."

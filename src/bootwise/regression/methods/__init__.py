@@ -1,0 +1,1 @@
+"""The named methods of inference. Each takes a `Model` and returns an `Inference`."""

@@ -1,0 +1,66 @@
+"""Removes normal noise of known size from a sample, by a deconvolving kernel.
+
+The kernel's Fourier transform is (1 - u²)³ on [-1, 1]. Its bandwidth is Delaigle and Gijbels'
+(2004) two-stage plug-in.
+"""
+
+from math import factorial
+
+import numpy as np
+from scipy.special import roots_legendre
+
+from bootwise.arrays import Floats
+
+_NODES, _WEIGHTS = roots_legendre(64)
+_U, _DU = (_NODES + 1) / 2, _WEIGHTS / 2
+_KERNEL = (1 - _U**2) ** 3
+_SECOND_MOMENT = 6.0
+_TAIL = 0.001
+_POOL = 20_000
+_BINS = 4096
+
+
+def deconvolve(sample: Floats, noise_sd: float) -> Floats:
+    """Evenly spaced quantiles of the law that gives ``sample`` once the noise is added."""
+    unit = np.sqrt(sample.var(ddof=1) - noise_sd**2)
+    values, noise = (sample - sample.mean()) / unit, noise_sd / unit
+    counts, edges = np.histogram(values, _BINS)
+    points, masses = ((edges[1:] + edges[:-1]) / 2)[counts > 0], counts[counts > 0] / len(values)
+    bandwidth = _bandwidth(points, masses, len(values), noise)
+
+    low, high = values.min() - 3 * bandwidth, values.max() + 3 * bandwidth
+    grid = np.linspace(low, high, 2001)
+    # Gil-Pelaez inversion by the midpoint rule, with frequencies close enough not to alias.
+    count = int(np.clip(2 * (high - low) / bandwidth, 128, 4096))
+    u = (np.arange(count) + 0.5) / count
+    t = u / bandwidth
+    transform = _characteristic(points, masses, t) * (1 - u**2) ** 3 * np.exp((noise * t) ** 2 / 2)
+    cdf = 0.5 - (np.exp(-1j * np.outer(grid, t)) @ (transform / u)).imag / (np.pi * count)
+
+    # Outward from the middle, ripples count only until the estimate first reaches a tail.
+    middle = np.searchsorted(grid, np.median(values))
+    cdf[: np.flatnonzero(cdf[:middle] <= _TAIL).max(initial=-1) + 1] = 0
+    cdf[middle + np.flatnonzero(cdf[middle:] >= 1 - _TAIL).min(initial=len(grid)) :] = 1
+    cdf = np.append(0, np.maximum(np.diff(cdf), 0).cumsum())
+    return unit * np.interp((np.arange(_POOL) + 0.5) / _POOL, cdf / cdf[-1], grid)
+
+
+def _characteristic(points: Floats, masses: Floats, t: Floats) -> np.ndarray:
+    return np.exp(1j * np.outer(t, points)) @ masses
+
+
+def _bandwidth(points: Floats, masses: Floats, n: int, noise: float) -> float:
+    """For a law of unit variance. The roughness of f'''' is a normal's; f''' and f'' are fitted."""
+    trials = np.geomspace(max(noise / 12, 0.01), 2 + noise, 200)
+    gain = _KERNEL**2 * np.exp(np.outer(noise / trials, _U) ** 2)
+
+    def variance(order: int) -> Floats:
+        return gain @ (_U ** (2 * order) * _DU) / (np.pi * n * trials ** (2 * order + 1))
+
+    roughness = factorial(8) / (2**9 * factorial(4) * np.sqrt(np.pi))
+    for order in (3, 2):
+        best = np.argmin(np.abs(variance(order) - trials**2 * _SECOND_MOMENT * roughness))
+        power = np.abs(_characteristic(points, masses, _U / trials[best])) ** 2
+        integral = (gain[best] * power) @ (_U ** (2 * order) * _DU)
+        roughness = integral / (np.pi * trials[best] ** (2 * order + 1))
+    return float(trials[np.argmin(variance(0) + trials**4 * _SECOND_MOMENT**2 * roughness / 4)])

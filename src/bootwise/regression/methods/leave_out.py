@@ -1,0 +1,44 @@
+"""Fits that leave out one row, or one cluster, at a time."""
+
+from collections.abc import Callable
+from functools import partial
+
+import numpy as np
+
+from bootwise.arrays import Floats, Ints
+from bootwise.data.rows import Groups
+from bootwise.engine.blocks import Block, block_size
+from bootwise.engine.run import Run
+from bootwise.regression.design import EXACT_LEVERAGE
+from bootwise.regression.solvers.fit import Fit
+
+_STREAM = "leaving out"
+
+
+def left_out_changes(fit: Fit, cluster: Groups | None, run: Run) -> Floats:
+    """The change in the coefficients without each row or cluster; NaN where undetermined."""
+    if cluster is None:
+        return _by_row(fit, fit.left_out, run)
+    size = block_size(cluster.count, seconds_each=fit.seconds(), bytes_each=8 * fit.design.n)
+    task = partial(_without_clusters, fit, cluster.codes)
+    return run.stack(task, cluster.count, size, stream=_STREAM, holds_gil=fit.holds_gil)
+
+
+def predicted_errors(fit: Fit, run: Run) -> Floats:
+    """Each row's error when the others predict it; NaN where they cannot."""
+    errors = _by_row(fit, fit.predicted_errors, run)
+    return np.where(fit.design.leverage > 1 - EXACT_LEVERAGE, np.nan, errors)
+
+
+def _by_row(fit: Fit, refit: Callable[[slice], Floats], run: Run) -> Floats:
+    n, p = fit.design.n, fit.design.p
+    size = block_size(n, seconds_each=fit.seconds_left_out(), bytes_each=500 * p)
+    return run.stack(partial(_on_rows, refit), n, size, stream=_STREAM, holds_gil=fit.holds_gil)
+
+
+def _on_rows(refit: Callable[[slice], Floats], block: Block) -> Floats:
+    return refit(slice(block.start, block.stop))
+
+
+def _without_clusters(fit: Fit, codes: Ints, block: Block) -> Floats:
+    return fit.reweighted((codes != np.arange(block.start, block.stop)[:, None]) * 1.0)

@@ -1,0 +1,86 @@
+"""The wild bootstrap: each row, or cluster, keeps its own residual and gets a random sign."""
+
+from functools import partial
+
+import numpy as np
+
+from bootwise.arrays import Floats, Ints
+from bootwise.engine.blocks import Block
+from bootwise.engine.counter import bits, uniform
+from bootwise.engine.jit import kernel
+from bootwise.engine.run import Run
+from bootwise.losses import PiecewiseLinear
+from bootwise.regression.clusters import adjusted_for_leverage
+from bootwise.regression.design import EXACT_LEVERAGE
+from bootwise.regression.methods.classical import sparsity
+from bootwise.regression.methods.replicates import replicate
+from bootwise.regression.model import Model
+from bootwise.regression.solvers.fit import Fit
+from bootwise.regression.solvers.least_squares import LeastSquaresFit
+from bootwise.regression.uncertainty import Inference
+from bootwise.regression.wording import verdict
+
+# A law of multipliers: its values, and the cumulative probabilities between them.
+_RADEMACHER = np.array([-1.0, 1.0]), np.array([0.5])
+# Signs alone give few clusters too few distinct replicates (Webb 2023).
+_WEBB = np.sqrt([1.5, 1, 0.5, 0.5, 1, 1.5]) * np.repeat([-1, 1], 3), np.arange(1, 6) / 6
+_FEW_CLUSTERS = 12
+
+
+def wild(model: Model, run: Run, n_resamples: int) -> Inference:
+    fit, design, cluster = model.fit, model.design, model.cluster
+    law, note = _RADEMACHER, verdict(model, 1.0, "it is too narrow")
+    if cluster:
+        if not isinstance(fit, LeastSquaresFit):
+            raise ValueError(
+                'with cluster=, method="wild" is defined for squared loss only; '
+                'use method="auto" or the cluster weights of method="weighted"'
+            )
+        root = np.sqrt(design.weights)[:, None]
+        sizes = adjusted_for_leverage(root * design.basis, cluster, root * fit.residuals[:, None])
+        sizes = (sizes / root)[:, 0]
+        law = _WEBB if cluster.count <= _FEW_CLUSTERS else _RADEMACHER
+        note = (
+            f"Each of the {cluster.count} clusters gets one multiplier. With few or unequal "
+            'clusters percentile limits are too narrow; method="auto" allows for that.'
+        )
+    elif isinstance(fit.loss, PiecewiseLinear):
+        # Feng, He and Hu (2011): multipliers whose own quantile is zero.
+        level = fit.loss.level
+        signs = np.sign(fit.residuals) / 2 + level - 0.5
+        sizes = np.abs(fit.residuals + design.leverage * signs * sparsity(fit, level))
+        law = np.array([-2 * level, 2 * (1 - level)]), np.array([level])
+    else:
+        # Wu (1986): residuals on the errors' scale.
+        sizes = fit.residuals / np.sqrt(np.maximum(1 - design.leverage, EXACT_LEVERAGE))
+    task = partial(_refit, fit, sizes, cluster.codes if cluster else np.arange(design.n), *law)
+    return replicate("wild", task, model, run, n_resamples, fit.seconds(reweighting=False), note)
+
+
+def _refit(
+    fit: Fit, sizes: Floats, units: Ints, values: Floats, cuts: Floats, block: Block
+) -> Floats:
+    errors = np.empty((block.size, len(sizes)))
+    _draw(block.key, block.start, sizes, units, values, cuts, errors)
+    return fit.with_errors(errors)
+
+
+@kernel
+def _draw(
+    key: np.uint64,
+    first: int,
+    sizes: Floats,
+    units: Ints,
+    values: Floats,
+    cuts: Floats,
+    out: Floats,
+) -> None:
+    chances = np.empty(len(sizes))
+    for b in range(len(out)):
+        stream, errors = bits(key, first + b), out[b]
+        for i in range(len(sizes)):
+            chances[i], errors[i] = uniform(stream, units[i]), values[0] * sizes[i]
+        for k in range(len(cuts)):
+            cut, value = cuts[k], values[k + 1]
+            for i in range(len(sizes)):
+                errors[i] = value * sizes[i] if chances[i] > cut else errors[i]

@@ -1,0 +1,99 @@
+"""A loss fitted to a response: settles the scale and picks the solver."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from bootwise.arrays import Floats
+from bootwise.data.rows import Groups
+from bootwise.losses import Absolute, Huber, Loss, PiecewiseLinear, Smooth
+from bootwise.regression.auto.slopes import window_count
+from bootwise.regression.design import Design
+from bootwise.regression.solvers.fit import Fit
+from bootwise.regression.solvers.huber import HuberFit
+from bootwise.regression.solvers.huber_mad import NORMAL_MAD, HuberMadFit, mad_scale
+from bootwise.regression.solvers.least_squares import LeastSquaresFit
+from bootwise.regression.solvers.quantile import QuantileFit
+
+
+@dataclass(frozen=True, eq=False)
+class Model:
+    """``loss`` is as it was asked for; ``fit.loss`` has its scale settled."""
+
+    loss: Loss
+    fit: Fit
+    scale: float
+    coefficients: Floats
+    cluster: Groups | None
+    strata: Groups | None
+
+    @classmethod
+    def of(
+        cls,
+        design: Design,
+        response: Floats,
+        loss: Loss,
+        cluster: Groups | None = None,
+        strata: Groups | None = None,
+    ) -> "Model":
+        centre = float(np.median(response[:1001])) if design.constant.any() else 0.0
+        fit, scale = _fit(design, response - centre, loss, 4 * np.spacing(abs(centre)))
+        coefficients = design.transform @ fit.solution + centre * design.constant
+        # An exact zero must not come out as 1e-17, which a zero standard error would reject.
+        size = np.linalg.norm(design.transform, axis=1) * np.linalg.norm(fit.solution)
+        coefficients[np.abs(coefficients) < 1e-14 * size] = 0
+        return cls(loss, fit, scale, coefficients, cluster, strata)
+
+    @property
+    def design(self) -> Design:
+        return self.fit.design
+
+    @property
+    def kappa(self) -> float:
+        return self.design.p / self.design.n
+
+    @property
+    def tied(self) -> bool:
+        """Whether so many responses lie exactly on a quantile fit that errors have no density."""
+        ties = int(np.sum(self.fit.residuals == 0)) - self.design.p
+        return isinstance(self.fit, QuantileFit) and ties > window_count(self.fit) / 2
+
+
+def robust_scale(fit: QuantileFit) -> float:
+    """The normalised median of the absolute residuals other than the p that the fit makes zero.
+
+    With them it would fall to zero as p/n nears 1/2 (Hill and Holland 1977).
+    """
+    free = np.ones(fit.design.n, dtype=bool)
+    free[fit.start.rows] = False
+    sizes, weights = np.abs(fit.residuals[free]), fit.design.weights[free]
+    if np.ptp(weights):
+        return float(np.quantile(sizes, 0.5, weights=weights, method="inverted_cdf")) / NORMAL_MAD
+    return float(np.median(sizes)) / NORMAL_MAD
+
+
+def _fit(design: Design, response: Floats, loss: Loss, rounding: float) -> tuple[Fit, float]:
+    if isinstance(loss, PiecewiseLinear):
+        quantile = QuantileFit.of(design, response, loss)
+        return quantile, robust_scale(quantile)
+    linear = LeastSquaresFit.of(design, response)
+    if not isinstance(loss, Huber | Smooth):
+        return linear, linear.sigma
+
+    absolute = None
+    if loss.scale is None:
+        absolute = QuantileFit.of(design, response, Absolute())
+        scale = robust_scale(absolute)
+    elif isinstance(loss, Huber) and loss.scale == "mad":
+        scale = mad_scale(design, response, loss.k) if linear.sigma else 0.0
+    else:
+        scale = float(loss.scale)
+    if scale <= rounding:
+        return absolute or QuantileFit.of(design, response, Absolute()), 0.0
+
+    if isinstance(loss, Smooth):
+        from bootwise.regression.solvers.smooth import SmoothFit
+
+        return SmoothFit.of(design, response, replace(loss, scale=scale), linear.solution), scale
+    fit = HuberFit.of(design, response, replace(loss, scale=scale), linear.solution)
+    return HuberMadFit.around(fit) if loss.scale == "mad" else fit, scale

@@ -1,0 +1,182 @@
+"""`regress`: from the user's arguments, through a model and a method, to the result."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from bootwise.arrays import Ints
+from bootwise.checks import check_choice, check_count, check_size
+from bootwise.data.rows import Groups
+from bootwise.engine.run import RNG, Run
+from bootwise.engine.threads import one_blas_thread
+from bootwise.losses import Loss, as_loss
+from bootwise.regression import diagnostics
+from bootwise.regression.design import Design
+from bootwise.regression.fitted_models import from_statsmodels, is_statsmodels
+from bootwise.regression.inputs import Table, from_arrays, from_formula
+from bootwise.regression.methods import classical, default, jackknife, residuals, weights, wild
+from bootwise.regression.model import Model
+from bootwise.regression.result import RegressionResult
+from bootwise.regression.uncertainty import Inference
+
+METHODS: dict[str, Callable[[Model, Run, int], Inference]] = {
+    "auto": default.auto,
+    "residual": residuals.residual,
+    "standardized": residuals.standardized,
+    "predicted": residuals.predicted,
+    "deconvolution": residuals.deconvolution,
+    "pairs": weights.pairs,
+    "weighted": weights.weighted,
+    "bayesian": weights.bayesian,
+    "wild": wild.wild,
+    "jackknife": jackknife.jackknife,
+    "corrected-jackknife": jackknife.corrected_jackknife,
+    "classical": classical.classical,
+}
+# These take every row's error to be an independent draw from one law.
+ROWS_ONLY = ("residual", "standardized", "predicted", "deconvolution", "classical")
+# The design, its basis and the working arrays of a fit.
+_COPIES = 4
+
+
+def regress(
+    X: Any,
+    y: Any = None,
+    *,
+    data: Any = None,
+    loss: str | Loss | None = None,
+    method: str = "auto",
+    intercept: bool = True,
+    cluster: Any = None,
+    strata: Any = None,
+    weights: Any = None,
+    freq_weights: Any = None,
+    n_resamples: int = 1999,
+    rng: RNG = None,
+    workers: int | None = None,
+    progress: bool | None = None,
+    nan_policy: str = "raise",
+) -> RegressionResult:
+    """Linear regression, with intervals that hold their level at any p/n.
+
+    Parameters
+    ----------
+    X, y, data : a formula and ``data=frame``; or predictors of shape (n, p) and a response of
+        shape (n,); or a statsmodels OLS, WLS, RLM or QuantReg model alone.
+    loss : ``"squared"`` (the default), ``"huber"``, ``"l1"``, or a value from `bootwise.losses`.
+    method : ``"auto"``, or a textbook method: ``"residual"``, ``"standardized"``, ``"predicted"``,
+        ``"deconvolution"``, ``"pairs"``, ``"weighted"``, ``"bayesian"``, ``"wild"``,
+        ``"jackknife"``, ``"corrected-jackknife"`` or ``"classical"``.
+    intercept : whether a constant goes before the predictors.
+    cluster, strata, weights, freq_weights : each an array or the name of a column. Rows of a
+        cluster may be dependent. ``weights`` multiply the rows' losses and are relative;
+        ``freq_weights`` repeat rows. ``strata`` are for ``method="pairs"``.
+    n_resamples : replicates, for the methods that draw them.
+    rng, workers, progress : the seed or generator, the number of threads (all cores by default),
+        and whether to show a progress bar (by default on a terminal, once work proves slow).
+    nan_policy : ``"raise"``, or ``"omit"`` to drop rows with a missing or infinite value.
+
+    Examples
+    --------
+    >>> x, y = np.arange(10.0), [1, 3, 2, 6, 4, 9, 7, 8, 14, 10]
+    >>> fit = regress(x, y, loss="huber")
+    >>> fit.names
+    ('Intercept', 'x1')
+    >>> low, high = fit.interval()
+    >>> bool(low[1] < 1 < high[1])
+    True
+    """
+    check_choice("method", method, METHODS)
+    n_resamples = check_count("n_resamples", n_resamples, minimum=2)
+    options = {
+        "cluster": cluster,
+        "strata": strata,
+        "weights": weights,
+        "freq_weights": freq_weights,
+        "nan_policy": nan_policy,
+    }
+    table, chosen = _read(X, y, data, loss, bool(intercept), options)
+    _check_design(method, table)
+    run = Run.start(rng, workers, progress)
+    with one_blas_thread():
+        model, originals = _model(table, chosen)
+        inference = METHODS[method](model, run, n_resamples)
+        weak = diagnostics.weakly_determined(model)
+    design = model.design
+    return RegressionResult.of(
+        model,
+        inference.uncertainty,
+        np.eye(design.p),
+        names=design.names,
+        method=inference.method,
+        notes=(*inference.notes, *diagnostics.notes(model, weak)),
+        seed=run.seed,
+        n_rows=table.rows.count,
+        n_dropped=table.rows.n_dropped,
+        residuals=model.fit.residuals[originals],
+        leverage=design.leverage[originals],
+        scale=model.scale,
+        aliased=design.aliased,
+        weakly_determined=weak,
+        _encode=table.encode,
+        _terms=table.terms,
+    )
+
+
+def _read(
+    X: Any, y: Any, data: Any, loss: Any, intercept: bool, options: dict[str, Any]
+) -> tuple[Table, Loss]:
+    chosen = as_loss("squared" if loss is None else loss)
+    if isinstance(X, str):
+        if (y is None) == (data is None):
+            raise TypeError('a formula needs one frame, as in regress("y ~ x", data=frame)')
+        return from_formula(X, y if data is None else data, intercept, options), chosen
+    if data is not None:
+        raise TypeError('data= goes with a formula, as in regress("y ~ x", data=frame)')
+    if is_statsmodels(X) and y is None:
+        fitted = from_statsmodels(X)
+        options |= {role: v for role, v in fitted.options.items() if options[role] is None}
+        table = from_arrays(fitted.X, fitted.y, False, options, fitted.names)
+        return table, fitted.loss if loss is None else chosen
+    if y is None:
+        raise TypeError('regress needs X and y, or a formula such as "y ~ x" and data=frame')
+    return from_arrays(X, y, intercept, options), chosen
+
+
+def _check_design(method: str, table: Table) -> None:
+    rows = table.rows
+    if not table.names:
+        raise ValueError("the model has no coefficients; give a predictor or an intercept")
+    if rows.cluster and method in ROWS_ONLY:
+        raise ValueError(
+            f'method="{method}" takes rows to be independent, so it cannot honour cluster=; '
+            'use method="auto", "wild", "pairs" or "weighted"'
+        )
+    if rows.cluster and rows.cluster.count < 2:
+        raise ValueError(
+            "cluster must have at least 2 labels, got 1; a lone cluster shows no variation"
+        )
+    if rows.strata and method != "pairs":
+        raise ValueError(
+            f'method="{method}" cannot honour strata=; use method="pairs", or put the strata in '
+            "the model as a factor"
+        )
+    count = rows.count if rows.freq_weights is None else rows.freq_weights.sum()
+    check_size(
+        "this regression", _COPIES * count * len(table.names), "use fewer rows or predictors"
+    )
+
+
+def _model(table: Table, loss: Loss) -> tuple[Model, Ints | slice]:
+    """The model, with rows repeated by their frequency, and where each original row is in it."""
+    rows = table.rows
+    copies: Ints | slice = slice(None)
+    originals: Ints | slice = slice(None)
+    if rows.freq_weights is not None:
+        counts = rows.freq_weights.astype(np.int64)
+        copies, originals = np.repeat(np.arange(len(counts)), counts), counts.cumsum() - counts
+    relative = None if rows.weights is None else rows.weights[copies]
+    design = Design.of(table.matrix[copies], table.names, relative)
+    cluster, strata = (g and Groups(g.codes[copies], g.levels) for g in (rows.cluster, rows.strata))
+    return Model.of(design, table.response[copies], loss, cluster, strata), originals

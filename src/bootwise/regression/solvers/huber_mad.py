@@ -1,0 +1,128 @@
+"""Huber's loss with the scale re-estimated in every fit, as R's ``MASS::rlm`` has it."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from bootwise.arrays import Floats
+from bootwise.engine.jit import kernel
+from bootwise.losses import Absolute, Huber
+from bootwise.regression.design import Design
+from bootwise.regression.solvers.fit import Fit, not_converged
+from bootwise.regression.solvers.linalg import copy
+from bootwise.regression.solvers.newton import minimise
+from bootwise.regression.solvers.quantile import QuantileFit
+
+NORMAL_MAD = 0.6745
+# A scale that falls this far below the least-squares one is on its way to zero.
+_COLLAPSED = 1e-4
+
+
+@kernel
+def _weighted_mad(residuals: Floats, weights: Floats) -> float:
+    sizes = np.abs(residuals)
+    order = np.argsort(sizes)
+    half, passed, lower = weights.sum() / 2, 0.0, -1.0
+    for i in order:
+        passed += weights[i]
+        if lower < 0 and passed >= half * (1 - 1e-12):
+            lower = sizes[i]
+        if passed > half * (1 + 1e-12):
+            return (lower + sizes[i]) / 2 / NORMAL_MAD
+    return np.nan
+
+
+@kernel
+def _minimise_each(
+    basis: Floats, weights: Floats, residuals: Floats, k: float, out: Floats, scales: Floats
+) -> None:
+    """Shifts and scales at which the fit's MAD equals its scale: 0 if it collapses, or NaN."""
+    n, p = basis.shape
+    current, included = np.empty(n), np.empty(n)
+    gram, no_pull, no_gram = np.empty((p, p)), np.zeros(p), np.zeros((p, p))
+    for b in range(len(out)):
+        copy(residuals[b % len(residuals)], current)
+        included.fill(0.0)
+        gram.fill(0.0)
+        own = weights[b % len(weights)]
+        scale = _weighted_mad(current, own)
+        least = _COLLAPSED * scale
+        low, high, last, last_excess = 0.0, np.inf, np.nan, np.nan
+        scales[b] = np.nan
+        for _ in range(100):
+            if scale <= least:
+                scales[b] = 0.0
+                break
+            edge = k * scale
+            if not minimise(
+                basis, own, -edge, edge, current, out[b], gram, included, no_pull, no_gram
+            ):
+                break
+            excess = _weighted_mad(current, own) - scale
+            if abs(excess) <= 1e-9 * scale:
+                scales[b] = scale
+                break
+            if excess > 0:
+                low = scale
+            else:
+                high = scale
+            # The MAD is piecewise linear in the scale, so the secant method ends exactly.
+            proposal = max(scale - excess * (scale - last) / (excess - last_excess), scale / 10)
+            if np.isnan(last) or not low < proposal < high:
+                proposal = scale + excess if low == 0 or high == np.inf else (low + high) / 2
+                if low == 0 and not np.isnan(last):
+                    proposal = min(proposal, 0.7 * scale)
+            last, last_excess, scale = scale, excess, proposal
+
+
+def _solve(design: Design, weights: Floats, residuals: Floats, k: float) -> tuple[Floats, Floats]:
+    weights, residuals = np.atleast_2d(weights, residuals)
+    shifts = np.zeros((max(len(weights), len(residuals)), design.p))
+    scales = np.empty(len(shifts))
+    _minimise_each(design.basis, weights, residuals, float(k), shifts, scales)
+    shifts[np.isnan(scales)] = np.nan
+    return shifts, scales
+
+
+def mad_scale(design: Design, response: Floats, k: float) -> float:
+    """The scale that the full fit settles on, starting from least squares."""
+    residuals = response - design.basis @ design.project(response)
+    scale = _solve(design, design.weights, residuals, k)[1][0]
+    if np.isnan(scale):
+        raise not_converged(Huber(k, "mad"))
+    return float(scale)
+
+
+@dataclass(frozen=True, eq=False)
+class HuberMadFit(Fit):
+    """A replicate whose scale collapses to zero gets the absolute-loss fit."""
+
+    loss: Huber
+
+    @classmethod
+    def around(cls, fit: Fit) -> "HuberMadFit":
+        assert isinstance(fit.loss, Huber)
+        return cls(fit.design, fit.loss, fit.solution, fit.residuals, fit.scores)
+
+    def seconds(self, reweighting: bool = True) -> float:
+        return 1e-4 + self.design.n * (1e-6 + 5e-10 * self.design.p**2)
+
+    @cached_property
+    def _absolute(self) -> QuantileFit:
+        return QuantileFit.of(self.design, self.residuals, Absolute())
+
+    def _reweighted(self, weights: Floats) -> Floats:
+        shifts, scales = _solve(self.design, weights, self.residuals, self.loss.k)
+        if (zero := scales == 0).any():
+            shifts[zero] = self._absolute.solution + self._absolute._reweighted(weights[zero])
+        return shifts
+
+    def _with_errors(self, errors: Floats) -> Floats:
+        linear = self.design.project(errors)
+        residuals = errors - linear @ self.design.basis.T
+        shifts, scales = _solve(self.design, self.design.weights, residuals, self.loss.k)
+        shifts += linear
+        if (zero := scales == 0).any():
+            shifts[zero] = self._absolute._with_errors(errors[zero])
+        return shifts

@@ -1,0 +1,55 @@
+"""Squared loss."""
+
+import numpy as np
+
+from bootwise.arrays import Floats
+from bootwise.losses import Squared
+from bootwise.regression.design import EXACT_LEVERAGE, Design
+from bootwise.regression.solvers.fit import NULL_EIGENVALUE, Fit
+from bootwise.regression.solvers.normal_equations import weighted_solutions
+
+
+class LeastSquaresFit(Fit):
+    @classmethod
+    def of(cls, design: Design, response: Floats) -> "LeastSquaresFit":
+        solution = design.project(response)
+        solution += design.project(response - design.basis @ solution)
+        residuals = response - design.basis @ solution
+        if np.abs(residuals).max() <= 1e-13 * np.abs(response).max():
+            residuals = np.zeros_like(residuals)
+        return cls(design, Squared(), solution, residuals, residuals)
+
+    @property
+    def sigma(self) -> float:
+        """The residual standard error."""
+        design = self.design
+        return float(np.sqrt(design.weights @ self.residuals**2 / (design.n - design.p)))
+
+    def seconds(self, reweighting: bool = True) -> float:
+        return self.design.n * (2e-9 + 2e-11 * self.design.p ** (2 if reweighting else 1))
+
+    def seconds_left_out(self) -> float:
+        return 1e-8 * self.design.p
+
+    def _reweighted(self, weights: Floats) -> Floats:
+        return self._reweighted_and_suspect(weights)[0]
+
+    def _reweighted_and_suspect(self, weights: Floats) -> tuple[Floats, np.ndarray]:
+        basis = self.design.basis
+        shifts = weighted_solutions(basis, self.residuals, weights)
+        suspect = np.flatnonzero(np.isnan(shifts[:, 0]))
+        for b in suspect:
+            weighted = basis.T * weights[b]
+            inverse = np.linalg.pinv(weighted @ basis, rtol=NULL_EIGENVALUE / 10, hermitian=True)
+            shifts[b] = inverse @ (weighted @ self.residuals)
+        return shifts, suspect
+
+    def _with_errors(self, errors: Floats) -> Floats:
+        weighted = np.ptp(self.design.weights) > 0
+        return self.design.project(errors) if weighted else errors @ self.design.basis
+
+    def _left_out(self, rows: slice) -> Floats:
+        design = self.design
+        slack = 1 - design.leverage[rows]
+        slack[slack < EXACT_LEVERAGE] = np.inf
+        return -design.basis[rows] * (design.weights[rows] * self.residuals[rows] / slack)[:, None]

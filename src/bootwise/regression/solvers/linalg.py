@@ -1,0 +1,105 @@
+"""BLAS and LAPACK inside kernels.
+
+SciPy's Python wrappers hold the GIL, and ctypes pointers defeat the disk cache, so SciPy's Cython
+routines are bound by symbol name. They see a C-ordered matrix as its transpose.
+"""
+
+from typing import Any
+
+import numpy as np
+from llvmlite import binding, ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import get_cython_function_address, intrinsic
+
+from bootwise.arrays import Floats
+from bootwise.engine.jit import kernel, simd_kernel
+
+_N, _T, _L = (np.uint8(ord(letter)) for letter in "NTL")
+_GRAM_ROWS = 384
+
+
+def _routine(library: str, name: str) -> Any:
+    """A Fortran routine that takes one tuple of arrays, letters, integers and doubles."""
+    symbol = f"bootwise_{name}"
+    binding.add_symbol(symbol, get_cython_function_address(f"scipy.linalg.cython_{library}", name))
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        pointers = []
+        for kind, value in zip(
+            signature.args[0], cgutils.unpack_tuple(builder, values[0]), strict=True
+        ):
+            if isinstance(kind, types.Array):
+                pointer = context.make_array(kind)(context, builder, value).data
+            else:
+                if types.unliteral(kind) == types.int64:
+                    value = builder.trunc(value, ir.IntType(32))
+                pointer = cgutils.alloca_once_value(builder, value)
+            pointers.append(builder.bitcast(pointer, cgutils.voidptr_t))
+        prototype = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t] * len(pointers))
+        builder.call(cgutils.get_or_insert_function(builder.module, prototype, symbol), pointers)
+        return context.get_dummy_value()
+
+    def call(context: Any, arguments: Any) -> Any:
+        return types.void(arguments), generate
+
+    return intrinsic(call)
+
+
+_dgemv, _dsyrk = _routine("blas", "dgemv"), _routine("blas", "dsyrk")
+_dcopy, _dtrsv = _routine("blas", "dcopy"), _routine("blas", "dtrsv")
+_dpotrf = _routine("lapack", "dpotrf")
+
+
+@kernel
+def times(matrix: Floats, vector: Floats, out: Floats) -> None:
+    """``out = matrix @ vector``."""
+    n, p = matrix.shape
+    _dgemv((_T, p, n, 1.0, matrix, p, vector, 1, 0.0, out, 1))
+
+
+@kernel
+def add_rows(matrix: Floats, factors: Floats, out: Floats) -> None:
+    """``out += factors @ matrix``."""
+    n, p = matrix.shape
+    _dgemv((_N, p, n, 1.0, matrix, p, factors, 1, 1.0, out, 1))
+
+
+@kernel
+def copy(source: Floats, out: Floats) -> None:
+    """``out[:] = source``, which takes Numba seconds to compile."""
+    _dcopy((source.size, source, 1, out, 1))
+
+
+@simd_kernel
+def add_gram(matrix: Floats, weights: Floats, sign: float, gram: Floats) -> None:
+    """Add ``w * outer(row, row)`` to the upper triangle, for rows whose ``w`` has this sign."""
+    n, p = matrix.shape
+    rows = np.empty((min(n, _GRAM_ROWS), p))
+    count = 0
+    for i in range(n):
+        if sign * weights[i] > 0:
+            root = np.sqrt(sign * weights[i])
+            for j in range(p):
+                rows[count, j] = root * matrix[i, j]
+            count += 1
+        if count == _GRAM_ROWS or (i == n - 1 and count > 0):
+            _dsyrk((_L, _N, p, count, sign, rows, p, 1.0, gram, p))
+            count = 0
+
+
+@kernel
+def solve(gram: Floats, vector: Floats, least_pivot: float) -> bool:
+    """Overwrite ``vector`` with the solution, and ``gram`` with its Cholesky factor.
+
+    False, and no solution, if a pivot is not above ``least_pivot``.
+    """
+    p = len(vector)
+    info = np.empty(1, np.int32)
+    _dpotrf((_L, p, gram, p, info))
+    for j in range(p):
+        if info[0] != 0 or not gram[j, j] * gram[j, j] > least_pivot:
+            return False
+    _dtrsv((_L, _N, _N, p, gram, p, vector, 1))
+    _dtrsv((_L, _T, _N, p, gram, p, vector, 1))
+    return True
