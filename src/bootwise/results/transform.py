@@ -27,6 +27,7 @@ class Function:
     names: tuple[str, ...]
     scalar_in: bool = False
     scalar_out: bool = False
+    vectorized: bool = False  # whether f takes many points at once, in rows
 
     @classmethod
     def of(
@@ -60,7 +61,7 @@ class Function:
 
     def rows(self, points: Floats) -> Floats:
         """The (b, m) values at (b, k) points, NaN where not finite."""
-        if isinstance(self.f, np.ufunc):
+        if self.vectorized or isinstance(self.f, np.ufunc):
             with np.errstate(all="ignore"):
                 values = self.f(points)
         else:

@@ -37,6 +37,8 @@ class Design:
     @classmethod
     def joined(cls, designs: Sequence["Design"]) -> "Design":
         """The units of independent designs, one after another."""
+        if len(designs) == 1:
+            return designs[0]
         starts = np.cumsum([0] + [design.n_units for design in designs])
         pairs = list(zip(designs, starts, strict=False))
         plain = all(design.unit is None for design in designs)
@@ -82,6 +84,12 @@ class Design:
     def is_simple(self) -> bool:
         """Whether the rows are one sample of independent, identically distributed draws."""
         return self.n_strata == 1 and not self.clustered
+
+    @property
+    def in_data_order(self) -> Ints:
+        """The units in the order of their rows, or of their cluster labels."""
+        labels = self.labels.astype(str) if self.labels.dtype == object else self.labels
+        return np.argsort(labels, kind="stable")
 
     def strata(self) -> list[slice]:
         """The units of each stratum."""

@@ -23,7 +23,7 @@ class Parametric(Scheme):
     def __post_init__(self) -> None:
         if not (callable(self.model) or hasattr(self.model, "rvs")):
             raise TypeError(
-                f"model must be a function of (data, rng) or a SciPy distribution, got {self.model!r}"
+                f"model must be a function of (data, rng) or a SciPy law, got {self.model!r}"
             )
 
     def simulator(self, data: Any) -> Callable[[Any, np.random.Generator], Any]:

@@ -1,0 +1,1 @@
+"""Bootstrap, jackknife and delta method for any statistic."""

@@ -1,0 +1,132 @@
+"""From a statistic as the user names it, and a sample, to a function of the weights."""
+
+import sys
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from bootwise import stats
+from bootwise.arrays import Floats, Ints
+from bootwise.data.rows import Groups
+from bootwise.schemes.design import Design
+from bootwise.stats import containers
+from bootwise.stats.base import Builtin, Functional
+from bootwise.stats.callables import OfData, OfWeights, Weighted, n_required
+from bootwise.stats.compose import SideBySide
+from bootwise.stats.learners import by_sample_weight, is_estimator
+from bootwise.stats.ranks import two_classes
+from bootwise.stats.sample import Sample
+
+Statistic = Builtin | Weighted | Callable[..., Any]
+
+_KNOWN: list[tuple[Any, str]] = [(np.mean, "mean"), (np.median, "median"), (np.var, "var")]
+_KNOWN += [(np.std, "std"), (np.min, "min"), (np.max, "max"), (np.amin, "min"), (np.amax, "max")]
+_KNOWN += [(min, "min"), (max, "max")]
+
+
+def resolve(statistic: Any) -> Statistic:
+    """A name, a maker of a built-in, or a model, as the statistic that it stands for."""
+    if isinstance(statistic, str):
+        return stats.lookup(statistic)
+    if is_estimator(statistic):
+        return stats.estimator(statistic)
+    if any(statistic is getattr(stats, name, resolve) for name in stats.NAMES):
+        return stats.lookup(statistic.__name__)
+    if isinstance(statistic, Weighted) or callable(statistic):
+        return statistic
+    raise TypeError(f"statistic must be a name such as 'mean', or a function, got {statistic!r}")
+
+
+def recognise(statistic: Statistic, samples: Sequence[Sample], each: bool) -> Statistic:
+    """The built-in that a library's function equals on these data, or else the function.
+
+    ``each`` says that the function is applied to one array, or pair, at a time.
+    """
+    arrays = [array for sample in samples for array in sample.arrays]
+    if not all(len(array.shape) == 1 for array in arrays):
+        return statistic
+    if np.asarray(arrays[-1]).dtype.kind not in "biuf":
+        return statistic
+    for function, name in _KNOWN:
+        if statistic is function:
+            return stats.lookup(name)
+    is_auc = statistic is getattr(sys.modules.get("sklearn.metrics"), "roc_auc_score", None)
+    return stats.auc() if is_auc and len(samples) == 1 and (each or len(arrays) == 2) else statistic
+
+
+def classes(statistic: Statistic, sample: Sample) -> Ints | None:
+    """The class of each row, if the statistic compares two."""
+    if not (isinstance(statistic, Builtin) and statistic.labelled and len(sample.columns) > 1):
+        return None
+    labels = np.asarray(sample.columns[0][1])
+    found = two_classes(labels if labels.dtype.kind in "biuf" else Groups.of(labels).codes)
+    if (np.bincount(found, sample.freq_weights) < 2).any():
+        raise ValueError("auc needs at least two rows of each class to have an error, but got one")
+    return found
+
+
+def bind(
+    statistic: Statistic,
+    samples: Sequence[Sample],
+    design: Design,
+    *,
+    vectorized: bool | None = None,
+    real_weights: bool = False,
+    each: bool = False,
+) -> Functional:
+    """The statistic as T(w). Only a user's function takes several independent ``samples``.
+
+    ``real_weights`` asks a function to use its ``sample_weight`` if it has one, and ``each``
+    applies a function of one or two arrays to each of more, as a built-in would be.
+    """
+    if isinstance(statistic, Builtin):
+        return _builtin(statistic, samples[0], design)
+    weighs = any(sample.mass is not None for sample in samples)
+    if each and not isinstance(statistic, Weighted):
+        arity, sample = n_required(statistic), samples[0]
+        if arity in (1, 2) and len(sample.arrays) > arity and len(samples) == 1:
+            members = []
+            for j in range(arity - 1, len(sample.arrays)):
+                own = replace(sample, arrays=(*sample.arrays[: arity - 1], sample.arrays[j]))
+                members.append(
+                    bind(statistic, [own], design, vectorized=vectorized, real_weights=real_weights)
+                )
+                label(members[-1], containers.columns(sample.arrays[j], sample.stems[j])[0][0])
+            return SideBySide(members)
+    if not isinstance(statistic, Weighted) and (weighs or real_weights) and len(samples) == 1:
+        statistic = by_sample_weight(statistic) or statistic
+    if isinstance(statistic, Weighted):
+        return OfWeights(statistic, samples, design)
+    if weighs:
+        raise ValueError(
+            "a function of the resampled data cannot honour weights; write it as f(data, w) and "
+            "pass bootwise.weighted(f), or use freq_weights for counts"
+        )
+    return OfData(statistic, samples, design, vectorized)
+
+
+def label(functional: Functional, name: str) -> None:
+    """Name a statistic's components after the group or column that it describes."""
+    names = functional.names
+    functional.names = (name,) if len(names) == 1 else tuple(f"{name}: {own}" for own in names)
+
+
+def _builtin(statistic: Builtin, sample: Sample, design: Design) -> Functional:
+    """The statistic of each column or, if it takes two, of the first with each other."""
+    shared, count = statistic.arity - 1, len(sample.columns)
+    if count <= shared:
+        raise ValueError(
+            f"{statistic.name} needs {statistic.arity} columns, got {count}; "
+            "pass a tuple such as (x, y), or a frame of those columns"
+        )
+    first: list[Floats] = []
+    if shared:
+        found = classes(statistic, sample)
+        first = [sample.floats(0) if found is None else found.astype(float)]
+    members = []
+    for j in range(shared, count):
+        members.append(statistic.build([*first, sample.floats(j)], sample.mass, design))
+        members[-1].names = (statistic.name if count == statistic.arity else sample.columns[j][0],)
+    return members[0] if len(members) == 1 else SideBySide(members)

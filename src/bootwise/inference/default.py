@@ -1,0 +1,121 @@
+"""The default interval of the multinomial bootstrap, chosen for each component.
+
+Plain BCa is too short in small samples: the bootstrap's spread has the divisor n, and is itself
+uncertain. Every interval here allows for both.
+"""
+
+import numpy as np
+
+from bootwise.arrays import Floats
+from bootwise.inference.influence import Linear
+from bootwise.inference.resampled import Resampled, studentize
+from bootwise.results.bca import BCa, Calibrated, Expanded, median_bias, ties
+from bootwise.results.composite import Bounded, Deferred
+from bootwise.results.curves import Curve, Percentile
+from bootwise.results.studentized import Guarded, Link
+from bootwise.stats.base import UNBOUNDED, Choice
+from bootwise.stats.sums import Sums
+
+# From this many effective units on, the standard error is known well enough for BCa.
+_MANY = 200
+# Up to this many units, exact standard errors of all the replicates are cheap.
+_FEW = 2000
+
+
+def choose(resampled: Resampled, j: int, refit: bool = True) -> Choice:
+    """The interval for component ``j`` of a statistic that has no parts.
+
+    Unless it may ``refit`` the statistic, the interval keeps within the replicates' range.
+    """
+    functional, name = resampled.functional, resampled.functional.names[j]
+    if (exact := functional.exact_interval()) is not None:
+        return exact
+    estimate, replicates = functional.estimate[j : j + 1], resampled.replicates[:, j : j + 1]
+    valid = replicates[~np.isnan(replicates[:, 0])]
+    if ties(estimate, valid).all():
+        note = (
+            f"Every replicate of {name!r} equals the estimate, so its interval is degenerate: "
+            "the data show no spread, which does not prove that there is none."
+        )
+        return Choice(
+            "percentile", Percentile.of(np.where(np.isnan(replicates), np.nan, estimate)), (note,)
+        )
+    if not functional.smooth:
+        return Choice("expanded-percentile", Deferred(lambda: _expanded(resampled, j)))
+    if functional.slopes is None or not refit:
+        return _for_callable(resampled, j, valid[:, 0])
+    if _effective_units(resampled.linear.component(j)) >= _MANY:
+        method, build = "expanded-bca", _expanded_bca
+    elif (
+        functional.design.n_units <= _FEW and functional.bounds[0] < estimate < functional.bounds[1]
+    ):
+        method, build = "bootstrap-t", _guarded
+    else:
+        method, build = "calibrated-bca", _calibrated
+    curve = Deferred(lambda: build(resampled, j))
+    return Choice(method, Bounded(curve, functional.bounds, functional.reach))
+
+
+def _for_callable(resampled: Resampled, j: int, values: Floats) -> Choice:
+    name, design = resampled.functional.names[j], resampled.functional.design
+    notes = []
+    if design.size < 6:
+        notes.append(
+            f"The interval for {name!r} cannot pass the replicates' range, which is too short "
+            f"with {design.size} units."
+        )
+    for edge in (values.min(), values.max()):
+        if (share := np.mean(values == edge)) > 0.2 and design.size >= 6:
+            notes.append(
+                f"{share:.0%} of the replicates of {name!r} lie on the boundary {edge:g}, where "
+                "the bootstrap is only a rough guide; the default is the expanded percentile."
+            )
+            curve = Deferred(lambda: _expanded(resampled, j))
+            return Choice("expanded-percentile", curve, tuple(notes))
+    return Choice("calibrated-bca", Deferred(lambda: _calibrated(resampled, j)), tuple(notes))
+
+
+def _effective_units(linear: Linear) -> float:
+    """How many units of equal influence would pin the variance down as well as these do."""
+    largest = np.abs(linear.slopes).max()
+    if not largest > 0:
+        return 0.0
+    squares, copies = (linear.slopes[0] / largest) ** 2, linear.design.observed
+    return float((squares @ copies) ** 2 / (squares**2 @ copies))
+
+
+def _expansion(linear: Linear) -> tuple[Floats, Floats]:
+    return linear.design.expansion(linear.slopes)
+
+
+def _expanded(resampled: Resampled, j: int) -> Curve:
+    percentile = Percentile.of(resampled.replicates[:, j : j + 1])
+    return Expanded(percentile, *_expansion(resampled.linear.component(j)))
+
+
+def _expanded_bca(resampled: Resampled, j: int) -> BCa:
+    linear, own = resampled.linear.component(j), slice(j, j + 1)
+    estimate, replicates = resampled.functional.estimate[own], resampled.replicates[:, own]
+    plain = BCa.of(estimate, replicates, linear.slopes.T, linear.design.copies)
+    return plain.expanded(*_expansion(linear))
+
+
+def _guarded(resampled: Resampled, j: int) -> Curve:
+    functional, linear, own = resampled.functional, resampled.linear.component(j), slice(j, j + 1)
+    values, errors = (part[:, own] for part in resampled.studentized)
+    link = Link(*functional.bounds)
+    return Guarded.of(functional.estimate[own], linear.se, values, errors, link, _expansion(linear))
+
+
+def _calibrated(resampled: Resampled, j: int) -> Curve:
+    linear, bca = resampled.linear.component(j), _expanded_bca(resampled, j)
+    if not 0 < _effective_units(linear) < _MANY:
+        return bca
+    part, zero = Sums(linear.slopes, lambda sums: sums[0], linear.design), np.zeros(1)
+    part.names = ("linear part",)
+    # The stream of the replicates, so that the noise in the two median biases cancels.
+    values, errors = studentize(part, len(resampled.replicates), resampled.run, resampled.stream)
+    target = Guarded.of(zero, linear.se, values, errors, Link(*UNBOUNDED), _expansion(linear))
+    grouped = linear.design is not resampled.functional.design
+    bias = bca.bias - (bca.acceleration if grouped else median_bias(zero, values))
+    return Calibrated(bca.inner, np.sort(values[:, 0]), target, bias)

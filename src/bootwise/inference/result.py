@@ -1,0 +1,180 @@
+"""The result of `bootstrap`, `compare`, `jackknife` and `delta`."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from bootwise.arrays import Floats
+from bootwise.checks import check_count
+from bootwise.engine.blocks import Block
+from bootwise.engine.run import Run
+from bootwise.inference.abc import abc
+from bootwise.inference.default import choose
+from bootwise.inference.influence import Linear, evaluate, linear_part
+from bootwise.inference.resampled import Resampled
+from bootwise.inference.study import Analysis, Study
+from bootwise.results.composite import Deferred, stack
+from bootwise.results.curves import Curve, basic
+from bootwise.results.result import Result
+from bootwise.results.transform import Function
+from bootwise.schemes import Multinomial, Scheme
+from bootwise.stats.base import Choice, Functional
+from bootwise.stats.compose import Mapped
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+NAMED = ("bca", "studentized", "abc")
+_PERCENTS = (5, 10, 16, 50, 84, 90, 95)
+
+
+def together(choices: Sequence[Choice]) -> Choice:
+    """The choices for single components as one for all."""
+    return Choice(
+        "/".join(dict.fromkeys(choice.name for choice in choices)),
+        stack([choice.curve for choice in choices], [1] * len(choices)),
+        tuple(dict.fromkeys(note for choice in choices for note in choice.notes)),
+    )
+
+
+def named_curves(parts: Callable[[], Sequence[Resampled]]) -> dict[str, Curve]:
+    """The textbook intervals that need more than replicates, each built when first asked for."""
+
+    def build(method: str) -> Curve:
+        own = parts()
+        return stack([part.curve(method) for part in own], [len(p.functional.names) for p in own])
+
+    return {method: Deferred(lambda m=method: build(m)) for method in NAMED}
+
+
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
+class StatisticResult(Result):
+    """A `Result` that keeps its statistic and data.
+
+    Attributes
+    ----------
+    analysis : the call; ``analysis.rerun(new_data, rng=...)`` makes it again
+    scheme : the scheme that was run, with its size or length filled in; None if there was none
+    leave_out : after `jackknife`, the statistic without each unit or group, in rows
+    """
+
+    analysis: Analysis
+    scheme: Scheme | None = None
+    leave_out: Floats | None = None
+    _functional: Functional
+    _run: Run
+    _automatic: bool = False  # whether the scheme was left to be chosen
+    _linear: Linear | None = None
+
+    @classmethod
+    def of(
+        cls, study: Study, functional: Functional, run: Run, notes: Sequence[str], **fields: Any
+    ) -> "StatisticResult":
+        """From arrays with the k components on their last axis, which a scalar result drops."""
+        fields["estimate"] = functional.estimate
+        for name in ("estimate", "se", "bias", "replicates", "leave_out"):
+            if functional.scalar and (value := fields.get(name)) is not None:
+                fields[name] = float(value[0]) if value.ndim == 1 else value[:, 0]
+        n_dropped = sum(sample.n_dropped for sample in study.samples)
+        dropped = [f"Rows dropped for missing values: {n_dropped}."] if n_dropped else []
+        return cls(
+            names=functional.names,
+            notes=tuple(dict.fromkeys([*dropped, *study.notes, *notes])),
+            seed=run.seed,
+            n_rows=sum(sample.count for sample in study.samples),
+            n_dropped=n_dropped,
+            _functional=functional,
+            _run=run,
+            **fields,
+        )
+
+    @cached_property
+    def _influence(self) -> tuple[np.ndarray, Floats]:
+        """The order of the units in the data, and the (units, k) influence values."""
+        design = self._functional.design
+        linear = self._linear or linear_part(self._functional, self._run, design.n_units)
+        return design.in_data_order, design.size * linear.slopes.T
+
+    @property
+    def units(self) -> np.ndarray:
+        """The row number, or the cluster label, of each entry of `influence`."""
+        return self._functional.design.labels[self._influence[0]]
+
+    @property
+    def influence(self) -> Floats:
+        """The influence value L of each row or cluster, of shape (units,) or (units, k).
+
+        The delta method's standard error is √(ΣL²) / units. The values are exact for built-in
+        statistics, and the jackknife's for extremes and for a user's function.
+        """
+        order, values = self._influence
+        return values[order] if np.ndim(self.estimate) else values[order, 0]
+
+    def jackknife_after_bootstrap(self, max_units: int = 200) -> "pd.DataFrame":
+        """How the bootstrap would look without each unit (Efron 1992).
+
+        There is a row for each component and each of the ``max_units`` most influential units. It
+        describes the replicates that lack the unit: their number, mean, standard error, and
+        quantiles about their mean.
+        """
+        import pandas as pd
+
+        if not isinstance(self.scheme, Multinomial) or self.replicates is None:
+            raise ValueError(
+                f"jackknife-after-bootstrap needs the multinomial scheme, not {self.method!r}"
+            )
+        functional, (order, influence) = self._functional, self._influence
+        if functional.design.copies is not None:
+            raise ValueError("rows with large frequency weights are in every replicate")
+        size = (np.abs(influence) / np.maximum(np.abs(influence).max(axis=0), 1e-300)).max(axis=1)
+        chosen = np.argsort(-size[order], kind="stable")[: check_count("max_units", max_units)]
+        units, k, total = order[np.sort(chosen)], len(self.names), len(self.replicates)
+
+        def task(block: Block) -> Floats:
+            weights = Multinomial().weights(functional.design, block)
+            return np.hstack([functional.at(weights), weights[:, units]])
+
+        # The weights were never kept, and fast paths never formed them.
+        drawn = evaluate(
+            task, total, functional.block_size(total), self._run, "resampling", functional.compiled
+        )
+        rows = []
+        for j, name in enumerate(self.names):
+            for unit, counts in zip(units, drawn[:, k:].T, strict=True):
+                own = drawn[(counts == 0) & ~np.isnan(drawn[:, j]), j]
+                found = [np.nan] * (2 + len(_PERCENTS))
+                if len(own) > 1:
+                    found = [
+                        own.mean(),
+                        own.std(ddof=1),
+                        *np.percentile(own - own.mean(), _PERCENTS),
+                    ]
+                label = functional.design.labels[unit]
+                rows.append([name, label, influence[unit, j], len(own), *found])
+        columns = ["name", "unit", "influence", "n_replicates", "mean", "se"]
+        return pd.DataFrame(rows, columns=columns + [f"q{percent:02}" for percent in _PERCENTS])
+
+    def _mapped_curves(
+        self, function: Function, replicates: Floats
+    ) -> tuple[str, dict[str, Curve]]:
+        assert self.scheme is not None
+        mapped = Mapped(self._functional, function)
+        resampled = Resampled(mapped, self.scheme, replicates, self._run, "resampling")
+        curves = named_curves(lambda: [resampled])
+        if "subsampling" in self.default_interval:
+            return "subsampling", curves | {"subsampling": basic(function.value, replicates)}
+        if not self._automatic:
+            return self.default_interval, curves
+        # The function's range is unknown, but its replicates lie within it.
+        choice = together([choose(resampled, j, refit=False) for j in range(len(function.value))])
+        return choice.name, curves | {choice.name: choice.curve}
+
+    def _linearised(self, function: Function) -> Result:
+        linear = super()._linearised(function)
+        if "abc" not in self._curves:
+            return linear
+        curve = Deferred(lambda: abc(Mapped(self._functional, function), self._run))
+        return replace(linear, _curves={**linear._curves, "abc": curve})

@@ -1,0 +1,74 @@
+"""Statistics as functions of weights. Pass one, or its name, as the ``statistic``."""
+
+import ast
+from collections.abc import Callable
+from functools import partial
+
+from bootwise.checks import check_choice
+from bootwise.stats.base import Builtin
+from bootwise.stats.callables import weighted
+from bootwise.stats.learners import estimator
+from bootwise.stats.moments import cov, kurtosis, mean, pearson, ratio, sharpe, skew, std, var
+from bootwise.stats.order import quantile, trimmed_mean
+from bootwise.stats.ranks import auc, spearman
+
+__all__ = [
+    "NAMES",
+    "Builtin",
+    "auc",
+    "cov",
+    "estimator",
+    "kurtosis",
+    "lookup",
+    "mean",
+    "median",
+    "pearson",
+    "quantile",
+    "ratio",
+    "sharpe",
+    "skew",
+    "spearman",
+    "std",
+    "trimmed_mean",
+    "var",
+    "weighted",
+]
+
+
+def median() -> Builtin:
+    """The median."""
+    return quantile(0.5)
+
+
+_MAKERS: list[Callable[..., Builtin]] = [mean, var, std, median, quantile, trimmed_mean, skew]
+_MAKERS += [kurtosis, sharpe, ratio, cov, pearson, spearman, auc]
+_BY_NAME = {make.__name__: make for make in _MAKERS}
+_BY_NAME |= {"min": partial(quantile, 0), "max": partial(quantile, 1)}
+NAMES = tuple(_BY_NAME)
+
+
+def lookup(text: str) -> Builtin:
+    """The built-in statistic of a name, which may carry numbers as arguments.
+
+    >>> lookup("quantile(0.9)").name, lookup("var(ddof=1)")([1, 2, 3])
+    ('quantile(0.9)', 1.0)
+    """
+    name, bracket, rest = text.partition("(")
+    make = _BY_NAME[check_choice("statistic", name.strip().casefold(), NAMES)]
+    try:
+        call = ast.parse(f"f({rest if bracket else ')'}", mode="eval").body
+        if not isinstance(call, ast.Call) or not isinstance(call.func, ast.Name):
+            raise SyntaxError(text)
+        arguments = [ast.literal_eval(node) for node in call.args]
+        options = {str(word.arg): ast.literal_eval(word.value) for word in call.keywords}
+    except (SyntaxError, ValueError):
+        raise ValueError(
+            f"cannot read the statistic {text!r}; write it like quantile(0.9)"
+        ) from None
+    try:
+        return make(*arguments, **options)
+    except TypeError:
+        raise ValueError(
+            f"the statistic {text!r} has the wrong arguments; those that take any are written "
+            "like quantile(0.9), trimmed_mean(0.1) and var(ddof=1)"
+        ) from None

@@ -1,0 +1,195 @@
+"""Quantiles, extremes and trimmed means: means of the sorted values over a window of weight."""
+
+from collections.abc import Sequence
+from functools import cached_property, partial
+from numbers import Real
+
+import numpy as np
+
+from bootwise.arrays import Floats, Ints
+from bootwise.checks import check_fraction
+from bootwise.engine.blocks import Block, block_size
+from bootwise.engine.jit import kernel
+from bootwise.results.exact import OrderStatistics
+from bootwise.schemes import Multinomial, Scheme
+from bootwise.schemes.design import Design
+from bootwise.schemes.subsets import Smaller
+from bootwise.stats.base import Builtin, Choice, Functional
+
+
+@kernel
+def _window_means(
+    x: Floats, unit: np.ndarray, mass: Floats, weights: Floats, start: Floats, width: Floats
+) -> Floats:
+    """Lay the weight out in the order of ``x``, and average x from ``start`` over ``width``."""
+    out = np.empty(len(start))
+    for b in range(len(start)):
+        i, passed = 0, mass[0] * weights[b, unit[0]]
+        while passed <= start[b] and i + 1 < len(x):
+            i += 1
+            passed += mass[i] * weights[b, unit[i]]
+        first, total, end = x[i], 0.0, start[b] + width[b]
+        while passed < end and i + 1 < len(x):
+            i += 1
+            weight = mass[i] * weights[b, unit[i]]
+            total += min(weight, end - passed) * (x[i] - first)
+            passed += weight
+        out[b] = first + total / width[b] if start[b] >= 0 and width[b] > 0 else np.nan
+    return out
+
+
+class _Sorted(Functional):
+    def __init__(self, columns: Sequence[Floats], mass: Floats | None, design: Design) -> None:
+        self.x, self.mass, self.design = columns[0], mass, design
+        self.sorted = np.sort(self.x)
+
+    @cached_property
+    def _layout(self) -> tuple[np.ndarray, Floats, Floats]:
+        """The unit and the mass of each sorted row, and the mass of each unit."""
+        order = np.argsort(self.x)
+        mass = np.ones(len(order)) if self.mass is None else self.mass
+        unit = self.design.unit_of_row[order].astype(np.uint32)
+        return unit, mass[order], self.design.per_unit(mass)
+
+    def _total(self, weights: Floats) -> Floats:
+        return np.dot(weights, self._layout[2])
+
+    def _window(self, weights: Floats, start: Floats, width: Floats | float) -> Floats:
+        weights, width = np.ascontiguousarray(weights), np.full(len(start), width)
+        return _window_means(self.sorted, *self._layout[:2], weights, start, width)[:, None]
+
+    def _by_unit(self, values: Floats) -> Floats:
+        """A gradient from (b, rows) derivatives."""
+        return self.design.per_unit(values if self.mass is None else values * self.mass)[:, None]
+
+
+class Quantile(_Sorted):
+    """The mean over one row's worth of weight, which for whole counts is `numpy.quantile`."""
+
+    smooth = False
+
+    def __init__(
+        self, q: float, columns: Sequence[Floats], mass: Floats | None, design: Design
+    ) -> None:
+        self.q, self.extreme = q, q in (0, 1)
+        super().__init__(columns, None if self.extreme else mass, design)
+        self._plain = design.is_simple and self.mass is None and design.unit is None
+
+    def at(self, weights: Floats, q: float | None = None) -> Floats:
+        total = self._total(weights)
+        width = np.minimum(total, 1)
+        return self._window(weights, (total - width) * (self.q if q is None else q), width)
+
+    def gradient(self, weights: Floats) -> Floats | None:
+        """The influence function, with the density from a difference of quantiles."""
+        if self.extreme:
+            return None
+        half = 2 * np.sqrt(self.q * (1 - self.q) / self.design.size)
+        low, high = max(self.q - half, 0), min(self.q + half, 1)
+        sparsity = (self.at(weights, high) - self.at(weights, low)) / (high - low)
+        signs = np.sign(self.x - self.at(weights)) / 2 + self.q - 0.5
+        return self._by_unit(signs * sparsity / self._total(weights)[:, None])
+
+    @cached_property
+    def _ends(self) -> Floats:
+        return np.cumsum(self.design.observed[self._layout[0]])
+
+    def _order_statistics(self, ranks: np.ndarray) -> Floats:
+        """The values at ``ranks``, counting from 0 and counting copies."""
+        if self.design.copies is not None:
+            ranks = np.searchsorted(self._ends, ranks, side="right")
+        return self.sorted[np.minimum(ranks.astype(np.int64), len(self.sorted) - 1)]
+
+    @cached_property
+    def estimate(self) -> Floats:
+        if not self._plain:
+            return super().estimate
+        place = np.array([(self.design.size - 1) * self.q])
+        return self._between(np.floor(place), np.ceil(place), place % 1)
+
+    def _between(self, low: np.ndarray, high: np.ndarray, share: Floats | float) -> Floats:
+        below = self._order_statistics(low)
+        return below + share * (self._order_statistics(high) - below)
+
+    def resample(self, scheme: Scheme, block: Block) -> Floats:
+        if self._plain and type(scheme) is Multinomial:
+            # The kth of n uniforms is Beta(k, n + 1 − k), and the next is the least of those above.
+            n, rng = self.design.size, block.generator()
+            below, share = divmod((n - 1) * self.q, 1)
+            low = high = rng.beta(below + 1, n - below, block.size)
+            if share:
+                high = low + (1 - low) * rng.beta(1, n - below - 1, block.size)
+            return self._between(np.floor(n * low), np.floor(n * high), share)[:, None]
+        few: Ints | None = None
+        if self._plain and isinstance(scheme, Smaller):
+            few = scheme.picks(self.design, block)
+        if few is None:
+            return super().resample(scheme, block)
+        if self.extreme:
+            return self.sorted[few.max(axis=1) if self.q else few.min(axis=1), None]
+        return np.quantile(self.sorted[few], self.q, axis=1)[:, None]
+
+    def block_size(self, total: int, scheme: Scheme | None = None) -> int:
+        if self._plain and type(scheme) is Multinomial:
+            return min(total, 2**16)
+        if self._plain and isinstance(scheme, Smaller) and self.design.copies is None:
+            m = int(scheme.sizes(self.design)[0])
+            return block_size(total, seconds_each=5e-9 * m, bytes_each=32 * m)
+        return super().block_size(total)
+
+    def exact_interval(self) -> Choice | None:
+        if not self._plain or self.extreme or self.sorted[0] == self.sorted[-1]:
+            return None
+        n = self.design.size
+        tied = 1 + np.count_nonzero(np.diff(self.sorted)) <= 2 * n / 3
+        curve = OrderStatistics(self._order_statistics, n, self.q, bool(tied))
+        notes: tuple[str, ...] = ()
+        if min(np.min(ranks) for ranks in curve.ranks(np.array([-1.96, 1.96]))) < 1:
+            notes = (
+                f"{n} rows are too few to bound this quantile at 95% by the data alone; "
+                "beyond them, the interval assumes an exponential tail.",
+            )
+        return Choice("order-statistic", curve, notes)
+
+
+class TrimmedMean(_Sorted):
+    """The mean without a share of the weight at each end."""
+
+    kinked = True
+
+    def __init__(
+        self, cut: float, columns: Sequence[Floats], mass: Floats | None, design: Design
+    ) -> None:
+        super().__init__(columns, mass, design)
+        total = np.round(self._total(design.observed), 6)
+        self.cut = np.floor(cut * total) / total  # whole rows, as scipy.stats.trim_mean cuts
+
+    def at(self, weights: Floats) -> Floats:
+        total = self._total(weights)
+        return self._window(weights, self.cut * total, (1 - 2 * self.cut) * total)
+
+    def gradient(self, weights: Floats) -> Floats:
+        # Where a cut falls between two rows, the mean of the derivatives from either side.
+        total, x = self._total(weights), np.broadcast_to(self.x, (len(weights), len(self.x)))
+        if self.cut > 0:
+            sliver = 1e-7 * total
+            ends = (self.cut * total - sliver, (1 - self.cut) * total - sliver)
+            x = np.clip(x, *(self._window(weights, end, 2 * sliver) for end in ends))
+        rows = self.design.per_row(weights) * (1 if self.mass is None else self.mass)
+        x = x - x[:, :1]
+        x -= (rows * x).sum(axis=1, keepdims=True) / total[:, None]
+        return self._by_unit(x / ((1 - 2 * self.cut) * total[:, None]))
+
+
+def quantile(q: float) -> Builtin:
+    """Quantile ``q``, interpolated as `numpy.quantile` does by default."""
+    q = float(q) if isinstance(q, Real) and q in (0, 1) else check_fraction("q", q)
+    name = {0.0: "min", 0.5: "median", 1.0: "max"}.get(q, f"quantile({q:g})")
+    return Builtin(name, 1, partial(Quantile, q))
+
+
+def trimmed_mean(fraction: float) -> Builtin:
+    """The mean without ``fraction`` of the rows at each end, as `scipy.stats.trim_mean`."""
+    if not isinstance(fraction, Real) or not 0 <= fraction < 0.5:
+        raise ValueError(f"the fraction cut from each end must lie in [0, 0.5), got {fraction!r}")
+    return Builtin(f"trimmed_mean({fraction:g})", 1, partial(TrimmedMean, float(fraction)))

@@ -1,0 +1,172 @@
+"""Statistics of ranks: Spearman's correlation and the area under the ROC curve.
+
+The data are sorted once. Under any weights, a row's centred mid-rank is then half the weight below
+it less half the weight above.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from bootwise.arrays import Floats, Ints
+from bootwise.engine.jit import kernel
+from bootwise.results.exact import AucScore
+from bootwise.schemes.design import Design
+from bootwise.stats.base import Builtin, Choice, Functional
+
+
+@kernel
+def _below_less_above(levels: np.ndarray, weights: Floats) -> Floats:
+    """For each row, the (b, n) ``weights`` of the rows at lower levels less those at higher."""
+    n = len(levels)
+    out, table = np.empty(weights.shape), np.empty(n)
+    for b in range(weights.shape[0]):
+        for i in range(n):
+            table[i] = 0.0
+        for i in range(n):
+            table[levels[i]] += weights[b, i]
+        passed = 0.0
+        for level in range(n):
+            own = table[level]
+            table[level] = 2 * passed + own
+            passed += own
+        for i in range(n):
+            out[b, i] = table[levels[i]] - passed
+    return out
+
+
+@kernel
+def _areas(
+    unit: np.ndarray, mass: Floats, below: np.ndarray, through: np.ndarray, weights: Floats
+) -> Floats:
+    """Rows are the sorted negatives, then the positives, each with the negatives that it beats."""
+    negatives = len(unit) - len(below)
+    out, passed = np.empty(weights.shape[0]), np.zeros(negatives + 1)
+    for b in range(weights.shape[0]):
+        total, area, positives = 0.0, 0.0, 0.0
+        for i in range(negatives):
+            total += mass[i] * weights[b, unit[i]]
+            passed[i + 1] = total
+        for i in range(len(below)):
+            row = np.uint64(negatives + i)
+            weight = mass[row] * weights[b, unit[row]]
+            area += weight * (passed[below[i]] + passed[through[i]])
+            positives += weight
+        out[b] = area / (2 * positives * total)
+    return out
+
+
+def _levels(x: Floats) -> np.ndarray:
+    return np.unique(x, return_inverse=True)[1].astype(np.uint32)
+
+
+def _dot(*factors: Floats) -> Floats:
+    return np.einsum(",".join(["bn"] * len(factors)) + "->b", *factors)[:, None]
+
+
+class _Ranked(Functional):
+    mass: Floats | None
+
+    def _rows(self, weights: Floats) -> Floats:
+        rows = self.design.per_row(weights)
+        return np.ascontiguousarray(rows if self.mass is None else rows * self.mass)
+
+    def _by_unit(self, values: Floats) -> Floats:
+        return self.design.per_unit(values if self.mass is None else values * self.mass)[:, None]
+
+
+class Spearman(_Ranked):
+    """The correlation of mid-ranks."""
+
+    bounds = (-1.0, 1.0)
+
+    def __init__(self, columns: Sequence[Floats], mass: Floats | None, design: Design) -> None:
+        self.x, self.y = map(_levels, columns)
+        self.mass, self.design = mass, design
+
+    def at(self, weights: Floats) -> Floats:
+        w = self._rows(weights)
+        a, b = _below_less_above(self.x, w), _below_less_above(self.y, w)
+        return np.clip(_dot(w, a, b) / np.sqrt(_dot(w, a, a) * _dot(w, b, b)), -1, 1)
+
+    def gradient(self, weights: Floats) -> Floats:
+        w = self._rows(weights)
+        a, b = _below_less_above(self.x, w), _below_less_above(self.y, w)
+        aa, ab, bb = _dot(w, a, a), _dot(w, a, b), _dot(w, b, b)
+        # A row's weight counts directly, and through the ranks of all the others.
+        u, v = b - a * ab / aa, a - b * ab / bb
+        direct = (a * u + b * v) / 2
+        through = _below_less_above(self.x, w * u) + _below_less_above(self.y, w * v)
+        return self._by_unit((direct - through) / np.sqrt(aa * bb))
+
+
+class Auc(_Ranked):
+    """The chance that a positive outscores a negative, ties counting as half."""
+
+    bounds = (0.0, 1.0)
+
+    def __init__(self, columns: Sequence[Floats], mass: Floats | None, design: Design) -> None:
+        labels, self.scores = columns
+        self.positive = two_classes(labels) == 1
+        self.mass, self.design = mass, design
+        order = np.argsort(self.scores)
+        negatives, positives = order[~self.positive[order]], order[self.positive[order]]
+        rows = np.concatenate([negatives, positives])
+        beaten, own = self.scores[negatives], self.scores[positives]
+        self._layout = (
+            design.unit_of_row[rows].astype(np.uint32),
+            np.ones(len(rows)) if mass is None else mass[rows],
+            np.searchsorted(beaten, own, "left").astype(np.uint32),
+            np.searchsorted(beaten, own, "right").astype(np.uint32),
+        )
+
+    def at(self, weights: Floats) -> Floats:
+        return np.clip(_areas(*self._layout, np.ascontiguousarray(weights)), 0, 1)[:, None]
+
+    def gradient(self, weights: Floats) -> Floats:
+        w, levels, excess = self._rows(weights), _levels(self.scores), self.at(weights) - 0.5
+        up, down = w * self.positive, w * ~self.positive
+        ups, downs = up.sum(axis=1, keepdims=True), down.sum(axis=1, keepdims=True)
+        as_positive = (_below_less_above(levels, down) / (2 * downs) - excess) / ups
+        as_negative = (-_below_less_above(levels, up) / (2 * ups) - excess) / downs
+        return self._by_unit(np.where(self.positive, as_positive, as_negative))
+
+    def exact_interval(self) -> Choice | None:
+        design, auc = self.design, float(self.estimate[0])
+        positives = np.minimum(design.per_unit(1.0 * self.positive), 1) @ design.observed
+        negatives = np.minimum(design.per_unit(1.0 * ~self.positive), 1) @ design.observed
+        if min(positives, negatives) >= 200 and 0 < auc < 1:
+            return None
+        sizes, ratio, df = (positives, negatives), 1.0, np.inf
+        if 0 < auc < 1:
+            assert self.slopes is not None
+            factor, freedom = design.expansion(self.slopes)
+            variance = design.observed @ (self.slopes[0] * factor[0]) ** 2
+            # The model's variance counts as a few observations, and weighs most near the ends,
+            # where the estimated one rests on a handful of misordered pairs.
+            own = freedom[0] * 4 * auc * (1 - auc)
+            ratio = (own * variance / AucScore.model_variance(auc, sizes) + 3) / (own + 3)
+            df = freedom[0] + 3
+        return Choice("score", AucScore(auc, sizes, ratio, df))
+
+
+def two_classes(labels: np.ndarray) -> Ints:
+    """1 for the larger of two labels, and 0 for the smaller."""
+    low, high = labels.min(), labels.max()
+    positive = labels == high
+    if low == high or not (positive | (labels == low)).all():
+        raise ValueError(
+            f"auc needs labels of two classes, then scores, but the first column holds "
+            f"{len(np.unique(labels))} distinct values"
+        )
+    return positive.astype(np.int64)
+
+
+def spearman() -> Builtin:
+    """Spearman's correlation, with mid-ranks for ties."""
+    return Builtin("spearman", 2, Spearman)
+
+
+def auc() -> Builtin:
+    """The area under the ROC curve of (labels, scores). The larger label is the positive class."""
+    return Builtin("auc", 2, Auc, labelled=True)

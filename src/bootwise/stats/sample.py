@@ -1,0 +1,207 @@
+"""The user's data, checked and copied, with what is known of each row."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from bootwise.arrays import Floats, Ints
+from bootwise.checks import check_size
+from bootwise.data.frames import as_floats, column, is_frame, to_pandas
+from bootwise.data.rows import Groups, select_rows
+from bootwise.schemes.design import Design
+from bootwise.stats import containers
+
+ROLES = ("by", "cluster", "strata", "weights", "freq_weights")
+
+
+@dataclass(frozen=True, eq=False)
+class Sample:
+    """Containers whose rows go together. They are private copies, without the unusable rows.
+
+    ``rows`` are their row numbers in the input, and ``named`` gives the column that plays each
+    role, where a column does.
+    """
+
+    arrays: tuple[Any, ...]
+    stems: tuple[str, ...]
+    is_tuple: bool
+    rows: Ints
+    n_dropped: int
+    named: dict[str, str]
+    by: Groups | None
+    cluster: Groups | None
+    strata: Groups | None
+    weights: Floats | None
+    freq_weights: Floats | None
+
+    @classmethod
+    def read(
+        cls, data: Any, nan_policy: str = "raise", stem: str = "data", **roles: Any
+    ) -> "Sample":
+        """From one container or a tuple of paired ones; each of `ROLES` is an array or a name."""
+        is_tuple = isinstance(data, tuple)
+        stems = tuple(f"{stem}[{j}]" for j in range(len(data))) if is_tuple else (stem,)
+        given = [
+            containers.as_container(part, name)
+            for part, name in zip(data if is_tuple else (data,), stems, strict=True)
+        ]
+        frame = next((to_pandas(part) for part in given if is_frame(part)), None)
+        values: dict[str, np.ndarray] = {}
+        for part, name in zip(given, stems, strict=True):
+            values |= containers.fields(part, name)
+        if not values:
+            raise ValueError("there is nothing to analyse: the data have no columns")
+        named = {role: value for role, value in roles.items() if isinstance(value, str)}
+        by = roles.pop("by", None)
+        if by is not None:
+            by = column(frame, by, "by") if isinstance(by, str) else by
+            values["by"] = np.asarray(by, dtype=object if isinstance(by, list | tuple) else None)
+            if values["by"].ndim != 1:
+                raise ValueError(f"by must have one value per row, got shape {values['by'].shape}")
+        kept = select_rows(values, frame=frame, nan_policy=nan_policy, **roles)
+        rows = np.flatnonzero(kept.keep)
+        groups = None if by is None else _in_own_order(Groups.of(kept.take(values["by"])), by)
+        return cls(
+            tuple(containers.take(part, rows) for part in given),
+            stems,
+            is_tuple,
+            rows,
+            kept.n_dropped,
+            named,
+            groups,
+            kept.cluster,
+            kept.strata,
+            kept.weights,
+            kept.freq_weights,
+        )
+
+    @property
+    def data(self) -> Any:
+        """The data in the form in which they were given."""
+        return self.arrays if self.is_tuple else self.arrays[0]
+
+    @property
+    def count(self) -> int:
+        """The rows, with each repeated as its frequency weight says."""
+        return len(self.rows) if self.freq_weights is None else int(self.freq_weights.sum())
+
+    def role(self, name: str) -> Any:
+        """The argument that gives one of `ROLES` for these rows."""
+        value = self.named.get(name, getattr(self, name))
+        return value.levels[value.codes] if isinstance(value, Groups) else value
+
+    @cached_property
+    def columns(self) -> list[tuple[str, Any]]:
+        """The name and values of each column that plays no role."""
+        pairs = zip(self.arrays, self.stems, strict=True)
+        found = [entry for array, stem in pairs for entry in containers.columns(array, stem)]
+        return [(name, values) for name, values in found if name not in self.named.values()]
+
+    def floats(self, j: int) -> Floats:
+        """Column ``j`` as doubles."""
+        name, values = self.columns[j]
+        numbers = as_floats(values, name if name.startswith("data") else f"column {name!r}")
+        if not np.isfinite(numbers).all():  # text such as "nan", which was not missing as text
+            row = self.rows[np.argmin(np.isfinite(numbers))]
+            raise ValueError(f"{name} must hold finite numbers, but row {row} does not")
+        return numbers
+
+    def take(self, rows: Ints) -> "Sample":
+        """Those rows, with the levels that they do not hold left out."""
+        changes: dict[str, Any] = {"rows": self.rows[rows]}
+        changes["arrays"] = tuple(containers.take(array, rows) for array in self.arrays)
+        for name in ROLES:
+            value = getattr(self, name)
+            if isinstance(value, Groups):
+                codes, used = _compact(value.codes[rows], value.count)
+                changes[name] = Groups(codes, value.levels[used])
+            elif value is not None:
+                changes[name] = value[rows]
+        return replace(self, **changes)
+
+    def repeated(self) -> "Sample":
+        """With frequency weights spelled out as rows."""
+        if self.freq_weights is None:
+            return self
+        check_size("repeating the rows", 4 * self.count, "use a built-in or a weighted statistic")
+        rows = np.repeat(np.arange(len(self.rows)), self.freq_weights.astype(np.int64))
+        return replace(self.take(rows), freq_weights=None)
+
+    @cached_property
+    def mass(self) -> Floats | None:
+        """What each row weighs when its unit is drawn once; None if all weigh 1."""
+        mass = None
+        if self.weights is not None and np.ptp(self.weights) > 0:
+            mass = self.weights / self.weights.max()
+            mass /= np.average(mass, weights=self.freq_weights)
+        if self.cluster is not None and self.freq_weights is not None:
+            return self.freq_weights if mass is None else mass * self.freq_weights
+        return mass
+
+    def design(self, classes: Ints | None = None, where: str = "") -> Design:
+        """The units and strata. Errors say ``where`` they arose.
+
+        The rows' ``classes`` are kept apart as well, unless clusters span them or some would be
+        left with one unit.
+        """
+        unit = None if self.cluster is None else self.cluster.codes
+        labels = self.rows if self.cluster is None else self.cluster.levels
+        copies = self.freq_weights if unit is None else None
+        kind = "row" if unit is None else "cluster"
+        if (len(labels) if copies is None else copies.sum()) < 2:
+            raise ValueError(f"there is only one {kind}{where}; its error needs at least two")
+        strata = None if self.strata is None else self._strata(self.strata, copies, kind + where)
+        if classes is not None and (own := self.of_units(classes)) is not None:
+            cells = own if strata is None else strata * (own.max() + 1) + own
+            cells = _compact(cells, cells.max() + 1)[0]
+            strata = cells if np.bincount(cells, copies).min() > 1 else strata
+        bounds = np.array([0, len(labels)])
+        if strata is not None:
+            bounds = np.concatenate([[0], np.cumsum(np.bincount(strata))])
+            order = np.argsort(strata.astype(np.min_scalar_type(len(bounds))), kind="stable")
+            place = np.empty_like(order)
+            place[order] = np.arange(len(order))
+            unit, labels = place if unit is None else place[unit], labels[order]
+            copies = None if copies is None else copies[order]
+        stratified = self.strata is not None and self.strata.count > 1
+        return Design(bounds, labels, unit, copies, self.cluster is not None, stratified)
+
+    def of_units(self, codes: Ints) -> Ints | None:
+        """The rows' ``codes`` by unit; None if they vary within a cluster."""
+        if self.cluster is None:
+            return codes
+        own = np.empty(self.cluster.count, dtype=np.int64)
+        own[self.cluster.codes] = codes
+        return own if np.array_equal(own[self.cluster.codes], codes) else None
+
+    def _strata(self, strata: Groups, copies: Floats | None, kind: str) -> Ints:
+        codes = self.of_units(strata.codes)
+        if codes is None:
+            raise ValueError(
+                "each cluster must lie in one stratum, but some span several; if clusters are "
+                "numbered afresh in each stratum, give them distinct labels"
+            )
+        if (single := np.flatnonzero(np.bincount(codes, copies) < 2)).size:
+            raise ValueError(
+                f"each stratum needs two units to show any variance, but {single.size} of "
+                f"{strata.count} strata (such as {str(strata.levels[single[0]])!r}) hold only one "
+                f"{kind}; merge them with similar strata"
+            )
+        return codes
+
+
+def _compact(codes: Ints, count: int) -> tuple[Ints, np.ndarray]:
+    """Codes without gaps, and which of the old ones occur."""
+    used = np.bincount(codes, minlength=count) > 0
+    return (np.cumsum(used) - 1)[codes], used
+
+
+def _in_own_order(groups: Groups, labels: Any) -> Groups:
+    """With the levels in the order of the categories, if pandas ``labels`` have any."""
+    categories = getattr(getattr(labels, "dtype", None), "categories", None)
+    if not hasattr(categories, "get_indexer"):
+        return groups
+    order = np.argsort(categories.get_indexer(groups.levels))  # type: ignore[union-attr]
+    return Groups(np.argsort(order)[groups.codes], groups.levels[order])

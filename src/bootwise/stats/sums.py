@@ -1,0 +1,110 @@
+"""Statistics that are functions of weighted sums. One kernel resamples them all."""
+
+from collections.abc import Callable, Sequence
+from functools import cached_property
+
+import numpy as np
+
+from bootwise.arrays import Floats
+from bootwise.engine.blocks import Block, block_size
+from bootwise.schemes import Multinomial, Scheme
+from bootwise.schemes.design import Design
+from bootwise.schemes.subsets import Smaller
+from bootwise.stats.base import UNBOUNDED, Functional
+
+_STEP = 1e-20
+
+
+class Sums(Functional):
+    """T(w) = ``finish(terms @ w)``, with (d, units) ``terms``.
+
+    Sums over parts of the data add up, so T needs one pass over each part. ``finish`` takes the d
+    sums on its first axis. It must accept complex numbers, through which it is differentiated
+    exactly (Squire and Trapp 1998).
+    """
+
+    def __init__(
+        self,
+        terms: Floats,
+        finish: Callable[[np.ndarray], np.ndarray],
+        design: Design,
+        bounds: tuple[float, float] = UNBOUNDED,
+    ) -> None:
+        self.terms, self.finish = np.ascontiguousarray(terms), finish
+        self.design, self.bounds = design, bounds
+
+    @staticmethod
+    def terms_of(values: Sequence[Floats | float], mass: Floats | None, design: Design) -> Floats:
+        """Terms from values per row, which are weighted and added up within units."""
+        terms = np.empty((len(values), design.n_units))
+        rows = design.n_units if design.unit is None else len(design.unit)
+        for j, value in enumerate(values):
+            terms[j] = design.per_unit(
+                np.broadcast_to(value if mass is None else value * mass, rows)
+            )
+        return terms
+
+    def of_sums(self, sums: Floats) -> Floats:
+        """T from (b, d) sums, of shape (b, 1)."""
+        values = self.finish(sums.T)[:, None]
+        return values if self.bounds is UNBOUNDED else np.clip(values, *self.bounds)
+
+    def _derivatives(self, sums: Floats) -> Floats:
+        """The (b, d) derivatives of ``finish``."""
+        steps = 1j * _STEP * np.eye(len(self.terms))
+        return np.array([self.finish(sums.T + step[:, None]).imag for step in steps]).T / _STEP
+
+    def at(self, weights: Floats) -> Floats:
+        return self.of_sums(np.dot(weights, self.terms.T))
+
+    def gradient(self, weights: Floats) -> Floats:
+        return np.dot(self._derivatives(np.dot(weights, self.terms.T)), self.terms)[:, None]
+
+    def nudged(self, own: Floats, rest: Floats) -> Floats:
+        design = self.design
+        totals = design.totals(self.terms * design.observed)
+        change = design.spread(totals * rest) + design.spread(own) * self.terms
+        return self.of_sums(totals.sum(axis=1) + change.T)
+
+    def is_fused(self, scheme: Scheme | None) -> bool:
+        """Whether the sums can be drawn without forming the weights."""
+        return type(scheme) is Multinomial and self.design.copies is None
+
+    def resample(self, scheme: Scheme, block: Block) -> Floats:
+        if self.is_fused(scheme):
+            return self.of_sums(Multinomial().sums(self.terms, self.design, block)[:, 0])
+        few = isinstance(scheme, Smaller) and not self.design.stratified
+        if few and (picks := scheme.picks(self.design, block)) is not None:
+            return self.of_sums(np.array([term[picks].sum(axis=1) for term in self.terms]).T)
+        return super().resample(scheme, block)
+
+    @cached_property
+    def _second_order(self) -> tuple[Floats, Floats, np.ndarray]:
+        """The sums at the data; the centred terms that vary, then their products; which vary."""
+        centred = self.design.centred(self.terms)
+        varies = np.flatnonzero(centred.any(axis=1))
+        i, j = np.triu_indices(len(varies))
+        centred = centred[varies]
+        return self.terms.sum(axis=1), np.vstack([centred, centred[i] * centred[j]]), varies
+
+    def studentize(self, block: Block) -> Floats | None:
+        if self.design.copies is not None:
+            return None
+        observed, terms, varies = self._second_order
+        drawn = Multinomial().sums(terms, self.design, block, by_stratum=True)
+        first, second = drawn[:, :, : len(varies)], drawn[:, :, len(varies) :].sum(axis=1)
+        sums = np.tile(observed, (block.size, 1))
+        sums[:, varies] += first.sum(axis=1)
+        slopes = self._derivatives(sums)[:, varies]
+        i, j = np.triu_indices(len(varies))
+        squares = (second * slopes[:, i] * slopes[:, j]) @ np.where(i == j, 1.0, 2.0)
+        means = np.einsum("bsd,bd->bs", first, slopes) ** 2 @ (1 / self.design.sizes)
+        variance = np.where(squares - means > 1e-13 * squares, squares - means, 0)
+        return np.column_stack([self.of_sums(sums), np.sqrt(variance)])
+
+    def block_size(self, total: int, scheme: Scheme | None = None) -> int:
+        if not self.is_fused(scheme):
+            return super().block_size(total)
+        # A block has a fixed cost in Python of about a hundred microseconds, so it is kept long.
+        held = 8 * len(self.terms) ** 2 * len(self.design.segments[1])
+        return block_size(total, seconds_each=2e-10 * self.design.n_units, bytes_each=held)
