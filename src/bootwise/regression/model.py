@@ -81,11 +81,11 @@ def _fit(design: Design, response: Floats, loss: Loss, rounding: float) -> tuple
         return linear, linear.sigma
 
     absolute = None
-    if loss.scale is None:
+    if loss.scale is None or isinstance(loss.scale, str):
         absolute = QuantileFit.of(design, response, Absolute())
         scale = robust_scale(absolute)
-    elif isinstance(loss, Huber) and loss.scale == "mad":
-        scale = mad_scale(design, response, loss.k) if linear.sigma else 0.0
+        if isinstance(loss, Huber) and loss.scale == "mad" and scale > rounding:
+            scale = mad_scale(design, response, loss.k, scale)
     else:
         scale = float(loss.scale)
     if scale <= rounding:

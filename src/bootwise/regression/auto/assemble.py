@@ -8,7 +8,13 @@ from bootwise.regression.auto.cluster_variance import ClusterVariance
 from bootwise.regression.auto.linearise import Cavity, linearise
 from bootwise.regression.auto.row_variance import NEGLIGIBLE_LEVERAGE, RowVariance, expected_squares
 from bootwise.regression.auto.sandwich import Bias, Sandwich, Variance
-from bootwise.regression.auto.scales import CAP, candidate_features, fit_scales, select_features
+from bootwise.regression.auto.scales import (
+    CAP,
+    candidate_features,
+    fit_scales,
+    select_features,
+    sensitivity,
+)
 from bootwise.regression.auto.slopes import Slopes, observed_slopes
 from bootwise.regression.design import orthonormalise
 from bootwise.regression.model import Model
@@ -84,7 +90,8 @@ def _robust(model: Model) -> Sandwich:
             _noise(relative, fit.scores, slopes, trust),
             1 / (1 / counting_df + 1 / (design.n - design.p)),
         )
-    return Sandwich(design.transform @ change, variance, estimate_bias(fit, cavity, basis, weights))
+    bias = estimate_bias(model, cavity, basis, weights, counting_df)
+    return Sandwich(design.transform @ change, variance, bias)
 
 
 def _relative_variances(cavity: Cavity) -> Floats:
@@ -93,7 +100,7 @@ def _relative_variances(cavity: Cavity) -> Floats:
     They average 1, and their mean over any rows grows as the square of those rows' scale.
     """
     squares = np.minimum((cavity.errors / cavity.spread) ** 2, CAP)
-    return 1 + (squares - squares.mean()) / max(np.mean(squares * (squares < CAP)), 0.1)
+    return 1 + (squares - squares.mean()) / sensitivity(squares)
 
 
 def _noise(relative: Floats, scores: Floats, slopes: Slopes, trust: Floats) -> Floats:

@@ -86,7 +86,8 @@ def _window_slopes(fit: Fit) -> Floats:
         _normal_density(count / (design.n + 2), design.p / (design.n + 2), _level(loss))
         for count in (before, max(inside.sum(), before))
     )
-    return inside / stretch * narrow / wide
+    # The window ends between two residuals; one more in the count makes the variance unbiased.
+    return inside / stretch * narrow / wide * (1 + 1 / (rank + 1 - design.p))
 
 
 def _normal_density(mass: float, kappa: float, level: float) -> float:

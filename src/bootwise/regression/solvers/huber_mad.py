@@ -1,11 +1,12 @@
 """Huber's loss with the scale re-estimated in every fit, as R's ``MASS::rlm`` has it."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
-from bootwise.arrays import Floats
+from bootwise.arrays import Bools, Floats
 from bootwise.engine.jit import kernel
 from bootwise.losses import Absolute, Huber
 from bootwise.regression.design import Design
@@ -13,10 +14,12 @@ from bootwise.regression.solvers.fit import Fit, not_converged
 from bootwise.regression.solvers.linalg import copy
 from bootwise.regression.solvers.newton import minimise
 from bootwise.regression.solvers.quantile import QuantileFit
+from bootwise.regression.solvers.starts import typical_size
 
 NORMAL_MAD = 0.6745
-# A scale that falls this far below the least-squares one is on its way to zero.
-_COLLAPSED = 1e-4
+# A scale under this share of the errors' size is zero. Fits near zero are slow, so a scale under
+# the larger share is tried at zero first.
+_COLLAPSED, _SUSPECT = 1e-6, 0.15
 
 
 @kernel
@@ -35,9 +38,15 @@ def _weighted_mad(residuals: Floats, weights: Floats) -> float:
 
 @kernel
 def _minimise_each(
-    basis: Floats, weights: Floats, residuals: Floats, k: float, out: Floats, scales: Floats
+    basis: Floats,
+    weights: Floats,
+    residuals: Floats,
+    k: float,
+    least: float,
+    out: Floats,
+    scales: Floats,
 ) -> None:
-    """Shifts and scales at which the fit's MAD equals its scale: 0 if it collapses, or NaN."""
+    """Shifts and scales at which the fit's MAD equals its scale: 0 if under ``least``, or NaN."""
     n, p = basis.shape
     current, included = np.empty(n), np.empty(n)
     gram, no_pull, no_gram = np.empty((p, p)), np.zeros(p), np.zeros((p, p))
@@ -47,7 +56,6 @@ def _minimise_each(
         gram.fill(0.0)
         own = weights[b % len(weights)]
         scale = _weighted_mad(current, own)
-        least = _COLLAPSED * scale
         low, high, last, last_excess = 0.0, np.inf, np.nan, np.nan
         scales[b] = np.nan
         for _ in range(100):
@@ -76,19 +84,21 @@ def _minimise_each(
             last, last_excess, scale = scale, excess, proposal
 
 
-def _solve(design: Design, weights: Floats, residuals: Floats, k: float) -> tuple[Floats, Floats]:
+def _solve(
+    design: Design, weights: Floats, residuals: Floats, k: float, least: float
+) -> tuple[Floats, Floats]:
     weights, residuals = np.atleast_2d(weights, residuals)
     shifts = np.zeros((max(len(weights), len(residuals)), design.p))
     scales = np.empty(len(shifts))
-    _minimise_each(design.basis, weights, residuals, float(k), shifts, scales)
+    _minimise_each(design.basis, weights, residuals, float(k), least, shifts, scales)
     shifts[np.isnan(scales)] = np.nan
     return shifts, scales
 
 
-def mad_scale(design: Design, response: Floats, k: float) -> float:
-    """The scale that the full fit settles on, starting from least squares."""
+def mad_scale(design: Design, response: Floats, k: float, size: float) -> float:
+    """The scale that the full fit settles on, from least squares. ``size`` is a rough one."""
     residuals = response - design.basis @ design.project(response)
-    scale = _solve(design, design.weights, residuals, k)[1][0]
+    scale = _solve(design, design.weights, residuals, k, _COLLAPSED * size)[1][0]
     if np.isnan(scale):
         raise not_converged(Huber(k, "mad"))
     return float(scale)
@@ -113,16 +123,51 @@ class HuberMadFit(Fit):
         return QuantileFit.of(self.design, self.residuals, Absolute())
 
     def _reweighted(self, weights: Floats) -> Floats:
-        shifts, scales = _solve(self.design, weights, self.residuals, self.loss.k)
-        if (zero := scales == 0).any():
-            shifts[zero] = self._absolute.solution + self._absolute._reweighted(weights[zero])
-        return shifts
+        def absolute(chosen: Bools) -> Floats:
+            return self._absolute.solution + self._absolute._reweighted(weights[chosen])
+
+        return self._shifts(
+            weights, np.broadcast_to(self.residuals, weights.shape).copy(), absolute
+        )
 
     def _with_errors(self, errors: Floats) -> Floats:
         linear = self.design.project(errors)
         residuals = errors - linear @ self.design.basis.T
-        shifts, scales = _solve(self.design, self.design.weights, residuals, self.loss.k)
-        shifts += linear
-        if (zero := scales == 0).any():
-            shifts[zero] = self._absolute._with_errors(errors[zero])
+        weights = np.broadcast_to(self.design.weights, errors.shape).copy()
+        return linear + self._shifts(
+            weights, residuals, lambda chosen: self._absolute._with_errors(residuals[chosen])
+        )
+
+    def _shifts(
+        self, weights: Floats, residuals: Floats, absolute: Callable[[Bools], Floats]
+    ) -> Floats:
+        design, k, size = self.design, self.loss.k, typical_size(self.residuals)
+        shifts, scales = _solve(design, weights, residuals, k, _SUSPECT * size)
+        if (small := scales == 0).any():
+            shifts[small] = absolute(small)
+        for b in np.flatnonzero(small):
+            if not _rests_at_zero(design, weights[b], residuals[b], shifts[b], k, size):
+                shift, scale = _solve(design, weights[b], residuals[b], k, _COLLAPSED * size)
+                shifts[b] = shifts[b] if scale[0] == 0 else shift[0]
         return shifts
+
+
+def _rests_at_zero(
+    design: Design, weights: Floats, residuals: Floats, shift: Floats, k: float, size: float
+) -> bool:
+    """Whether a tiny scale gives a tinier MAD, at the absolute-loss solution ``shift``.
+
+    There the residuals of the basic rows are k * scale times their duals.
+    """
+    residuals = residuals - design.basis @ shift
+    basic = np.flatnonzero((np.abs(residuals) < 1e-8 * size) & (weights > 0))
+    if len(basic) != design.p:
+        return False
+    signs = np.sign(residuals)
+    signs[basic] = 0
+    rows = design.basis[basic].T * weights[basic]
+    try:
+        duals = np.linalg.solve(rows, (weights * signs) @ design.basis)
+    except np.linalg.LinAlgError:
+        return False
+    return bool(weights[basic] @ (k * np.abs(duals) < NORMAL_MAD) > weights.sum() / 2)
