@@ -211,6 +211,11 @@ def test_ranges_are_categories_and_codes_can_be(table_of):
     assert [table.is_numeric(name) for name in table.names] == [False, False, True]
 
 
+def test_codes_that_start_with_a_digit_are_categories(table_of):
+    table = table_of("class,dose,y\n1st,5mg,1\n2nd,10mg,2\n3rd,5mg,3\n")
+    assert [table.is_numeric(name) for name in table.names] == [False, True, True]
+
+
 def test_a_fault_in_an_unused_column_does_no_harm(table_of):
     assert len(whole(table_of(CLEAN.replace("51", "fifty")), ["income"])) == 4
 

@@ -37,6 +37,11 @@ class TextColumn:
         if self._plain is not None:
             return True
         values, counts = self._present().drop_null().value_counts().flatten()
+        if _matches(values, "^(?i:true|false)$").all():
+            return True
+        endings = pc.utf8_ltrim(values, "0123456789").unique()
+        if len(endings) > 1 and _matches(endings, "^[A-Za-z]+$").all():
+            return False  # codes such as 1st and 2nd, or 1A and 1B; a unit would not vary
         pattern = "|".join([*NUMBER.values(), QUANTITY, "^(?i:true|false)$"])
         numeric = _matches(values, pattern)
         return bool(
@@ -68,7 +73,10 @@ class TextColumn:
         distinct, codes = encoded.dictionary, encoded.indices.fill_null(-1).to_numpy()
         if _matches(distinct, r"^-?(0|[1-9][0-9]{0,14})([.,]00?)?$").all():
             whole = _doubles(pc.replace_substring_regex(distinct, "[.,].*", ""))
-            return pd.Series(pd.array(whole, dtype="Int64").take(codes, allow_fill=True))
+            integers = whole.astype(np.int64)
+            return pd.Series(
+                (np.array([*integers.tolist(), None]) if -1 in codes else integers)[codes]
+            )
         levels = [unicodedata.normalize("NFC", level) for level in distinct.to_pylist()]
         if _matches(distinct, r"^-?(0|[1-9][0-9]{0,8})([.,][0-9]+)?$").all():
             with suppress(ValueError):

@@ -17,7 +17,8 @@ from bootwise.io.grid import PADDING
 from bootwise.io.options import ReadOptions
 from bootwise.io.spellings import fold
 
-Role: TypeAlias = Literal["number", "label", "either"]
+# Labels name groups of rows. A factor is a label in a formula, which must never count as a number.
+Role: TypeAlias = Literal["number", "label", "factor", "either"]
 
 
 @dataclass
@@ -110,7 +111,7 @@ class Table:
             raise ValueError(f"column {name!r} holds categories, and numbers are needed here")
         else:
             values = column.astype(float) if numeric else column
-        return values.astype("category") if role == "either" and not numeric else values
+        return values if numeric or role == "label" else values.astype("category")
 
     def _load(self, at: int) -> TextColumn | pd.Series:
         """Text, still to be parsed, or the values of a format that has types."""

@@ -1,0 +1,10 @@
+"""The ``bootwise`` command.
+
+A command is a function, in a file of its own, that returns a `Report`. Its parameters are its own
+options and any of the groups in `options`. It imports the library inside its body, so that
+``--help`` stays quick. To add one, list it in `app.COMMANDS`.
+"""
+
+from bootwise.cli.app import main
+
+__all__ = ["main"]

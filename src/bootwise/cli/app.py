@@ -1,0 +1,101 @@
+"""Parses the command line, runs a command, and turns a user's error into one line."""
+
+import inspect
+import os
+import shlex
+import sys
+import warnings
+from collections.abc import Callable, Sequence
+from dataclasses import is_dataclass, replace
+from typing import Annotated, Any
+
+import typer
+
+from bootwise import __version__
+from bootwise.cli.compare import compare
+from bootwise.cli.estimate import estimate
+from bootwise.cli.messages import describe, say
+from bootwise.cli.options import Source
+from bootwise.cli.output import Output
+from bootwise.cli.pca import pca
+from bootwise.cli.regress import regress
+from bootwise.cli.theory import theory
+from bootwise.io.report import Report
+
+COMMANDS: tuple[Callable[..., Report], ...] = (regress, estimate, compare, pca, theory)
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    """Run the command line and return its exit status."""
+    arguments = list(sys.argv[1:] if arguments is None else arguments) or ["--help"]
+    app = typer.Typer(
+        add_completion=False,
+        rich_markup_mode=None,
+        pretty_exceptions_enable=False,
+        context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+    )
+    app.callback()(_root)
+    for command in COMMANDS:
+        app.command(command.__name__, help=command.__doc__)(_adapt(command, arguments))
+    try:
+        return app(arguments, prog_name="bootwise", standalone_mode=False) or 0
+    except (typer.Abort, KeyboardInterrupt):
+        return 130
+    except typer.TyperException as error:
+        say("error", describe(error))
+        return 2
+    except (ValueError, TypeError, OSError, MemoryError) as error:
+        if os.environ.get("BOOTWISE_DEBUG"):
+            raise
+        say("error", describe(error))
+        return 1
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        print(f"bootwise {__version__}")
+        raise typer.Exit
+
+
+def _root(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Print the version.")
+    ] = False,
+) -> None:
+    """Error bars that hold their stated level, from a CSV, Parquet or Excel file."""
+
+
+def _adapt(command: Callable[..., Report], arguments: list[str]) -> Callable[..., None]:
+    """Spread a command's option groups into plain options, and add those of `Output`."""
+    own = inspect.signature(command).parameters
+    groups: dict[str, Any] = {
+        name: p.annotation for name, p in own.items() if is_dataclass(p.annotation)
+    }
+    groups["output"] = Output
+    members = {name: inspect.signature(group).parameters for name, group in groups.items()}
+    spread = [p for name, p in own.items() if name not in groups]
+    spread += [p for parameters in members.values() for p in parameters.values()]
+    # FILE is the first argument, while the rarely needed options for reading it are listed last.
+    spread.sort(key=lambda p: -1 if p.name == "file" else p.name in Source.__annotations__)
+
+    def run(**values: Any) -> None:
+        built = {
+            name: group(**{key: values.pop(key) for key in members[name]})
+            for name, group in groups.items()
+        }
+        output = built.pop("output")
+        output.check(inputs=[group.file for group in built.values() if isinstance(group, Source)])
+        with warnings.catch_warnings(record=True) as caught:
+            report = command(**values, **built)
+            notes = dict.fromkeys((*report.notes, *(str(w.message) for w in caught)))
+            caught.clear()
+            output.deliver(
+                replace(report, notes=tuple(notes)), shlex.join(["bootwise", *arguments])
+            )
+        if caught:  # from drawing, where a script that the font lacks warns of every letter
+            say("note", str(caught[0].message))
+
+    flat = inspect.Signature([p.replace(kind=p.KEYWORD_ONLY) for p in spread])
+    vars(run).update(__signature__=flat)
+    run.__annotations__ = {p.name: p.annotation for p in spread}
+    return run

@@ -1,0 +1,50 @@
+"""``bootwise compare``."""
+
+from typing import TYPE_CHECKING, Annotated, Any, Literal
+
+from typer import Option
+
+from bootwise.cli.options import Design, Intervals, Sampling, Source
+from bootwise.cli.reports import result_report
+from bootwise.cli.statistic import Statistic
+from bootwise.io.report import Report
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+def compare(
+    source: Source,
+    by: Annotated[str, Option(metavar="COLUMN", help="The column that names the groups.")],
+    statistic: Statistic,
+    design: Design,
+    intervals: Intervals,
+    sampling: Sampling,
+    reference: Annotated[
+        str | None, Option(metavar="GROUP", help="Default: the first group in sorted order.")
+    ] = None,
+    contrast: Annotated[
+        Literal["difference", "ratio", "lift"], Option(help="lift is the ratio minus 1.")
+    ] = "difference",
+) -> Report:
+    """A statistic in each group against the same in a reference group."""
+    import bootwise as bw
+
+    table = source.read()
+    arguments = statistic.arguments(table, design, by)
+    level = None if reference is None else _level(reference, arguments["by"])
+    result = bw.compare(**arguments, reference=level, contrast=contrast, **sampling.arguments())
+    facts = {"by": by, "contrast": contrast, "strata": statistic.strata, **design.arguments()}
+    title = f"Comparison: {statistic.title(arguments)}"
+    return result_report(title, result, intervals, source, table, facts)
+
+
+def _level(typed: str, groups: "pd.Series") -> Any:
+    """The group that ``typed`` names, which may be a number or be written in another case."""
+    from bootwise.io.spellings import fold
+
+    levels = {str(level): level for level in groups.dropna().unique()}
+    if groups.dtype.kind == "f":
+        levels |= {f"{level:g}": level for level in levels.values()}
+    alike = [level for text, level in levels.items() if fold(text) == fold(typed)]
+    return levels.get(typed, alike[0] if len(alike) == 1 else typed)

@@ -1,0 +1,31 @@
+"""``bootwise estimate``."""
+
+from typing import Annotated
+
+from typer import Option
+
+from bootwise.cli.options import Design, Intervals, Sampling, Source
+from bootwise.cli.reports import result_report
+from bootwise.cli.statistic import Statistic
+from bootwise.io.report import Report
+
+
+def estimate(
+    source: Source,
+    statistic: Statistic,
+    design: Design,
+    intervals: Intervals,
+    sampling: Sampling,
+    by: Annotated[
+        str | None, Option(metavar="COLUMN", help="Give a row for each value of this column.")
+    ] = None,
+) -> Report:
+    """A mean, median or other statistic, with its interval."""
+    import bootwise as bw
+
+    table = source.read()
+    arguments = statistic.arguments(table, design, by)
+    result = bw.bootstrap(**arguments, **sampling.arguments())
+    facts = {"by": by, "strata": statistic.strata, **design.arguments()}
+    title = f"Estimate: {statistic.title(arguments)}"
+    return result_report(title, result, intervals, source, table, facts)

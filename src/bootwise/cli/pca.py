@@ -1,0 +1,73 @@
+"""``bootwise pca``."""
+
+from dataclasses import replace
+from typing import Annotated
+
+from typer import Option
+
+from bootwise.cli.options import Design, Intervals, Sampling, Source
+from bootwise.cli.reports import result_report
+from bootwise.io.report import Report
+
+
+def pca(
+    source: Source,
+    intervals: Intervals,
+    sampling: Sampling,
+    column: Annotated[
+        list[str] | None,
+        Option("--column", "-c", metavar="NAME", help="Repeatable. Default: all numeric columns."),
+    ] = None,
+    exclude: Annotated[
+        list[str] | None, Option(metavar="NAME", help="Leave out this column. Repeatable.")
+    ] = None,
+    components: Annotated[
+        int | None,
+        Option("--components", "--n-components", "-k", metavar="K", help="Components to report."),
+    ] = None,
+    correlation: Annotated[
+        bool, Option("--correlation", help="Scale every column to unit variance.")
+    ] = False,
+    method: Annotated[
+        str, Option(metavar="NAME", help="auto, bootstrap, subsample or spectral.")
+    ] = "auto",
+    freq_weights: Annotated[
+        str | None, Option(metavar="COLUMN", help="Counts: how often each row occurred.")
+    ] = None,
+    loadings: Annotated[bool, Option("--loadings", help="Also list the loadings.")] = False,
+) -> Report:
+    """Population eigenvalues and shares of variance, with intervals."""
+    import pandas as pd
+
+    import bootwise as bw
+
+    if column and exclude:
+        raise ValueError("give either --column or --exclude, not both")
+    table = source.read()
+    roles = Design(freq_weights=freq_weights).roles()
+    unwanted = [*roles, *(table.select(exclude) if exclude else [])]
+    columns = table.select(column, without=unwanted)
+    if len(columns) < 2:
+        raise ValueError(f"PCA needs at least two numeric columns, got {columns}")
+    if not column:
+        known = {table.index(name) for name in (*columns, *unwanted)}
+        if text := [name for at, name in enumerate(table.names) if at not in known]:
+            table.notes.append(f"Left out the columns that are not numeric: {', '.join(text)}.")
+    frame = table.frame(roles | dict.fromkeys(columns, "number"))
+    result = bw.pca(
+        frame[columns],
+        components,
+        correlation=correlation,
+        method=method,
+        freq_weights=frame[freq_weights] if freq_weights else None,
+        nan_policy="omit",
+        **sampling.arguments(),
+    )
+    facts = {"n_variables": len(result.columns), "n_separated": result.n_separated}
+    listed = ", ".join(columns if len(columns) <= 16 else [*columns[:8], "...", *columns[-2:]])
+    title = f"PCA of the {'correlations' if correlation else 'covariances'} of {listed}"
+    report = result_report(title, result, intervals, source, table, facts)
+    if not loadings:
+        return report
+    weights = pd.DataFrame(result.loadings, index=result.columns, columns=result.names)
+    return replace(report, appendices={"loadings": weights})

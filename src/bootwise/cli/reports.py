@@ -1,0 +1,75 @@
+"""From a `Result` to a `Report`."""
+
+from collections.abc import Callable, Mapping
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from bootwise.cli.options import Intervals, Source
+from bootwise.io.report import Report
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from bootwise.io.table import Table
+    from bootwise.results.result import Result
+
+
+def result_report(
+    title: str,
+    result: "Result",
+    intervals: Intervals,
+    source: Source,
+    table: "Table",
+    facts: Mapping[str, Any],
+) -> Report:
+    """The report of one result. ``facts`` are those particular to the command."""
+    import numpy as np
+
+    from bootwise.plots import kinds
+
+    interval = result.interval(**intervals.arguments())
+    everything = {
+        **data_facts(source, table, result.n_rows, result.n_dropped),
+        **facts,
+        "method": result.method,
+        "n_resamples": None if result.replicates is None else len(result.replicates),
+        "n_failed": int(np.max(result.n_failed)) or None,
+        "interval": interval.method,
+        "confidence_level": intervals.level,
+        "alternative": None if intervals.alternative == "two-sided" else intervals.alternative,
+        "simultaneous": intervals.simultaneous or None,
+        "seed": result.seed,
+    }
+    figures: dict[str, Callable[..., Any]] = {
+        kind: partial(_draw, result, kind, intervals) for kind in kinds(result)
+    }
+    notes = (*table.notes, *result.notes)
+    return Report(title, everything, result_table(result, intervals), notes, figures)
+
+
+def data_facts(source: Source, table: "Table", n_rows: int, n_dropped: int) -> dict[str, Any]:
+    """The file and its shape."""
+    return {
+        "file": "standard input" if source.file == "-" else Path(source.file).name,
+        "n_columns": len(table.names),
+        "n_rows": n_rows,
+        "n_dropped": n_dropped,
+    }
+
+
+def result_table(result: "Result", intervals: Intervals) -> "pd.DataFrame":
+    """The result's summary, with the intervals that were asked for."""
+    table = result.summary(intervals.level, method=intervals.interval)
+    if intervals.simultaneous or intervals.alternative != "two-sided":
+        table["low"], table["high"] = result.interval(**intervals.arguments())
+    if "pvalue" in table and intervals.alternative != "two-sided":
+        table["pvalue"] = result.pvalue(
+            method=intervals.interval, alternative=intervals.alternative
+        )
+    return table
+
+
+def _draw(result: "Result", kind: str, intervals: Intervals, shown: "pd.DataFrame") -> Any:
+    names = list(shown.index) if len(shown) < len(result.names) else None
+    return result.plot(kind, names=names, **intervals.arguments())

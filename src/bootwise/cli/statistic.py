@@ -1,0 +1,63 @@
+"""The options that ``estimate`` and ``compare`` share: a statistic of one or two columns."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Annotated, Any
+
+from typer import Option
+
+from bootwise.cli.options import Design
+
+if TYPE_CHECKING:
+    from bootwise.io.table import Role, Table
+
+
+@dataclass(frozen=True)
+class Statistic:
+    stat: Annotated[
+        str,
+        Option(
+            metavar="NAME",
+            help="mean, median, var, std, min, max, skew, kurtosis, sharpe, 'quantile(0.9)', "
+            "'trimmed_mean(0.1)'; of two columns: ratio, cov, pearson, spearman, auc.",
+        ),
+    ] = "mean"
+    column: Annotated[
+        list[str] | None,
+        Option("--column", "-c", metavar="NAME", help="Repeat it, or list names with commas."),
+    ] = None
+    scheme: Annotated[
+        str | None,
+        Option(
+            metavar="NAME",
+            help="multinomial, bayesian, poisson, blocks or subsample. Default: as suits --stat.",
+        ),
+    ] = None
+    strata: Annotated[
+        str | None, Option(metavar="COLUMN", help="Resample within each value of this column.")
+    ] = None
+
+    def arguments(self, table: "Table", design: Design, by: str | None) -> dict[str, Any]:
+        """The keywords of `bootwise.bootstrap`, with the data read from ``table``."""
+        from bootwise.stats import lookup
+
+        statistic = lookup(self.stat.lower())
+        named = {"by": by, "strata": self.strata}
+        groups = {keyword: name for keyword, name in named.items() if name is not None}
+        roles: dict[str, Role] = design.roles() | dict.fromkeys(groups.values(), "label")
+        columns = table.select(self.column, without=roles)
+        if not self.column and len(columns) != statistic.arity:
+            raise ValueError(f"name the data with --column; the numeric columns are {columns[:12]}")
+        if statistic.arity == 2 and len(columns) != 2:
+            raise ValueError(f"{self.stat} takes two columns, got {len(columns)}; use -c A -c B")
+        frame = table.frame(roles | dict.fromkeys(columns, "number"))
+        vectors = {key: frame[name] for key, name in (groups | design.arguments()).items()}
+        return {
+            "data": frame[columns],
+            "statistic": statistic,
+            "scheme": self.scheme,
+            "nan_policy": "omit",
+            **vectors,
+        }
+
+    def title(self, arguments: dict[str, Any]) -> str:
+        return f"{self.stat} of {', '.join(arguments['data'].columns)}"

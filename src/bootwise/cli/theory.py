@@ -1,0 +1,98 @@
+"""``bootwise theory``."""
+
+import math
+import re
+from collections.abc import Callable
+from functools import partial
+from typing import Annotated, Any
+
+from typer import Option
+
+from bootwise.cli.loss import Loss
+from bootwise.io.report import Report
+
+
+def theory(
+    loss: Loss,
+    kappa: Annotated[
+        list[float] | None, Option(metavar="P/N", help="Predictors per row. Repeatable.")
+    ] = None,
+    n: Annotated[int | None, Option("--n", min=1, metavar="N", help="Rows.")] = None,
+    p: Annotated[int | None, Option("--p", min=1, metavar="P", help="Predictors.")] = None,
+    errors: Annotated[
+        str, Option(metavar="LAW", help="normal, laplace, logistic, or t and its degrees: t3.")
+    ] = "normal",
+    scale: Annotated[float, Option(metavar="S", help="The scale parameter of --errors.")] = 1.0,
+    seed: Annotated[int | None, Option(hidden=True)] = None,
+) -> Report:
+    """What large-sample theory says of regression at a given p/n."""
+    import pandas as pd
+
+    from bootwise.plots.inflation import inflation
+
+    if (n is None) != (p is None) or bool(kappa) == (n is not None):
+        raise ValueError("give either --kappa, or both --n and --p")
+    kappas = [p / n] if n and p else kappa or []
+    for value in kappas:
+        if not 0 < value < 1:
+            raise ValueError(f"p/n must lie between 0 and 1, got {value:g}")
+    name, chosen = loss.choose()
+    law = _law(errors, scale)
+    notes: list[str] = []
+    rows = [row for value in kappas for row in _rows(chosen, law, value, notes)]
+    table = pd.DataFrame(rows, columns=["name", "kappa", "estimate", "meaning"]).set_index("name")
+    facts = {"loss": name, "errors": errors, "scale": scale}
+    figures = {"inflation": lambda shown: inflation(kappas)}
+    return Report("Regression on a Gaussian design, as n grows", facts, table, (*notes,), figures)
+
+
+def _rows(loss: Any, law: Any, kappa: float, notes: list[str]) -> list[tuple[Any, ...]]:
+    from bootwise import theory
+
+    risk = theory.risk(loss, law, kappa)
+    quantities: dict[str, tuple[Callable[[], Any], str]] = {
+        "r": (lambda: risk.r, "norm of the coefficients' error"),
+        "c": (lambda: risk.c, "step of the proximal map that gives residuals"),
+        "error_sd": (law.std, "s.d. of the true errors"),
+        "residual_sd": (risk.residuals.std, "s.d. of the residuals"),
+        "predicted_error_sd": (risk.predicted_errors.std, "s.d. of the leave-one-out errors"),
+        "predicted_risk": (
+            partial(theory.relative_risk, loss, law, kappa, resampled="predicted"),
+            "risk from scaled predicted errors, over the true risk",
+        ),
+        "gaussian_risk": (
+            partial(theory.relative_risk, loss, law, kappa, resampled="gaussian"),
+            "risk from Gaussian errors, over the true risk",
+        ),
+    }
+    for method in ("pairs", "bayesian", "jackknife"):
+        quantities[f"{method}_inflation"] = (
+            partial(getattr(theory, f"{method}_inflation"), kappa),
+            f"{method} variance over the true one, squared loss",
+        )
+    quantities["calibrated_alpha"] = (
+        partial(theory.calibrated_alpha, kappa),
+        "weights 1 - a + a Poisson(1) give the true variance",
+    )
+    rows = []
+    for name, (compute, meaning) in quantities.items():
+        try:
+            value = float(compute())
+        except ValueError as error:
+            value = math.nan
+            notes.append(f"No {name}: {error}.")
+        rows.append((name, kappa, value, meaning))
+    return rows
+
+
+def _law(name: str, scale: float) -> Any:
+    from scipy import stats
+
+    if not 0 < scale < math.inf:
+        raise ValueError(f"--scale must be positive, got {scale:g}")
+    if found := re.fullmatch(r"t\(?([1-9]\d*(\.\d+)?)\)?", name.lower()):
+        return stats.t(float(found[1]), scale=scale)
+    laws = {"normal": stats.norm, "laplace": stats.laplace, "logistic": stats.logistic}
+    if name.lower() not in laws:
+        raise ValueError(f"--errors must be normal, laplace, logistic or like t3, got {name!r}")
+    return laws[name.lower()](scale=scale)

@@ -1,0 +1,90 @@
+"""Figures of results, one kind to a file. They read only a result's public attributes."""
+
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, Any
+
+from bootwise.checks import check_choice
+from bootwise.plots.forest import forest
+from bootwise.plots.histogram import histogram
+from bootwise.plots.influence import influence, jackknife
+from bootwise.plots.scree import scree
+from bootwise.plots.style import Request
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+_KINDS: dict[str, Callable[[Any, Request], "Axes"]] = {
+    "forest": forest,
+    "histogram": histogram,
+    "influence": influence,
+    "jackknife": jackknife,
+    "scree": scree,
+}
+# With more rows no single one matters, and the figure takes longer than the analysis.
+_JACKKNIFE_ROWS = 5000
+
+
+def kinds(result: Any) -> list[str]:
+    """The kinds of figure that suit ``result``, best first."""
+    if _has(result, "sample_eigenvalues"):
+        return ["scree"]
+    drawn = result.replicates is not None
+    suited = ["forest"] if len(result.names) > 1 or not drawn else []
+    if drawn:
+        suited.append("histogram")
+    if _has(result, "influence") or _has(result, "leverage"):
+        suited.append("influence")
+    if drawn and _has(result, "jackknife_after_bootstrap") and result.n_rows <= _JACKKNIFE_ROWS:
+        suited.append("jackknife")
+    return suited
+
+
+def plot(
+    result: Any,
+    kind: str = "auto",
+    *,
+    ax: "Axes | None" = None,
+    names: str | Sequence[str] | None = None,
+    standardize: bool | None = None,
+    confidence_level: float = 0.95,
+    method: str = "auto",
+    alternative: str = "two-sided",
+    simultaneous: bool = False,
+) -> "Axes":
+    """Draw a result on ``ax``, or on a new figure, and return the axes.
+
+    Parameters
+    ----------
+    kind : ``"histogram"`` of the replicates, ``"forest"`` of the estimates, ``"scree"``,
+        ``"influence"``, or ``"jackknife"`` for the jackknife after the bootstrap.
+    names : the components to draw. Kinds that show one component take the first.
+    standardize : whether a forest plot divides each row by its standard error. By default it
+        does when their units differ too much to share an axis.
+    confidence_level, method, alternative, simultaneous : as in `Result.interval`.
+
+    Examples
+    --------
+    >>> import bootwise as bw
+    >>> ax = bw.bootstrap([1, 2, 4, 7, 11, 16], "mean", rng=0).plot()
+    >>> ax.get_xlabel()
+    'mean'
+    """
+    if check_choice("kind", kind, ("auto", *_KINDS)) == "auto":
+        kind = kinds(result)[0]
+    needs = {"scree": ["sample_eigenvalues"], "influence": ["influence", "leverage"]}
+    needs["jackknife"] = ["jackknife_after_bootstrap"]
+    if not any(_has(result, name) for name in needs.get(kind, ["estimate"])):
+        raise ValueError(f"this result has no {kind!r} plot; use one of {kinds(result)}")
+    interval = {
+        "confidence_level": confidence_level,
+        "method": method,
+        "alternative": alternative,
+        "simultaneous": simultaneous,
+    }
+    chosen = [names] if isinstance(names, str) else names
+    return _KINDS[kind](result, Request(ax, chosen, standardize, interval))
+
+
+def _has(result: Any, name: str) -> bool:
+    """Unlike ``hasattr``, this does not compute a property."""
+    return name in dir(result)

@@ -1,0 +1,159 @@
+"""Each command gives the library's numbers, and each mistake gives one line."""
+
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import bootwise as bw
+
+
+def assert_same(output, result, **interval):
+    rows = pd.DataFrame(output["rows"])
+    assert tuple(rows["name"]) == result.names
+    expected = np.column_stack([result.estimate, result.se, *result.interval(**interval)])
+    np.testing.assert_allclose(rows[["estimate", "se", "low", "high"]], expected, rtol=1e-9)
+
+
+def test_regress(run_json):
+    output = run_json('regress uscrime.csv "y ~ ." --loss huber')
+    fit = bw.regress("y ~ .", data=pd.read_csv("uscrime.csv"), loss="huber", rng=3)
+    assert_same(output, fit)
+    assert (output["method"], output["n_rows"], output["n_dropped"]) == (fit.method, 47, 0)
+
+
+def test_regress_options(run_json):
+    output = run_json(
+        "regress anes96.csv 'age ~ vote + C(educ)' --method pairs -B 399 --weights income "
+        "--level 0.9 --interval basic"
+    )
+    data = pd.read_csv("anes96.csv")
+    fit = bw.regress(
+        "age ~ vote + C(educ)", data=data, method="pairs", n_resamples=399, weights="income", rng=3
+    )
+    assert_same(output, fit, confidence_level=0.9, method="basic")
+
+
+def test_dot_leaves_out_the_cluster_in_any_case(run_json):
+    output = run_json("regress anes96.csv 'AGE ~ . - Popul' --cluster INCOME")
+    names = [row["name"] for row in output["rows"]]
+    assert len(names) == 8
+    assert not {"income", "popul", "age"} & {name.lower() for name in names}
+
+
+def test_a_spreadsheet_export_gives_the_clean_result(run, run_json):
+    data = pd.read_csv("uscrime.csv")
+    saved = pd.concat([data, data[:2].assign(Ed=np.nan)]).rename(columns={"Ed": "ÉD ans"})
+    text = "Criminalité\r\n\r\n" + saved.to_csv(sep=";", decimal=",", index=False, na_rep="n/a")
+    Path("export.csv").write_bytes(text.encode("cp1252"))
+    clean = run_json("regress uscrime.csv 'y ~ Ed + log(Prob)'")
+    for name in ("ed_ans", "`ÉD ans`"):
+        output = run_json(f"regress export.csv 'y ~ {name} + log(Prob)'")
+        assert [row["low"] for row in output["rows"]] == [row["low"] for row in clean["rows"]]
+        assert output["n_dropped"] == 2
+    assert "rows dropped: 2" in run("regress export.csv 'y ~ .'").out
+
+
+def test_estimate(run_json):
+    output = run_json("estimate anes96.csv --stat median --column age --by vote")
+    data = pd.read_csv("anes96.csv")
+    assert [row["estimate"] for row in output["rows"]] == list(data.groupby("vote").age.median())
+    assert_same(output, bw.bootstrap(data[["age"]], "median", by=data.vote, rng=3))
+
+
+def test_estimate_of_two_columns_and_one_side(run_json):
+    (row,) = run_json("estimate anes96.csv --stat ratio -c age,educ --alternative less")["rows"]
+    data = pd.read_csv("anes96.csv")
+    assert row["low"] is None
+    assert row["high"] > row["estimate"] == pytest.approx(data.age.sum() / data.educ.sum())
+    assert row["pvalue"] > 0.99
+
+
+def test_compare(run_json):
+    output = run_json("compare anes96.csv -c age --by vote --reference dole --contrast lift")
+    data = pd.read_csv("anes96.csv")
+    means = data.groupby("vote").age.mean()
+    assert output["rows"][0]["estimate"] == pytest.approx(means.Clinton / means.Dole - 1)
+    options = {"by": data.vote, "reference": "Dole", "contrast": "lift", "rng": 3}
+    assert_same(output, bw.compare(data[["age"]], "mean", **options))
+
+
+def test_compare_with_a_numeric_reference(run_json):
+    (row,) = run_json("compare uscrime.csv -c y --by So --reference 1")["rows"]
+    means = pd.read_csv("uscrime.csv").groupby("So").y.mean()
+    assert row["estimate"] == pytest.approx(means[0] - means[1])
+
+
+def test_pca(run_json):
+    output = run_json("pca elnino.csv --exclude year -k 3 --loadings")
+    result = bw.pca(pd.read_csv("elnino.csv").drop(columns="YEAR"), 3, rng=3)
+    assert_same(output, result.eigenvalues)
+    assert [row["PC1"] for row in output["loadings"]] == pytest.approx(result.loadings[:, 0])
+    assert "not numeric: vote" in run_json("pca anes96.csv --correlation")["notes"][0]
+
+
+def test_theory(run_json):
+    rows = run_json("theory --n 500 --p 150")["rows"]
+    values = {row["name"]: row["estimate"] for row in rows}
+    assert values["r"] == pytest.approx(np.sqrt(0.3 / 0.7))
+    assert values["jackknife_inflation"] == pytest.approx(1 / 0.7)
+    beyond = run_json("theory --kappa 0.7")
+    assert {row["name"]: row["estimate"] for row in beyond["rows"]}["pairs_inflation"] is None
+    assert "pairs_inflation" in beyond["notes"][0]
+
+
+def test_the_printed_seed_repeats_the_run(run):
+    first = run("estimate uscrime.csv -c y").out
+    seed = first.split("seed: ")[1].split()[0]
+    assert run(f"estimate uscrime.csv -c y --seed {seed} --workers 1").out == first
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        ("regress nothing.csv 'y ~ .'", "nothing.csv: No such file"),
+        ("regress . 'y ~ .'", "Is a directory"),
+        ("regress uscrime.csv", "FORMULA"),
+        ("regress uscrime.csv 'y ~ Edu'", "did you mean 'Ed'"),
+        ("regress uscrime.csv 'y ~ . - Edu'", "Edu"),
+        ("regress uscrime.csv 'y ~ Ed +'", "formula"),
+        ("regress uscrime.csv 'y ~ nope(Ed)'", "nope"),
+        ("regress uscrime.csv 'y ~ .' --loss hubber", "did you mean 'huber'"),
+        ("regress uscrime.csv 'y ~ .' --loss l1 --huber-k 2", "need --loss huber"),
+        ("regress uscrime.csv 'y ~ .' --level 95", "use 0.95"),
+        ("regress uscrime.csv 'y ~ .' --method residual -B 5", "--resamples"),
+        ("regress uscrime.csv 'y ~ .' --sede 1", "--seed"),
+        ("regress anes96.csv 'vote ~ age'", "row 2, column 'vote'"),
+        ("regress stray.csv 'y ~ .'", "row 3, column 'Ed' holds 'high'"),
+        ("estimate uscrime.csv", "--column"),
+        ("estimate uscrime.csv -c y --stat pearson", "two columns"),
+        ("estimate uscrime.csv -c y --stat meen", "mean"),
+        ("estimate uscrime.csv -c y --show z", "matches no row"),
+        ("estimate uscrime.csv -c y --plot a.gif", ".png"),
+        ("estimate uscrime.csv -c y --plot a.png --plot-kind scree", "histogram"),
+        ("estimate uscrime.csv -c y -o no/such.csv", "does not exist"),
+        ("estimate uscrime.csv -c y -o ./uscrime.csv", "is the data file"),
+        ("compare anes96.csv -c age --by vote --reference Perot", "Perot"),
+        ("pca anes96.csv -c age", "at least two"),
+        ("theory --n 10 --p 20", "between 0 and 1"),
+        ("theory --kappa 0.2 --errors cauchy", "--errors"),
+    ],
+)
+def test_a_mistake_gives_one_line(run, line, message):
+    Path("stray.csv").write_text(Path("uscrime.csv").read_text().replace(",113,", ",high,", 1))
+    done = run(line)
+    assert done.status in (1, 2)
+    assert not done.out
+    assert done.err.startswith("error: ")
+    assert done.err.count("\n") == 1
+    assert message in done.err
+
+
+@pytest.mark.parametrize("code", ["import bootwise", "from bootwise.cli import main; main(['-h'])"])
+def test_start_up_loads_no_heavy_library(code):
+    heavy = {"pandas", "scipy", "numba", "matplotlib", "pyarrow", "formulaic"}
+    check = f"{code}; import sys; assert not {heavy} & set(sys.modules)"
+    subprocess.run([sys.executable, "-c", check], check=True, capture_output=True)
