@@ -96,7 +96,7 @@ class Analysis:
     def __init__(self, rows: Floats, correlation: bool) -> None:
         self.correlation = correlation
         self.plain = Moments(rows, decompose(rows), False, correlation)
-        self.lengths = Lengths.of(self.plain.components, self.plain.dimension)
+        self.lengths = Lengths.of(self.plain.scores, self.plain.dimension)
         self.balanced = self.plain
         if self.lengths.unequal:
             components = decompose(self.lengths.balance(rows, correlation), self.plain.rank)

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from bootwise.arrays import Floats
-from bootwise.spectrum.decompose import Components, unit_variance
+from bootwise.spectrum.decompose import decompose, unit_variance
 from bootwise.theory.domain import bisect
 
 # Stronger components are scaled down to twice this one, so that no few decide a length.
@@ -26,20 +26,28 @@ class Lengths:
     dimension: float
 
     @classmethod
-    def of(cls, components: Components, p: int) -> "Lengths":
+    def of(cls, scores: Floats, p: int) -> "Lengths":
+        """From the (n, r) scores of rows that have p columns."""
+        lengths = cls._along(scores, _scaling(scores), p)
+        if not lengths.unequal:
+            return lengths
+        # A long row tilts the top components toward itself, and scaling those down would hide
+        # its length. So measure again along the components of rows of equal Euclidean length.
+        euclidean = cls._along(scores, np.ones(scores.shape[1]), p)
+        turned = scores @ decompose(euclidean.balance(scores, False), scores.shape[1]).vectors
+        return cls._along(turned, _scaling(turned), p)
+
+    @classmethod
+    def _along(cls, scores: Floats, scaling: Floats, p: int) -> "Lengths":
         """Measure the rows about their precision-weighted centre."""
-        scores = components.scores
-        n, rank = scores.shape
-        # A component that is one long row has a small mean absolute score, and stays unscaled.
-        spread = np.abs(scores).mean(axis=0) ** 2
-        weights = np.minimum(2 * np.sort(spread)[-min(_DIRECTIONS, rank)] / spread, 1)
-        norms = squared = np.einsum("ij,ij,j->i", scores, scores, weights)
+        squares = scores**2
+        norms = squared = squares @ scaling
         for _ in range(10):
             precision = _precision(squared)
             centre = precision @ scores / precision.sum()
-            squared = np.maximum(norms - 2 * scores @ (weights * centre) + weights @ centre**2, 0)
-        values = weights * components.values
-        concentration = (values @ values) / values.sum() ** 2 - 1 / (n - 1)
+            squared = np.maximum(norms - 2 * (scores @ (scaling * centre)) + scaling @ centre**2, 0)
+        values = scaling * (_precision(np.maximum(squared, np.median(squared))) @ squares)
+        concentration = (values @ values) / values.sum() ** 2 - 1 / (len(scores) - 1)
         return cls(squared / squared.mean(), 1 / max(concentration, 1 / p))
 
     @property
@@ -65,6 +73,12 @@ class Lengths:
             return raised / raised.mean()
 
         return np.sqrt(squares(bisect(lambda power: np.mean(squares(power) ** 2) - target, 0, 1)))
+
+
+def _scaling(scores: Floats) -> Floats:
+    # A component that is one long row has a small mean absolute score, and stays unscaled.
+    spread = np.abs(scores).mean(axis=0) ** 2
+    return np.minimum(2 * np.sort(spread)[-min(_DIRECTIONS, len(spread))] / spread, 1)
 
 
 def _precision(squared: Floats) -> Floats:

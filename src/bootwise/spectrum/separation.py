@@ -63,7 +63,7 @@ def _gap(moments: Moments, k: int) -> float:
     position = np.interp(np.log(size), np.log(sizes), np.arange(len(sizes)))
     below, above = log_quantiles[int(position)], log_quantiles[int(np.ceil(position))]
     quantiles = below + (position % 1) * (above - below)
-    observed = np.log(max(gap_statistic(np.cbrt(moments.values[k:])), 1e-9))
+    observed = np.log(gap_statistic(np.cbrt(moments.values[k:])) + 1e-9)
     # Beyond the table, a power law: the true tail falls at least as fast.
     slope = (log_tails[-1] - log_tails[-3]) / (quantiles[-1] - quantiles[-3])
     beyond = slope * max(observed - quantiles[-1], 0)
@@ -82,4 +82,4 @@ def _dominance(moments: Moments, k: int) -> float:
     gradient = ties.members[0] / variances[k]
     gradient[k + 1 :] = -1 / variances[k + 1 :].sum()
     se = np.sqrt(gradient @ moments.covariance @ gradient + ties.noise[0] + 1e-18)
-    return float(ndtr(-np.minimum(np.log(level / bound) / se, ties.against[1:].min())))
+    return float(ndtr(-np.min(np.r_[np.log(level / bound) / se, ties.against[1:]])))

@@ -7,6 +7,18 @@ from importlib import import_module
 from typing import Any
 
 _MODULES = {
+    "distributions": ("marchenko_pastur", "tracy_widom"),
+    "eigenvalues": (
+        "bootstrap_stieltjes",
+        "bulk_edge",
+        "spike_inverse",
+        "spike_map",
+        "spike_overlap",
+        "spike_threshold",
+        "stieltjes",
+        "top_eigenvalue_scaling",
+    ),
+    "regression": ("Risk", "best_loss", "prox", "relative_risk", "risk"),
     "weights": (
         "bayesian_inflation",
         "calibrated_alpha",

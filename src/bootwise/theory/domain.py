@@ -30,6 +30,11 @@ def check_kappa(kappa: ArrayLike, *, closed: bool = True) -> Floats:
     return within("kappa", kappa, 0, 1, "it is p/n, with fewer columns than rows", closed=closed)
 
 
+def check_gamma(gamma: Any) -> Floats:
+    """The ratio p/n of a covariance matrix."""
+    return within("gamma", gamma, 0, np.inf, "it is p/n")
+
+
 def shaped(values: ArrayLike) -> Any:
     """A Python number for a scalar, and an array otherwise."""
     array = np.asarray(values)

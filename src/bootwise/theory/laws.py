@@ -20,10 +20,15 @@ class Law:
     def mean(self) -> float:
         return float(self.values @ self.probabilities)
 
+    @property
+    def median(self) -> float:
+        order = np.argsort(self.values)
+        return float(self.values[order][np.searchsorted(self.probabilities[order].cumsum(), 0.5)])
 
-def _from_quantiles(lower: Any, upper: Any) -> Law:
+
+def _from_quantiles(lower: Any, upper: Any, fineness: float = 1) -> Law:
     """A tanh-sinh rule on each half of the probability scale, which allows a kink at the median."""
-    t = np.linspace(-3, 3, 193)
+    t = np.linspace(-3, 3, int(385 * fineness))
     tail = 0.5 / (1 + np.exp(np.pi * np.sinh(t)))
     mass = np.cosh(t) / np.cosh(np.pi / 2 * np.sinh(t)) ** 2
     return Law(np.concatenate([lower(tail), upper(tail)]), np.tile(mass / mass.sum() / 2, 2))
@@ -33,12 +38,15 @@ POISSON = Law(np.arange(24.0), np.array([math.exp(-1) / math.factorial(k) for k 
 EXPONENTIAL = _from_quantiles(lambda tail: -np.log1p(-tail), lambda tail: -np.log(tail))
 
 
-def as_law(law: Any, what: str) -> Law:
-    """From a frozen SciPy distribution, a sample, or a dict from values to probabilities."""
+def as_law(law: Any, what: str, fineness: float = 1) -> Law:
+    """From a frozen SciPy distribution, a sample, or a dict from values to probabilities.
+
+    ``fineness`` multiplies the number of nodes for a continuous distribution.
+    """
     if isinstance(law, Law):
         return law
     if hasattr(law, "ppf"):
-        return _of_distribution(law, what)
+        return _of_distribution(law, what, fineness)
     try:
         values = np.asarray(list(law) if isinstance(law, dict) else law, dtype=float)
         mass = np.asarray(list(law.values()), dtype=float) if isinstance(law, dict) else None
@@ -57,13 +65,13 @@ def as_law(law: Any, what: str) -> Law:
     return Law(values, mass / mass.sum())
 
 
-def _of_distribution(law: Any, what: str) -> Law:
+def _of_distribution(law: Any, what: str, fineness: float) -> Law:
     if hasattr(law, "pmf"):
         values = np.arange(law.ppf(1e-15), law.ppf(1 - 1e-15) + 1)
         values = getattr(getattr(law, "dist", law), "xk", values)
         rule = Law(np.asarray(values, dtype=float), law.pmf(values))
     else:
-        rule = _from_quantiles(law.ppf, law.isf)
+        rule = _from_quantiles(law.ppf, law.isf, fineness)
     if not (np.isfinite(rule.values).all() and math.isclose(rule.probabilities.sum(), 1)):
         raise ValueError(f"the distribution of {what} has no finite quantiles; check its arguments")
     return rule
