@@ -9,10 +9,23 @@ from typing import TYPE_CHECKING, Any
 __version__ = "0.1.0"
 
 if TYPE_CHECKING:
+    from bootwise import losses as losses
+    from bootwise import plots as plots
+    from bootwise import schemes as schemes
+    from bootwise import stats as stats
+    from bootwise import theory as theory
+    from bootwise.inference.bootstrap import bootstrap as bootstrap
+    from bootwise.inference.compare import compare as compare
+    from bootwise.inference.delta import delta as delta
+    from bootwise.inference.jackknife import jackknife as jackknife
+    from bootwise.regression.regress import regress as regress
     from bootwise.results.interval import Interval as Interval
     from bootwise.results.result import Result as Result
+    from bootwise.spectrum.pca import pca as pca
+    from bootwise.stats import weighted as weighted
+    from bootwise.studies.simulate import simulate as simulate
 
-_SUBMODULES = ("losses", "schemes", "stats", "theory")
+_SUBMODULES = ("losses", "plots", "schemes", "stats", "theory")
 _HOMES = {
     "Interval": "results.interval",
     "Result": "results.result",

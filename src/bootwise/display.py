@@ -26,4 +26,5 @@ def rounded(value: float, se: float = math.nan) -> str:
         digits = min(max(digits, magnitude - math.floor(math.log10(se)) + 2), 15)
     if digits <= magnitude < 9:
         return f"{value:.0f}"
-    return f"{value:.{digits}g}"
+    short = f"{value:.{digits}g}"
+    return short if float(short) == value else f"{value:#.{digits}g}".removesuffix(".")

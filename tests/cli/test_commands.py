@@ -95,6 +95,15 @@ def test_pca(run_json):
     assert "not numeric: vote" in run_json("pca anes96.csv --correlation")["notes"][0]
 
 
+def test_one_sided_pca_keeps_the_test_against_noise(run_json):
+    both, upper = (
+        run_json(f"pca elnino.csv --exclude YEAR -k 1 --alternative {side}")["rows"][0]
+        for side in ("two-sided", "less")
+    )
+    assert upper["pvalue"] == both["pvalue"]
+    assert upper["share_high"] < both["share_high"]
+
+
 def test_theory(run_json):
     rows = run_json("theory --n 500 --p 150")["rows"]
     values = {row["name"]: row["estimate"] for row in rows}
@@ -128,6 +137,7 @@ def test_the_printed_seed_repeats_the_run(run):
         ("regress uscrime.csv 'y ~ .' --sede 1", "--seed"),
         ("regress anes96.csv 'vote ~ age'", "row 2, column 'vote'"),
         ("regress stray.csv 'y ~ .'", "row 3, column 'Ed' holds 'high'"),
+        ("regress stray.csv 'y ~ M' --freq-weights Prob", "row 2 holds 0.084602"),
         ("estimate uscrime.csv", "--column"),
         ("estimate uscrime.csv -c y --stat pearson", "two columns"),
         ("estimate uscrime.csv -c y --stat meen", "mean"),

@@ -69,6 +69,21 @@ def test_report_is_complete_and_self_contained(run):
     assert links == ["data:"] * 3
 
 
+@pytest.mark.parametrize("command", ["estimate gaps.csv -c y", "regress gaps.csv 'y ~ x'"])
+def test_influence_is_labelled_with_the_row_of_the_file(run, command):
+    Path("gaps.csv").write_text("Title\nx,y\n1,NA\n\n2,3\n3,1\n4,2\n5,90\n6,4\n7,2\n8,1\n")
+    assert run(f"{command} --plot a.svg --plot-kind influence").status == 0
+    assert re.findall(r">(row \d+)<", Path("a.svg").read_text())[0] == "row 8"
+
+
+def test_report_leaves_out_figures_that_the_scheme_lacks(run):
+    assert run(f"{MEAN} --scheme bayesian --report r.html").status == 0
+    assert re.findall(r'alt="(\w+)', Path("r.html").read_text("utf-8")) == [
+        "histogram",
+        "influence",
+    ]
+
+
 def test_names_stay_text(run, odd):
     done = run(f"{odd} --report r.html")
     assert done.status == 0, done.err

@@ -33,8 +33,9 @@ def compare(
     table = source.read()
     arguments = statistic.arguments(table, design, by)
     level = None if reference is None else _level(reference, arguments["by"])
-    result = bw.compare(**arguments, reference=level, contrast=contrast, **sampling.arguments())
-    facts = {"by": by, "contrast": contrast, "strata": statistic.strata, **design.arguments()}
+    with table.rows_as_in_file():
+        result = bw.compare(**arguments, reference=level, contrast=contrast, **sampling.arguments())
+    facts = {"by": by, "contrast": contrast, **design.arguments()}
     title = f"Comparison: {statistic.title(arguments)}"
     return result_report(title, result, intervals, source, table, facts)
 

@@ -25,7 +25,8 @@ def estimate(
 
     table = source.read()
     arguments = statistic.arguments(table, design, by)
-    result = bw.bootstrap(**arguments, **sampling.arguments())
-    facts = {"by": by, "strata": statistic.strata, **design.arguments()}
+    with table.rows_as_in_file():
+        result = bw.bootstrap(**arguments, **sampling.arguments())
+    facts = {"by": by, **design.arguments()}
     title = f"Estimate: {statistic.title(arguments)}"
     return result_report(title, result, intervals, source, table, facts)

@@ -69,6 +69,9 @@ class Design:
     cluster: Annotated[
         str | None, Option(metavar="COLUMN", help="Rows with the same value here are dependent.")
     ] = None
+    strata: Annotated[
+        str | None, Option(metavar="COLUMN", help="Resample within each value of this column.")
+    ] = None
     weights: Annotated[
         str | None, Option(metavar="COLUMN", help="Relative weights: survey or precision.")
     ] = None
@@ -76,13 +79,13 @@ class Design:
         str | None, Option(metavar="COLUMN", help="Counts: how often each row occurred.")
     ] = None
 
-    def arguments(self) -> dict[str, str]:
+    def arguments(self) -> dict[str, Any]:
         """The columns that were named, by the library's keyword."""
         return {keyword: name for keyword, name in vars(self).items() if name is not None}
 
     def roles(self) -> dict[str, "Role"]:
         return {
-            name: "label" if keyword == "cluster" else "number"
+            name: "number" if keyword.endswith("weights") else "label"
             for keyword, name in self.arguments().items()
         }
 

@@ -54,19 +54,24 @@ def pca(
         if text := [name for at, name in enumerate(table.names) if at not in known]:
             table.notes.append(f"Left out the columns that are not numeric: {', '.join(text)}.")
     frame = table.frame(roles | dict.fromkeys(columns, "number"))
-    result = bw.pca(
-        frame[columns],
-        components,
-        correlation=correlation,
-        method=method,
-        freq_weights=frame[freq_weights] if freq_weights else None,
-        nan_policy="omit",
-        **sampling.arguments(),
-    )
+    with table.rows_as_in_file():
+        result = bw.pca(
+            frame[columns],
+            components,
+            correlation=correlation,
+            method=method,
+            freq_weights=frame[freq_weights] if freq_weights else None,
+            nan_policy="omit",
+            **sampling.arguments(),
+        )
     facts = {"n_variables": len(result.columns), "n_separated": result.n_separated}
     listed = ", ".join(columns if len(columns) <= 16 else [*columns[:8], "...", *columns[-2:]])
     title = f"PCA of the {'correlations' if correlation else 'covariances'} of {listed}"
     report = result_report(title, result, intervals, source, table, facts)
+    # A component's p-value tests it against the noise, whichever limits were asked for.
+    report.table["pvalue"] = result.pvalues
+    shares = result.explained.interval(**intervals.arguments())
+    report.table["share_low"], report.table["share_high"] = shares
     if not loadings:
         return report
     weights = pd.DataFrame(result.loadings, index=result.columns, columns=result.names)

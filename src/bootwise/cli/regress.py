@@ -48,17 +48,19 @@ def regress(
 
     name, chosen = loss.choose()
     table = source.read()
+    columns = design.arguments()
     frame = formula_frame(formula, table, design.roles())
-    fit = bw.regress(
-        formula,
-        data=frame,
-        loss=chosen,
-        method=method,
-        nan_policy="omit",
-        **design.arguments(),
-        **sampling.arguments(),
-    )
-    facts = {"n_coefficients": len(fit.names), **design.arguments(), "loss": name}
+    with table.rows_as_in_file():
+        fit = bw.regress(
+            formula,
+            data=frame,
+            loss=chosen,
+            method=method,
+            nan_policy="omit",
+            **columns,
+            **sampling.arguments(),
+        )
+    facts = {"n_coefficients": len(fit.names), **columns, "loss": name}
     return result_report(f"Regression: {formula}", fit, intervals, source, table, facts)
 
 

@@ -1,6 +1,6 @@
 """From a `Result` to a `Report`."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -34,16 +34,19 @@ def result_report(
         **facts,
         "method": result.method,
         "n_resamples": None if result.replicates is None else len(result.replicates),
-        "n_failed": int(np.max(result.n_failed)) or None,
+        "n_failed": int(np.max(result.n_failed)),
         "interval": interval.method,
         "confidence_level": intervals.level,
-        "alternative": None if intervals.alternative == "two-sided" else intervals.alternative,
-        "simultaneous": intervals.simultaneous or None,
+        "alternative": intervals.alternative,
+        "simultaneous": intervals.simultaneous,
         "seed": result.seed,
     }
-    figures: dict[str, Callable[..., Any]] = {
-        kind: partial(_draw, result, kind, intervals) for kind in kinds(result)
-    }
+    options = intervals.arguments()
+    if (leverage := getattr(result, "leverage", None)) is None:
+        options["row_labels"] = None if "cluster" in facts else table.row_numbers
+    elif len(leverage) == len(table.complete_rows):  # or the fit left out further rows
+        options["row_labels"] = table.complete_rows
+    figures = {kind: partial(_draw, result, kind, options) for kind in kinds(result)}
     notes = (*table.notes, *result.notes)
     return Report(title, everything, result_table(result, intervals), notes, figures)
 
@@ -70,6 +73,6 @@ def result_table(result: "Result", intervals: Intervals) -> "pd.DataFrame":
     return table
 
 
-def _draw(result: "Result", kind: str, intervals: Intervals, shown: "pd.DataFrame") -> Any:
+def _draw(result: "Result", kind: str, options: dict[str, Any], shown: "pd.DataFrame") -> Any:
     names = list(shown.index) if len(shown) < len(result.names) else None
-    return result.plot(kind, names=names, **intervals.arguments())
+    return result.plot(kind, names=names, **options)

@@ -29,11 +29,8 @@ class Statistic:
         str | None,
         Option(
             metavar="NAME",
-            help="multinomial, bayesian, poisson, blocks or subsample. Default: as suits --stat.",
+            help="multinomial, bayesian, poisson, blocks, subsample, ... Default: as suits --stat.",
         ),
-    ] = None
-    strata: Annotated[
-        str | None, Option(metavar="COLUMN", help="Resample within each value of this column.")
     ] = None
 
     def arguments(self, table: "Table", design: Design, by: str | None) -> dict[str, Any]:
@@ -41,8 +38,7 @@ class Statistic:
         from bootwise.stats import lookup
 
         statistic = lookup(self.stat.lower())
-        named = {"by": by, "strata": self.strata}
-        groups = {keyword: name for keyword, name in named.items() if name is not None}
+        groups = {} if by is None else {"by": by}
         roles: dict[str, Role] = design.roles() | dict.fromkeys(groups.values(), "label")
         columns = table.select(self.column, without=roles)
         if not self.column and len(columns) != statistic.arity:

@@ -50,12 +50,17 @@ def _rows(loss: Any, law: Any, kappa: float, notes: list[str]) -> list[tuple[Any
     from bootwise import theory
 
     risk = theory.risk(loss, law, kappa)
+    # Heavy tails carry over to residuals, where quadrature would give a finite spread.
+    has_sd = math.isfinite(law.std())
     quantities: dict[str, tuple[Callable[[], Any], str]] = {
         "r": (lambda: risk.r, "norm of the coefficients' error"),
         "c": (lambda: risk.c, "step of the proximal map that gives residuals"),
         "error_sd": (law.std, "s.d. of the true errors"),
-        "residual_sd": (risk.residuals.std, "s.d. of the residuals"),
-        "predicted_error_sd": (risk.predicted_errors.std, "s.d. of the leave-one-out errors"),
+        "residual_sd": ((risk.residuals if has_sd else law).std, "s.d. of the residuals"),
+        "predicted_error_sd": (
+            (risk.predicted_errors if has_sd else law).std,
+            "s.d. of the leave-one-out errors",
+        ),
         "predicted_risk": (
             partial(theory.relative_risk, loss, law, kappa, resampled="predicted"),
             "risk from scaled predicted errors, over the true risk",

@@ -19,7 +19,13 @@ from bootwise.io.report import Report
 
 _ROWS_PER_HEADER = 40
 _LONGEST_NAME = 60
-_FACT_NAMES = {"n_rows": "rows used", "n_dropped": "rows dropped", "n_resamples": "resamples"}
+_FACT_NAMES = {
+    "n_rows": "rows used",
+    "n_dropped": "rows dropped",
+    "n_resamples": "resamples",
+    "n_failed": "resamples failed",
+}
+_GOES_WITHOUT_SAYING = [("n_failed", 0), ("alternative", "two-sided"), ("simultaneous", False)]
 # A spreadsheet runs a cell that starts with one of these, and may split cells at semicolons.
 _FORMULA_START = re.compile(r"(?:^|(?<=[;\t\r\n]))(?=[\s\"]*[-=+@])")
 
@@ -67,7 +73,7 @@ def readable_facts(report: Report) -> list[tuple[str, str]]:
     return [
         (_FACT_NAMES.get(key, key.removeprefix("n_").replace("_", " ")), _readable(value))
         for key, value in report.facts.items()
-        if value is not None
+        if value is not None and (key, value) not in _GOES_WITHOUT_SAYING
     ]
 
 

@@ -3,6 +3,7 @@
 import io
 import platform
 from base64 import b64encode
+from contextlib import suppress
 from importlib.metadata import version
 from importlib.resources import files
 from typing import Any
@@ -40,15 +41,17 @@ def as_html(report: Report, command: str) -> str:
     source = files("bootwise.io").joinpath("page.html.j2").read_text(encoding="utf-8")
     template = Environment(autoescape=True, trim_blocks=True).from_string(source)
     tables = {"result": report.table, **report.appendices}
+    figures = {}
+    for kind in report.figures:
+        with suppress(ValueError):  # not every scheme has influence values or a jackknife
+            figures[kind] = b64encode(as_image(report, kind, "svg")).decode()
     versions = {"bootwise": __version__, "Python": platform.python_version()}
     versions |= {name: version(name) for name in ("NumPy", "SciPy", "Numba", "pandas")}
     return template.render(
         title=printable(report.title),
         facts=readable_facts(report),
         tables={key: (readable_rows(t), text_columns(t)) for key, t in tables.items()},
-        figures={
-            kind: b64encode(as_image(report, kind, "svg")).decode() for kind in report.figures
-        },
+        figures=figures,
         notes=[printable(note) for note in report.notes],
         versions=versions,
         command=printable(command),

@@ -1,7 +1,9 @@
 """A file's named columns. Only those that a command asks for are parsed, or can be at fault."""
 
+import re
 import unicodedata
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import cache
 from typing import Any, Literal, TypeAlias
@@ -37,6 +39,7 @@ class Table:
         self._places: dict[str, list[int]] = {}
         for at, name in enumerate(self.names):
             self._places.setdefault(fold(name), []).append(at)
+        self.complete_rows = self.row_numbers  # those of the last `frame` with no value missing
         self._column = cache(self._load)
         self._categorical = {self.index(name) for name in self.options.categorical}
 
@@ -81,6 +84,7 @@ class Table:
         frame = pd.DataFrame(columns)
         absent = pd.DataFrame({name: _absent(frame[name]) for name in frame})
         gaps = absent.sum()
+        self.complete_rows = np.asarray(self.row_numbers)[~absent.any(axis=1).to_numpy()]
         if not len(frame):
             raise ValueError("the file has no rows of data")
         if (gaps == len(frame)).any():
@@ -98,6 +102,17 @@ class Table:
         if self.options.last_row is None:
             self._check_no_total(frame[[name for name in roles if roles[name] != "label"]])
         return frame
+
+    @contextmanager
+    def rows_as_in_file(self) -> Iterator[None]:
+        """Renumber the row in the library's errors about a `frame`, which count from 0."""
+        try:
+            yield
+        except ValueError as error:
+            if not (found := re.search(r"(?<=but row )\d+", str(error))):
+                raise
+            before, after = str(error)[: found.start()], str(error)[found.end() :]
+            raise ValueError(f"{before}{self.row_numbers[int(found[0])]}{after}") from error
 
     def _values(self, name: str, role: Role) -> Any:
         at = self.index(name)

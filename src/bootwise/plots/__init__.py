@@ -46,6 +46,7 @@ def plot(
     ax: "Axes | None" = None,
     names: str | Sequence[str] | None = None,
     standardize: bool | None = None,
+    row_labels: Sequence[Any] | None = None,
     confidence_level: float = 0.95,
     method: str = "auto",
     alternative: str = "two-sided",
@@ -60,6 +61,8 @@ def plot(
     names : the components to draw. Kinds that show one component take the first.
     standardize : whether a forest plot divides each row by its standard error. By default it
         does when their units differ too much to share an axis.
+    row_labels : what influence plots call each row of the data, or in regression each row used.
+        By default it is the position, from 0.
     confidence_level, method, alternative, simultaneous : as in `Result.interval`.
 
     Examples
@@ -82,7 +85,7 @@ def plot(
         "simultaneous": simultaneous,
     }
     chosen = [names] if isinstance(names, str) else names
-    return _KINDS[kind](result, Request(ax, chosen, standardize, interval))
+    return _KINDS[kind](result, Request(ax, chosen, standardize, row_labels, interval))
 
 
 def _has(result: Any, name: str) -> bool:

@@ -42,6 +42,7 @@ class Request:
     ax: "Axes | None"
     names: Sequence[str] | None
     standardize: bool | None
+    row_labels: Sequence[Any] | None
     interval: Mapping[str, Any]
 
     @property

@@ -1,0 +1,29 @@
+site_name: bootwise
+site_description: Error bars that hold their stated level, also where the textbook bootstrap fails
+strict: true
+exclude_docs: |
+  *.py
+  __pycache__/
+theme:
+  name: readthedocs
+  highlightjs: false
+
+markdown_extensions:
+  - tables
+  - toc:
+      permalink: true
+
+plugins:
+  - search
+  - mkdocstrings:
+      handlers:
+        python:
+          paths: [src]
+          options:
+            docstring_style: null
+            extensions: [docs/docstrings.py]
+            separate_signature: true
+            show_root_heading: true
+            show_root_full_path: false
+            show_source: false
+            heading_level: 3
