@@ -138,6 +138,8 @@ def test_the_printed_seed_repeats_the_run(run):
         ("regress anes96.csv 'vote ~ age'", "row 2, column 'vote'"),
         ("regress stray.csv 'y ~ .'", "row 3, column 'Ed' holds 'high'"),
         ("regress stray.csv 'y ~ M' --freq-weights Prob", "row 2 holds 0.084602"),
+        ("regress spaced.csv 'y ~ dose (mg)'", "`dose (mg)` in backticks"),
+        ("estimate uscrime.csv -c y --scheme blocks --interval abc", "--interval auto"),
         ("estimate uscrime.csv", "--column"),
         ("estimate uscrime.csv -c y --stat pearson", "two columns"),
         ("estimate uscrime.csv -c y --stat meen", "mean"),
@@ -154,6 +156,7 @@ def test_the_printed_seed_repeats_the_run(run):
 )
 def test_a_mistake_gives_one_line(run, line, message):
     Path("stray.csv").write_text(Path("uscrime.csv").read_text().replace(",113,", ",high,", 1))
+    Path("spaced.csv").write_text("dose (mg),y\n1,2\n2,5\n4,3\n")
     done = run(line)
     assert done.status in (1, 2)
     assert not done.out

@@ -113,6 +113,7 @@ SAME = {
     "parquet": EXPECTED.set_index(pd.Index([3, 1, 7, 9])).to_parquet(),
     "parquet of text": pd.read_csv(io.StringIO(CLEAN), dtype=str).to_parquet(),
     "xlsx": workbook(Data=CELLS),
+    "xlsx with a cover sheet": workbook(About=[["Trial", 7], ["By the clinic"]], Data=CELLS),
     "xlsx with a title": workbook(Empty=[], Data=[["Trial 7"], [], *CELLS]),
 }
 

@@ -1,5 +1,7 @@
 """Parses the command line, runs a command, and turns a user's error into one line."""
 
+import atexit
+import gc
 import inspect
 import os
 import shlex
@@ -27,6 +29,10 @@ COMMANDS: tuple[Callable[..., Report], ...] = (regress, estimate, compare, pca, 
 
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run the command line and return its exit status."""
+    if arguments is None:
+        # The process is ours, and mostly imports: collecting their objects is time wasted.
+        gc.set_threshold(100_000)
+        atexit.register(gc.freeze)
     arguments = list(sys.argv[1:] if arguments is None else arguments) or ["--help"]
     app = typer.Typer(
         add_completion=False,

@@ -21,10 +21,12 @@ def in_flags(text: str) -> str:
 
     def flag(found: re.Match[str]) -> str:
         name, _, value = found.groups()
-        is_interval = name == "method" and value in _INTERVALS
+        is_interval = name == "method" and (
+            value in _INTERVALS or "interval is not defined" in text
+        )
         return f"{'--interval' if is_interval else _FLAGS[name]} {value}".rstrip()
 
-    text = re.sub(r"^(n_resamples|confidence_level|n_components)(?= )", r"\1=", text)
+    text = re.sub(r"\b(n_resamples|confidence_level|n_components)\b(?![='])", r"\1=", text)
     return _KEYWORD.sub(flag, text)
 
 

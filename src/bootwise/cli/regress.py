@@ -71,6 +71,10 @@ def formula_frame(formula: str, table: "Table", reserved: Mapping[str, "Role"]) 
     """
     from bootwise.regression.formula import columns_used
 
+    outside_quotes = re.sub(r"`[^`]*`|'[^']*'|\"[^\"]*\"", "", formula)
+    for name in table.names:
+        if re.search(r"\w +[\w(]", name) and name in outside_quotes:
+            raise ValueError(f"write `{name}` in backticks, with the formula in single quotes")
     names = list(table.names)
     typed = [word for word in _names_in(_WORDS, formula) if table.matches(word)]
     for word in (*reserved, *typed):

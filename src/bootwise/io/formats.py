@@ -49,8 +49,8 @@ def as_csv(report: Report) -> str:
 
     text = io.StringIO()
     writer = csv.writer(text)
-    writer.writerow(map(inert, ["name", *report.table.columns]))
-    writer.writerows(map(inert, row.values()) for row in _records(report.table))
+    writer.writerow(map(inert, ["name", *report.printed_table.columns]))
+    writer.writerows(map(inert, row.values()) for row in _records(report.printed_table))
     return text.getvalue().replace("\r\n", "\n")
 
 
@@ -60,7 +60,10 @@ def as_table(report: Report) -> str:
     # Lines break between facts only.
     facts = (f"{name}: {value}".replace(" ", "\0") for name, value in readable_facts(report))
     heading = textwrap.fill(", ".join(facts), width, break_long_words=False, break_on_hyphens=False)
-    parts = [f"{printable(report.title)}\n{heading}".replace("\0", " "), _aligned(report.table)]
+    parts = [
+        f"{printable(report.title)}\n{heading}".replace("\0", " "),
+        _aligned(report.printed_table),
+    ]
     parts += [f"{key}\n{_aligned(table)}" for key, table in report.appendices.items()]
     return "\n\n".join(parts) + "\n"
 

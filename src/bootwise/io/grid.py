@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import islice
+from typing import Any
 
 import chardet
 import numpy as np
@@ -59,7 +60,7 @@ def from_text(content: bytes, options: ReadOptions) -> Grid:
 
 
 def from_workbook(content: bytes, options: ReadOptions) -> Grid:
-    """Read the named sheet, or else the first visible one that has cells."""
+    """Read the named sheet, or else the first visible one that has a table of numbers."""
     from python_calamine import CalamineError, CalamineWorkbook, CellError, SheetVisibleEnum
 
     try:
@@ -69,10 +70,10 @@ def from_workbook(content: bytes, options: ReadOptions) -> Grid:
             hint = suggestion(options.sheet, book.sheet_names) or f"; it has {book.sheet_names}"
             raise ValueError(f"the workbook has no sheet {options.sheet!r}{hint}")
         wanted = [options.sheet] if options.sheet else visible
-        sheets = (book.get_sheet_by_name(name, load_merged_cells=False) for name in wanted)
-        sheet = next((sheet for sheet in sheets if sheet.height), None)
-        if sheet is None:
+        sheets = [book.get_sheet_by_name(name, load_merged_cells=False) for name in wanted]
+        if not any(sheet.height for sheet in sheets):
             raise ValueError("the sheet is empty")
+        sheet = max(sheets, key=lambda sheet: (_has_numbers(sheet), sheet.height > 0))
         rows = sheet.to_python(skip_empty_area=False, preserve_errors=True)
     except CalamineError as error:
         raise ValueError(f"the file is not a readable workbook: {error}") from None
@@ -87,6 +88,12 @@ def from_workbook(content: bytes, options: ReadOptions) -> Grid:
         return cell.value if isinstance(cell, CellError) else str(cell)
 
     return Grid(*_trimmed(_pack(list(map(text, row)) for row in rows)), notes, decimal=decimal)
+
+
+def _has_numbers(sheet: Any) -> bool:
+    """Whether two rows hold numbers, as those of a cover sheet rarely do."""
+    rows = sheet.to_python(nrows=_SAMPLE_LINES)
+    return sum(any(isinstance(cell, int | float) for cell in row) for row in rows) > 1
 
 
 def _as_utf8(content: bytes, given: str | None) -> tuple[bytes, list[str]]:

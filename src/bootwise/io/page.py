@@ -40,7 +40,7 @@ def as_html(report: Report, command: str) -> str:
 
     source = files("bootwise.io").joinpath("page.html.j2").read_text(encoding="utf-8")
     template = Environment(autoescape=True, trim_blocks=True).from_string(source)
-    tables = {"result": report.table, **report.appendices}
+    tables = {"result": report.printed_table, **report.appendices}
     figures = {}
     for kind in report.figures:
         with suppress(ValueError):  # not every scheme has influence values or a jackknife

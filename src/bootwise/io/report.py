@@ -20,6 +20,7 @@ class Report:
     figures : by kind, functions that draw on new axes, given the rows of ``table`` that are shown.
         The first is what ``--plot`` saves
     appendices : further tables by JSON key, shown in every format but CSV
+    json_only : columns of ``table`` that the other formats leave out
     """
 
     title: str
@@ -28,3 +29,8 @@ class Report:
     notes: tuple[str, ...] = ()
     figures: Mapping[str, Callable[["pd.DataFrame"], "Axes"]] = field(default_factory=dict)
     appendices: Mapping[str, "pd.DataFrame"] = field(default_factory=dict)
+    json_only: tuple[str, ...] = ()
+
+    @property
+    def printed_table(self) -> "pd.DataFrame":
+        return self.table.drop(columns=list(self.json_only))

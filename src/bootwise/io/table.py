@@ -57,7 +57,15 @@ class Table:
             listed = ", ".join(repr(known[:60]) for known in self.names[:12])
             more = f" and {len(self.names) - 12} more" if len(self.names) > 12 else ""
             hint = suggestion(name, self.names) or f"; the columns are {listed}{more}"
-            raise ValueError(f"the file has no column {name!r}{hint}")
+            # The notes say which sheet, header row and encoding were taken.
+            raise ValueError(
+                " ".join(
+                    [
+                        f"the file has no column {name!r}{hint}",
+                        *(f"({note})" for note in self.notes),
+                    ]
+                )
+            )
         return found[0]
 
     def is_numeric(self, name: str) -> bool:

@@ -1,0 +1,54 @@
+"""Start-up times, and whole commands on large files. Each run is a new process."""
+
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from timing import seconds
+
+CRIME = Path(__file__).parents[1] / "examples" / "uscrime.csv"
+MAIN_JOB = ["-m", "bootwise", "regress", CRIME, "y ~ .", "--loss", "huber"]
+
+
+def python(arguments, **environment):
+    command = [sys.executable, *arguments]
+    subprocess.run(command, env=os.environ | environment, check=True, capture_output=True)
+
+
+def row(job, taken, target=""):
+    print(f"| {job} | {taken:.2f} | {target} |", flush=True)
+
+
+def warm(job, arguments, target="", repeats=3):
+    row(job, seconds(lambda: python(arguments), repeats), target)
+
+
+def main(folder):
+    print("| job | seconds | target |\n|---|---|---|")
+    warm("`import bootwise`", ["-c", "import bootwise"], 0.2)
+    warm("`bootwise --help`", ["-m", "bootwise", "--help"], 0.4)
+    warm("Huber regression of `uscrime.csv`", MAIN_JOB, 3)
+    began = time.perf_counter()
+    python(MAIN_JOB, NUMBA_CACHE_DIR=str(folder / "kernels"))
+    row("the same, compiling its kernels", time.perf_counter() - began, 15)
+
+    rng = np.random.default_rng(0)
+    wide, long = folder / "wide.csv", folder / "long.csv"
+    pd.DataFrame(rng.normal(size=(100_000, 21)).round(6)).add_prefix("x").to_csv(wide, index=False)
+    user, views = rng.integers(100_000, size=10**6), 1 + rng.poisson(5, 10**6)
+    columns = {"user": user, "arm": np.where(user % 2, "new", "control"), "views": views}
+    pd.DataFrame(columns | {"clicks": rng.binomial(views, 0.1)}).to_csv(long, index=False)
+    warm("`regress`, CSV of 100,000×21", ["-m", "bootwise", "regress", wide, "x0 ~ ."], repeats=1)
+    options = ["--stat", "ratio", "-c", "clicks,views", "--by", "arm", "--cluster", "user"]
+    job = "`compare`, CSV of a million rows from 100,000 users"
+    warm(job, ["-m", "bootwise", "compare", long, *options], repeats=1)
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as scratch:
+        main(Path(scratch))
