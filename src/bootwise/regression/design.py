@@ -5,10 +5,10 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from scipy.linalg import LinAlgError, cholesky, qr
+from scipy.linalg import LinAlgError, cholesky, lu, qr
 from scipy.linalg.lapack import dtrtri
 
-from bootwise.arrays import Bools, Floats
+from bootwise.arrays import Bools, Floats, Ints
 
 # A column is aliased if earlier ones leave less than this share of it: R's tolerance in `lm`.
 _ALIASED = 1e-7
@@ -90,6 +90,10 @@ class Design:
         return tuple(name for name, used in zip(self.columns, self.kept, strict=True) if not used)
 
     @cached_property
+    def is_weighted(self) -> bool:
+        return bool(np.ptp(self.weights))
+
+    @cached_property
     def leverage(self) -> Floats:
         return np.minimum(self.weights * squared_lengths(self.basis), 1)
 
@@ -119,6 +123,11 @@ def orthonormalise(basis: Floats, weights: Floats) -> tuple[Floats, Floats]:
     rows = np.sqrt(weights)[:, None] * basis
     change = _invert(cholesky(_gram(rows), check_finite=False))
     return rows @ change, change
+
+
+def spanning_order(rows: Floats) -> Ints:
+    """An order of the rows whose first p span well and are long, by partial pivoting."""
+    return np.argsort(lu(rows, p_indices=True, check_finite=False)[0]).astype(np.int64)
 
 
 def _times(root: Floats | None, matrix: Floats) -> Floats:

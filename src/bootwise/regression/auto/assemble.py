@@ -37,7 +37,7 @@ def _least_squares(model: Model, fit: LeastSquaresFit) -> Sandwich:
     design = model.design
     n, p = design.n, design.p
     root = np.sqrt(design.weights)
-    basis = root[:, None] * design.basis if np.ptp(root) else design.basis
+    basis = root[:, None] * design.basis if design.is_weighted else design.basis
     residuals = root * fit.residuals
     variance: Variance
     if model.cluster:

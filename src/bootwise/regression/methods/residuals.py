@@ -67,26 +67,27 @@ def _resample(
 ) -> Inference:
     """The pool holds errors at unit weight; a row's variance is inverse to its weight."""
     fit, weights = model.fit, model.design.weights
-    scales = weights**-0.5 if np.ptp(weights) else None
+    scales = weights**-0.5 if model.design.is_weighted else None
     task = partial(_refit, fit, pool - location(fit.loss, pool), scales)
     note += " It assumes that all errors have one law, and can fail badly if they do not."
     return replicate(method, task, model, run, n_resamples, fit.seconds(reweighting=False), note)
 
 
 def _refit(fit: Fit, pool: Floats, scales: Floats | None, block: Block) -> Floats:
-    errors = np.empty((block.size, fit.design.n))
-    _draw(block.key, block.start, pool, errors)
-    if scales is not None:
-        errors *= scales
+    def errors(rows: slice) -> Floats:
+        out = np.empty((block.size, rows.stop - rows.start))
+        _draw(block.key, block.start, rows.start, pool, out)
+        return out if scales is None else out * scales[rows]
+
     return fit.with_errors(errors)
 
 
 @kernel
-def _draw(key: np.uint64, first: int, pool: Floats, out: Floats) -> None:
+def _draw(key: np.uint64, first: int, first_row: int, pool: Floats, out: Floats) -> None:
     picks = np.empty(out.shape[1], np.uint32)
     for b in range(len(out)):
         stream = bits(key, first + b)
         for i in range(len(picks)):  # apart from the look-up, so that it vectorises
-            picks[i] = below(stream, i, len(pool))
+            picks[i] = below(stream, first_row + i, len(pool))
         for i in range(len(picks)):
             out[b, i] = pool[picks[i]]

@@ -60,8 +60,11 @@ def wild(model: Model, run: Run, n_resamples: int) -> Inference:
 def _refit(
     fit: Fit, sizes: Floats, units: Ints, values: Floats, cuts: Floats, block: Block
 ) -> Floats:
-    errors = np.empty((block.size, len(sizes)))
-    _draw(block.key, block.start, sizes, units, values, cuts, errors)
+    def errors(rows: slice) -> Floats:
+        out = np.empty((block.size, rows.stop - rows.start))
+        _draw(block.key, block.start, sizes[rows], units[rows], values, cuts, out)
+        return out
+
     return fit.with_errors(errors)
 
 

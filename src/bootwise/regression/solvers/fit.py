@@ -1,7 +1,9 @@
 """What every solver provides."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 from typing import ClassVar
 
 import numpy as np
@@ -9,7 +11,7 @@ import numpy as np
 from bootwise.arrays import Floats
 from bootwise.losses import Loss
 from bootwise.regression.design import EXACT_LEVERAGE, Design
-from bootwise.regression.solvers.normal_equations import weighted_solutions
+from bootwise.regression.solvers.normal_equations import NormalEquations
 
 NULL_EIGENVALUE = 1e-12
 _NULL_SHARE = 1e-7
@@ -35,16 +37,16 @@ class Fit(ABC):
 
     def reweighted(self, weights: Floats) -> Floats:
         """Refit with the design's weights times each row of ``weights``, of shape (B, n)."""
-        total = weights * self.design.weights if np.ptp(self.design.weights) else weights
+        total = weights * self.design.weights if self.design.is_weighted else weights
         shifts, suspect = self._reweighted_and_suspect(total)
         changes = shifts @ self.design.transform.T
         for b in suspect:
             self._mark_lost(changes[b], self._null_space(total[b]))
         return changes
 
-    def with_errors(self, errors: Floats) -> Floats:
-        """Refit with the residuals replaced by each row of ``errors``, of shape (B, n)."""
-        return self._with_errors(errors) @ self.design.transform.T
+    def with_errors(self, errors: Callable[[slice], Floats]) -> Floats:
+        """Refit with the residuals of any rows replaced by ``errors(rows)``, of shape (B, rows)."""
+        return self._with_errors(errors(slice(0, self.design.n))) @ self.design.transform.T
 
     def left_out(self, rows: slice) -> Floats:
         """Refit without each of ``rows`` in turn."""
@@ -91,8 +93,14 @@ class Fit(ABC):
     def _reweighted_and_suspect(self, weights: Floats) -> tuple[Floats, np.ndarray]:
         """Shifts of ``solution``, and the replicates that may be singular."""
         with_zeros = np.flatnonzero(weights.min(axis=1) == 0)
-        linear = weighted_solutions(self.design.basis, self.residuals, weights[with_zeros])
+        linear = (
+            self._normal_equations.solve(weights[with_zeros]) if with_zeros.size else weights[:0]
+        )
         return self._reweighted(weights), with_zeros[np.isnan(linear[:, 0])]
+
+    @cached_property
+    def _normal_equations(self) -> NormalEquations:
+        return NormalEquations(self.design.basis, self.residuals)
 
     def _null_space(self, weights: Floats) -> Floats:
         """The directions that ``weights`` leave undetermined, in columns."""

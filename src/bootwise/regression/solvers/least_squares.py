@@ -1,12 +1,16 @@
 """Squared loss."""
 
+from collections.abc import Callable
+
 import numpy as np
 
 from bootwise.arrays import Floats
 from bootwise.losses import Squared
 from bootwise.regression.design import EXACT_LEVERAGE, Design
 from bootwise.regression.solvers.fit import NULL_EIGENVALUE, Fit
-from bootwise.regression.solvers.normal_equations import weighted_solutions
+
+# New errors are drawn and summed this many rows at a time, while they are in the cache.
+_CHUNK = 1024
 
 
 class LeastSquaresFit(Fit):
@@ -36,7 +40,7 @@ class LeastSquaresFit(Fit):
 
     def _reweighted_and_suspect(self, weights: Floats) -> tuple[Floats, np.ndarray]:
         basis = self.design.basis
-        shifts = weighted_solutions(basis, self.residuals, weights)
+        shifts = self._normal_equations.solve(weights)
         suspect = np.flatnonzero(np.isnan(shifts[:, 0]))
         for b in suspect:
             weighted = basis.T * weights[b]
@@ -44,9 +48,16 @@ class LeastSquaresFit(Fit):
             shifts[b] = inverse @ (weighted @ self.residuals)
         return shifts, suspect
 
-    def _with_errors(self, errors: Floats) -> Floats:
-        weighted = np.ptp(self.design.weights) > 0
-        return self.design.project(errors) if weighted else errors @ self.design.basis
+    def with_errors(self, errors: Callable[[slice], Floats]) -> Floats:
+        design = self.design
+        chunks = (slice(at, min(at + _CHUNK, design.n)) for at in range(0, design.n, _CHUNK))
+        return sum(self._with_errors(errors(rows), rows) for rows in chunks) @ design.transform.T
+
+    def _with_errors(self, errors: Floats, rows: slice = slice(None)) -> Floats:
+        design = self.design
+        return (errors * design.weights[rows] if design.is_weighted else errors) @ design.basis[
+            rows
+        ]
 
     def _left_out(self, rows: slice) -> Floats:
         design = self.design

@@ -1,46 +1,74 @@
 """Weighted least squares for a block of weights, which also finds the singular replicates."""
 
+from dataclasses import dataclass
+from functools import cached_property
+
 import numpy as np
 
-from bootwise.arrays import Floats
+from bootwise.arrays import Floats, Ints
 from bootwise.engine.jit import kernel, simd_kernel
+from bootwise.regression.design import spanning_order
 from bootwise.regression.solvers.linalg import add_gram, add_rows, solve
 
-# The basis is orthonormal, so a Cholesky pivot is near 1 unless the weights lose a direction.
+# A Cholesky pivot is about 1 or more unless the weights lose a direction.
 _SUSPECT_PIVOT = 1e-7
 # Up to this width, forming each row's products once and sharing them beats a syrk a replicate.
 _NARROW = 40
 _PRODUCTS_BYTES = 2**19
 
 
-def weighted_solutions(basis: Floats, residuals: Floats, weights: Floats) -> Floats:
-    """A row of coefficients for each row of ``weights``; NaN where it may be singular."""
-    n, p = basis.shape
-    out = np.zeros((len(weights), p))
-    if p > _NARROW or len(weights) < p // 2:
-        _solve_each(basis, residuals, weights, out)
+@dataclass(frozen=True, eq=False)
+class NormalEquations:
+    """Of ``residuals`` on the orthonormal ``basis``."""
+
+    basis: Floats
+    residuals: Floats
+
+    def solve(self, weights: Floats) -> Floats:
+        """A row of coefficients for each row of ``weights``; NaN where it may be singular."""
+        n, p = self.basis.shape
+        out = np.zeros((len(weights), p))
+        if p > _NARROW or len(weights) < p // 2:
+            order, coordinates, inverse = self._echelon
+            _solve_each(coordinates, order, self.residuals, weights, out)
+            return out @ inverse.T
+        width = p * (p + 3) // 2
+        step = _PRODUCTS_BYTES // (8 * width)
+        products, sums = np.empty((step, width)), np.zeros((len(weights), width))
+        for at in range(0, n, step):
+            rows = slice(at, at + step)
+            _products(self.basis[rows], self.residuals[rows], products)
+            sums += weights[:, rows] @ products[: min(step, n - at)]
+        _solve_sums(sums, out)
         return out
-    width = p * (p + 3) // 2
-    step = _PRODUCTS_BYTES // (8 * width)
-    products, sums = np.empty((step, width)), np.zeros((len(weights), width))
-    for at in range(0, n, step):
-        rows = slice(at, at + step)
-        _products(basis[rows], residuals[rows], products)
-        sums += weights[:, rows] @ products[: min(step, n - at)]
-    _solve_sums(sums, out)
-    return out
+
+    @cached_property
+    def _echelon(self) -> tuple[Ints, Floats, Floats]:
+        """Coordinates in which the first p rows of some order are unit vectors, and so are free.
+
+        Returns that order, the other rows' coordinates, and the matrix that leads back.
+        """
+        order, p = spanning_order(self.basis), self.basis.shape[1]
+        inverse = np.linalg.inv(self.basis[order[:p]]).astype(float)
+        return order, self.basis[order[p:]] @ inverse, inverse
 
 
 @simd_kernel
-def _solve_each(basis: Floats, residuals: Floats, weights: Floats, out: Floats) -> None:
-    n, p = basis.shape
-    gram, factors = np.empty((p, p)), np.empty(n)
+def _solve_each(
+    coordinates: Floats, order: Ints, residuals: Floats, weights: Floats, out: Floats
+) -> None:
+    n, p = coordinates.shape
+    gram, own, factors = np.empty((p, p)), np.empty(n), np.empty(n)
     for b in range(len(weights)):
         gram.fill(0.0)
-        add_gram(basis, weights[b], 1.0, gram)
+        for j in range(p):
+            gram[j, j] = weights[b, order[j]]
+            out[b, j] = gram[j, j] * residuals[order[j]]
         for i in range(n):
-            factors[i] = weights[b, i] * residuals[i]
-        add_rows(basis, factors, out[b])
+            own[i] = weights[b, order[p + i]]
+            factors[i] = own[i] * residuals[order[p + i]]
+        add_gram(coordinates, own, 1.0, gram)
+        add_rows(coordinates, factors, out[b])
         if not solve(gram, out[b], _SUSPECT_PIVOT):
             out[b].fill(np.nan)
 

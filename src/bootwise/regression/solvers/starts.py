@@ -3,10 +3,9 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.linalg import lu
 
 from bootwise.arrays import Floats, Ints
-from bootwise.regression.design import Design, squared_lengths
+from bootwise.regression.design import Design, spanning_order, squared_lengths
 from bootwise.regression.solvers import simplex
 from bootwise.regression.solvers.neighbourhood import distances
 
@@ -55,9 +54,7 @@ class Start:
         except np.linalg.LinAlgError:
             pass
         preferred = basis / np.clip(remoteness, 0.7, 5)[:, None] ** 6
-        return cls.at(
-            basis, slopes, np.argsort(lu(preferred, p_indices=True)[0])[:p].astype(np.int64)
-        )
+        return cls.at(basis, slopes, spanning_order(preferred)[:p])
 
     def residuals(self, response: Floats) -> Floats:
         """From the fit through the basic rows, with rounding error set to zero."""
