@@ -8,6 +8,19 @@ theme:
   name: readthedocs
   highlightjs: false
 
+validation:
+  omitted_files: warn
+
+nav:
+  - Start: index.md
+  - Guide:
+      - Command line: command-line.md
+      - Plots: plots.md
+      - Simulation: simulation.md
+  - API: api.md
+  - Speed:
+      - Start-up: speed/startup.md
+
 markdown_extensions:
   - tables
   - toc:
