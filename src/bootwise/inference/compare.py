@@ -19,7 +19,7 @@ from bootwise.results.curves import Curve
 from bootwise.results.mover import Mover
 from bootwise.results.transform import Function
 from bootwise.schemes import Scheme
-from bootwise.stats.base import Choice
+from bootwise.stats.base import UNBOUNDED, Choice
 from bootwise.stats.compose import Mapped
 
 _FORMS = {"difference": "{} - {}", "ratio": "{} / {}", "lift": "{} / {} - 1"}
@@ -99,6 +99,7 @@ def compare(
     n_failed, failures = moments.count_failures(
         replicates, 'the reference is often 0 or undefined; use contrast="difference"'
     )
+    functional.bounds = _bounds(study, done.replicates, contrast)
     resampled = Resampled(functional, done.parts[0].scheme, replicates, run, "resampling")
     choices = []
     for j, pair in enumerate(zip(others, bases, strict=True)):
@@ -157,6 +158,15 @@ def _pairs(
         for j in others
     )
     return others, base * width + others % width, names
+
+
+def _bounds(study: Study, replicates: Floats, contrast: str) -> tuple[float, float]:
+    """The range of the contrast, as far as that of the statistic tells."""
+    if contrast != "difference":
+        return UNBOUNDED if (replicates < 0).any() else (-float(contrast == "lift"), np.inf)
+    ends = [own.bounds for part in study.parts for own in part.functional.parts]
+    span = float(np.max(ends) - np.min(ends))
+    return -span, span
 
 
 def _position(groups: Sequence[Any], reference: Any, by_position: bool) -> int:

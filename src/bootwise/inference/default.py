@@ -4,12 +4,14 @@ Plain BCa is too short in small samples: the bootstrap's spread has the divisor 
 uncertain. Every interval here allows for both.
 """
 
+from collections.abc import Callable
+
 import numpy as np
 
 from bootwise.arrays import Floats
 from bootwise.inference.influence import Linear
 from bootwise.inference.resampled import Resampled, studentize
-from bootwise.results.bca import BCa, Calibrated, Expanded, median_bias, ties
+from bootwise.results.bca import BCa, Calibrated, Expanded, is_degenerate, median_bias
 from bootwise.results.composite import Bounded, Deferred
 from bootwise.results.curves import Curve, Percentile
 from bootwise.results.studentized import Guarded, Link
@@ -31,8 +33,7 @@ def choose(resampled: Resampled, j: int, refit: bool = True) -> Choice:
     if (exact := functional.exact_interval()) is not None:
         return exact
     estimate, replicates = functional.estimate[j : j + 1], resampled.replicates[:, j : j + 1]
-    valid = replicates[~np.isnan(replicates[:, 0])]
-    if ties(estimate, valid).all():
+    if is_degenerate(estimate, replicates):
         note = (
             f"Every replicate of {name!r} equals the estimate, so its interval is degenerate: "
             "the data show no spread, which does not prove that there is none."
@@ -43,7 +44,8 @@ def choose(resampled: Resampled, j: int, refit: bool = True) -> Choice:
     if not functional.smooth:
         return Choice("expanded-percentile", Deferred(lambda: _expanded(resampled, j)))
     if functional.slopes is None or not refit:
-        return _for_callable(resampled, j, valid[:, 0])
+        return _for_callable(resampled, j, replicates[~np.isnan(replicates)])
+    build: Callable[[Resampled, int], Curve]
     if _effective_units(resampled.linear.component(j)) >= _MANY:
         method, build = "expanded-bca", _expanded_bca
     elif (
@@ -88,6 +90,10 @@ def _expansion(linear: Linear) -> tuple[Floats, Floats]:
     return linear.design.expansion(linear.slopes)
 
 
+def _normal_theory(linear: Linear) -> tuple[Floats, Floats, bool]:
+    return *_expansion(linear), linear.design.masses is not None
+
+
 def _expanded(resampled: Resampled, j: int) -> Curve:
     percentile = Percentile.of(resampled.replicates[:, j : j + 1])
     return Expanded(percentile, *_expansion(resampled.linear.component(j)))
@@ -104,7 +110,9 @@ def _guarded(resampled: Resampled, j: int) -> Curve:
     functional, linear, own = resampled.functional, resampled.linear.component(j), slice(j, j + 1)
     values, errors = (part[:, own] for part in resampled.studentized)
     link = Link(*functional.bounds)
-    return Guarded.of(functional.estimate[own], linear.se, values, errors, link, _expansion(linear))
+    return Guarded.of(
+        functional.estimate[own], linear.se, values, errors, link, *_normal_theory(linear)
+    )
 
 
 def _calibrated(resampled: Resampled, j: int) -> Curve:
@@ -112,10 +120,11 @@ def _calibrated(resampled: Resampled, j: int) -> Curve:
     if not 0 < _effective_units(linear) < _MANY:
         return bca
     part, zero = Sums(linear.slopes, lambda sums: sums[0], linear.design), np.zeros(1)
-    part.names = ("linear part",)
+    part.names, part.slopes = ("linear part",), linear.slopes
     # The stream of the replicates, so that the noise in the two median biases cancels.
     values, errors = studentize(part, len(resampled.replicates), resampled.run, resampled.stream)
-    target = Guarded.of(zero, linear.se, values, errors, Link(*UNBOUNDED), _expansion(linear))
+    target = Guarded.of(zero, linear.se, values, errors, Link(*UNBOUNDED), *_normal_theory(linear))
     grouped = linear.design is not resampled.functional.design
-    bias = bca.bias - (bca.acceleration if grouped else median_bias(zero, values))
-    return Calibrated(bca.inner, np.sort(values[:, 0]), target, bias)
+    draws = Percentile.of(values)
+    bias = bca.bias - (bca.acceleration if grouped else median_bias(zero, draws))
+    return Calibrated(bca.inner, draws.ordered[:, 0], target, bias)

@@ -59,7 +59,9 @@ def random_groups(design: Design, count: int, run: Run) -> tuple[Design, Ints | 
     bounds, rng = np.concatenate([[0], np.cumsum(shares)]), run.generator("groups")
     triples = zip(bounds, design.sizes, shares, strict=False)
     groups = np.concatenate([at + rng.permutation(n) % share for at, n, share in triples])
-    return replace(design, bounds=bounds, labels=np.arange(bounds[-1]), unit=None), groups
+    return replace(
+        design, bounds=bounds, labels=np.arange(bounds[-1]), unit=None, masses=None
+    ), groups
 
 
 def nudged(

@@ -17,7 +17,7 @@ from bootwise.inference.influence import evaluate
 from bootwise.inference.resampled import Resampled, draw
 from bootwise.inference.study import Part, Study
 from bootwise.results import moments
-from bootwise.results.bca import ties
+from bootwise.results.bca import is_degenerate
 from bootwise.results.composite import Deferred
 from bootwise.results.curves import Percentile, basic
 from bootwise.schemes import Bayesian, Multinomial, Parametric, Poisson, Scheme, Subsample
@@ -122,7 +122,7 @@ def textbook(resampled: Resampled, j: int, subsampled: bool = False) -> Choice:
     scheme, name = resampled.scheme, resampled.functional.names[j]
     estimate, values = resampled.functional.estimate[j : j + 1], resampled.replicates[:, j : j + 1]
     notes: tuple[str, ...] = ()
-    if ties(estimate, values).all():
+    if is_degenerate(estimate, values):
         notes = (f"Every replicate of {name!r} equals the estimate: its interval is degenerate.",)
     elif resampled.functional.extreme and not isinstance(scheme, Smaller | Parametric):
         notes = (

@@ -81,12 +81,15 @@ def like_extremes(functional: Functional, replicates: Floats, run: Run) -> Bools
     Their replicates pile up on the estimate, and depend on which units were drawn but not on how
     often. The second mark tells them from a statistic at a boundary, or the median of tied data.
     """
+    design = functional.design
+    if functional.compiled or design.size < 5:
+        return np.zeros(len(functional.names), dtype=bool)
     tied = ties(functional.estimate, replicates).mean(axis=0)
-    suspect, design = (tied > 0.25) & (tied < 1), functional.design
-    if functional.compiled or not suspect.any() or design.size < 5:
-        return np.zeros_like(suspect)
+    suspect = (tied > 0.25) & (tied < 1)
     rng, moved = run.generator("extremes"), np.zeros(len(suspect), dtype=bool)
     for probe in range(_PROBES):
+        if not suspect.any():
+            break
         drawn = Multinomial().weights(design, Block(run.key("extremes"), probe, probe + 1))[0]
         lopsided = np.minimum(drawn, 1)  # the same units, with all the repeats given to one
         for units, size in zip(design.strata(), design.sizes, strict=True):
@@ -94,8 +97,6 @@ def like_extremes(functional: Functional, replicates: Floats, run: Run) -> Bools
             own[rng.choice(np.flatnonzero(own))] += size - own.sum()
         with np.errstate(all="ignore"):
             values = functional.at(np.array([drawn, lopsided]))
-        suspect &= np.isclose(*values, rtol=1e-12, atol=0)
+        suspect &= np.isclose(values[0], values[1], rtol=1e-12, atol=0)
         moved |= values[0] != functional.estimate
-        if not suspect.any():
-            break
     return suspect & moved

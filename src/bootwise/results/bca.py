@@ -1,5 +1,6 @@
 """Percentile intervals read at adjusted levels: BCa (Efron 1987) and its small-sample forms."""
 
+from abc import ABC, abstractmethod
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -10,18 +11,33 @@ from bootwise.results.composite import Wrapper
 from bootwise.results.curves import Curve, Percentile, t_quantile
 
 
+def _rounding(estimate: Floats, replicates: Floats) -> tuple[Floats, Floats]:
+    """How far the farthest replicate lies from the estimate, and how far rounding could put one."""
+    lowest, highest = np.fmin.reduce(replicates, axis=0), np.fmax.reduce(replicates, axis=0)
+    farthest = np.maximum(highest - estimate, estimate - lowest)
+    return farthest, 1e-11 * farthest + 4e-16 * np.abs(estimate)
+
+
 def ties(estimate: Floats, replicates: Floats) -> np.ndarray:
     """Where (B, k) replicates equal the estimate, but for rounding."""
-    gap = np.abs(replicates - estimate)
-    return gap <= 1e-11 * np.fmax.reduce(gap, axis=0) + 4e-16 * np.abs(estimate)
+    return np.abs(replicates - estimate) <= _rounding(estimate, replicates)[1]
 
 
-def median_bias(estimate: Floats, replicates: Floats) -> Floats:
-    """The normal score of the share of replicates below the estimate, ties counting as half."""
-    tied = ties(estimate, replicates)
-    count = np.maximum((~np.isnan(replicates)).sum(axis=0), 1)
-    below = ((replicates < estimate) & ~tied).sum(axis=0) + tied.sum(axis=0) / 2
-    return ndtri(np.clip(below, 0.5, count - 0.5) / count)
+def is_degenerate(estimate: Floats, replicates: Floats) -> bool:
+    """Whether all the replicates that did not fail are `ties`."""
+    farthest, slack = _rounding(estimate, replicates)
+    return bool((farthest <= slack).all())
+
+
+def median_bias(estimate: Floats, draws: Percentile) -> Floats:
+    """The normal score of the share of draws below the estimate, ties counting as half."""
+    count = np.maximum(draws.count, 1)
+    slack = _rounding(estimate, draws.at_rank(np.array([0 * count, count])))[1]
+    below = [
+        (own.searchsorted(low, "left") + own.searchsorted(high, "right")) / 2
+        for own, low, high in zip(draws.ordered.T, estimate - slack, estimate + slack, strict=True)
+    ]
+    return ndtri(np.minimum(np.maximum(below, 0.5), count - 0.5) / count)
 
 
 def acceleration(influence: Floats, copies: Floats | None = None) -> Floats:
@@ -34,25 +50,25 @@ def acceleration(influence: Floats, copies: Floats | None = None) -> Floats:
 
 
 @dataclass(frozen=True, eq=False)
-class Adjusted(Wrapper):
+class Adjusted(Wrapper, ABC):
     """Quantiles of the replicates at other scores. They never leave the replicates' range."""
 
     inner: Percentile
 
+    @abstractmethod
     def score(self, z: Floats) -> Floats:
         """The score at which to read the replicates."""
-        raise NotImplementedError
 
     def limit(self, z: Floats) -> Floats:
-        plain = self.inner.limit(z)
-        return np.where(np.isinf(plain), plain, self.inner.at_rank(self.inner.rank(self.score(z))))
+        return self.inner.where_resolved(z, self.inner.at_rank(self.inner.rank(self.score(z))))
 
     def mc_error(self, z: Floats) -> Floats:
-        rank = np.clip(self.inner.rank(self.score(z)), 1, np.maximum(self.inner.count, 1))
-        spread = np.sqrt(self.inner.count * self._level_variance(z, rank / (self.inner.count + 1)))
-        return (self.inner.at_rank(rank + spread) - self.inner.at_rank(rank - spread)) / 2
+        count, score = self.inner.count, self.score(z)
+        rank = np.minimum(np.maximum((count + 1) * ndtr(score), 1), count)
+        variance = self._level_variance(score, rank / (count + 1))
+        return self.inner.error_at(rank, np.sqrt(count * variance))
 
-    def _level_variance(self, z: Floats, level: Floats) -> Floats:
+    def _level_variance(self, score: Floats, level: Floats) -> Floats:
         """B times the variance of the true level of the limit."""
         return level * (1 - level)
 
@@ -87,29 +103,23 @@ class BCa(Expanded):
 
         The scale of the influence values does not matter. ``copies`` are frequency weights.
         """
-        return cls(
-            Percentile.of(replicates),
-            bias=median_bias(estimate, replicates),
-            acceleration=np.nan_to_num(acceleration(influence, copies)),
-        )
+        draws, skew = Percentile.of(replicates), acceleration(influence, copies)
+        skew = np.where(np.isnan(skew), 0, skew)
+        return cls(draws, bias=median_bias(estimate, draws), acceleration=skew)
 
     def expanded(self, factor: Floats | float, df: Floats | float) -> "BCa":
         """With the small-sample widening of `Expanded`."""
         return replace(self, factor=factor, df=df)
 
-    def _terms(self, z: Floats) -> tuple[Floats, Floats]:
-        shifted = self.bias + np.clip(super().score(z), -1e6, 1e6)
-        return shifted, np.maximum(1 - self.acceleration * shifted, 1e-6)
-
     def score(self, z: Floats) -> Floats:
-        shifted, stretch = self._terms(z)
-        return self.bias + shifted / stretch
+        shifted = self.bias + np.minimum(np.maximum(super().score(z), -1e6), 1e6)
+        return self.bias + shifted / np.maximum(1 - self.acceleration * shifted, 1e-6)
 
-    def _level_variance(self, z: Floats, level: Floats) -> Floats:
+    def _level_variance(self, score: Floats, level: Floats) -> Floats:
         # The bias term is itself estimated from the replicates, and moves the level.
         share = ndtr(self.bias)
-        densities = np.exp((self.bias**2 - self.score(z) ** 2) / 2)
-        slope = densities * (1 + self._terms(z)[1] ** -2)
+        densities = np.exp((self.bias**2 - score**2) / 2)
+        slope = densities * (1 + (1 + self.acceleration * (score - self.bias)) ** 2)
         shared = np.minimum(share, level) - share * level
         return level * (1 - level) + slope**2 * share * (1 - share) - 2 * slope * shared
 

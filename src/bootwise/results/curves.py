@@ -18,6 +18,8 @@ _LARGEST_SCORE = 37.0  # beyond it the normal tail underflows
 
 def t_quantile(z: Floats, df: Floats | float) -> Floats:
     """The quantile of Student's law with the same tail as the normal score ``z``."""
+    if isinstance(df, float) and df == np.inf:
+        return z
     return np.copysign(stdtrit(df, ndtr(-np.abs(z))), z)
 
 
@@ -84,12 +86,13 @@ class Percentile(Curve):
     @classmethod
     def of(cls, draws: Floats) -> "Percentile":
         """From draws in rows, with NaN for the failed ones."""
-        return cls(np.sort(draws, axis=0), np.count_nonzero(~np.isnan(draws), axis=0))
+        ordered = np.sort(draws, axis=0)
+        return cls(ordered, np.array([np.searchsorted(own, np.nan) for own in ordered.T]))
 
     def rank(self, z: Floats) -> Floats:
         """The place among the draws, counting from 1, that a score stands for."""
         # Rounded, so that a rank that is whole in exact arithmetic picks that very replicate.
-        return np.round((self.count + 1) * ndtr(z), 7)
+        return np.rint((self.count + 1) * 1e7 * ndtr(z)) / 1e7
 
     def at_rank(self, rank: Floats) -> Floats:
         """Order statistics, interpolated, and held at the extremes beyond them."""
@@ -101,16 +104,26 @@ class Percentile(Curve):
         return low + (position - below) * (high - low)
 
     def limit(self, z: Floats) -> Floats:
+        return self.where_resolved(z, self.at_rank(self.rank(z)))
+
+    def _unresolved(self, z: Floats) -> np.ndarray:
         rank = self.rank(z)
-        unresolved = ((rank < 1) | (rank > self.count)) & (self.count > 0)
-        return np.where(unresolved, np.copysign(np.inf, z), self.at_rank(rank))
+        return ((rank < 1) | (rank > self.count)) & (self.count > 0)
+
+    def where_resolved(self, z: Floats, limits: Floats) -> Floats:
+        """``limits``, but infinite where ``z`` lies too far out for this many draws."""
+        return np.where(self._unresolved(z), np.copysign(np.inf, z), limits)
+
+    def error_at(self, rank: Floats, spread: Floats) -> Floats:
+        """The error of an order statistic whose rank is uncertain by ``spread``."""
+        low, high = self.at_rank(np.array([rank - spread, rank + spread]))
+        return (high - low) / 2
 
     def mc_error(self, z: Floats) -> Floats:
-        rank, spread = self.rank(z), np.sqrt(self.count * ndtr(z) * ndtr(-z))
-        return (self.at_rank(rank + spread) - self.at_rank(rank - spread)) / 2
+        return self.error_at(self.rank(z), np.sqrt(self.count * ndtr(z) * ndtr(-z)))
 
     def check(self, z: Floats) -> None:
-        if np.isinf(self.limit(z)).any():
+        if self._unresolved(z).any():
             tail = ndtr(-np.abs(z).max())
             raise ValueError(
                 f"{self.count[self.count > 0].min()} replicates are too few for a limit with "
@@ -130,8 +143,7 @@ class HighestDensity(Percentile):
         return ends
 
     def limit(self, z: Floats) -> Floats:
-        plain = super().limit(z)
-        return np.where(np.isinf(plain), plain, self.at_rank(self._shortest(z)))
+        return self.where_resolved(z, self.at_rank(self._shortest(z)))
 
     def mc_error(self, z: Floats) -> Floats:
         # The place of a shortest range settles at the cube-root rate; a quantile, at the square.

@@ -12,6 +12,9 @@ _TOLERATED = 0.1
 
 def _deviations(replicates: Floats) -> tuple[Floats, Floats, Floats]:
     """Column means, deviations from them (0 where failed) and degrees of freedom."""
+    mean = replicates.mean(axis=0)
+    if len(replicates) > 1 and not np.isnan(mean).any():
+        return mean, replicates - mean, np.full(len(mean), len(replicates) - 1.0)
     valid = ~np.isnan(replicates)
     count = valid.sum(axis=0)
     with np.errstate(invalid="ignore"):
@@ -34,10 +37,12 @@ def covariance(replicates: Floats) -> Floats:
 
 def count_failures(replicates: Floats, remedy: str) -> tuple[Any, tuple[str, ...]]:
     """A result's ``n_failed`` and a note on it, from (B, k) replicates. Raises if too many."""
-    counts = np.isnan(replicates).sum(axis=0)
+    failed = np.isnan(replicates)
+    if not failed.any():
+        return 0, ()
+    counts = failed.sum(axis=0)
     worst = int(counts.max())
     message = f"{worst} of {len(replicates)} replicates failed"
     if worst > _TOLERATED * len(replicates):
         raise ValueError(f"{message}, enough to bias the answer: {remedy}")
-    notes = (f"{message} and were left out.",) if worst else ()
-    return (worst if counts.min() == worst else counts), notes
+    return (worst if counts.min() == worst else counts), (f"{message} and were left out.",)

@@ -5,6 +5,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, fields
 from functools import cached_property
 from html import escape
+from itertools import starmap
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -105,17 +106,21 @@ class Result:
             score = simultaneous_score(self.cov, level, two_sided)
         else:
             score = -ndtri((1 - level) / (2 if two_sided else 1))
-        limits, errors = [], []
-        for side, open_for in ((-1, "less"), (1, "greater")):
-            z = np.full(len(self.names), side * score)
-            if alternative == open_for:
-                limit, error = np.full_like(z, curve.end(side)), np.zeros_like(z)
-            else:
-                curve.check(z)
-                limit, error = curve.limit(z), curve.mc_error(z)
-            limits.append(self._shaped(limit))
-            errors.append(self._shaped(error))
-        return Interval(limits[0], limits[1], level, method, (errors[0], errors[1]))
+        k = len(self.names)
+        sides = [(-1, alternative != "less"), (1, alternative != "greater")]
+
+        def limit(side: int, closed: bool) -> Any:
+            if not closed:
+                return self._shaped(np.full(k, curve.end(side)))
+            z = np.full(k, side * score)
+            curve.check(z)
+            return self._shaped(curve.limit(z))
+
+        def error(side: int, closed: bool) -> Any:
+            return self._shaped(curve.mc_error(np.full(k, side * score)) if closed else np.zeros(k))
+
+        low, high = starmap(limit, sides)
+        return Interval(low, high, level, method, lambda: tuple(starmap(error, sides)))
 
     def pvalue(self, null: Any = 0, *, method: str = "auto", alternative: str = "two-sided") -> Any:
         """A p-value per component: under ``1 - level`` just when `interval` excludes ``null``."""
@@ -150,10 +155,10 @@ class Result:
         >>> round(log_mean.estimate, 3)
         1.609
         """
+        function = Function.of(f, self.estimate, self.se, self.names, names)
         if self._origin is not None:
             source, inner = self._origin
-            return source.transform(lambda value: f(inner.shaped(value)), names)
-        function = Function.of(f, self.estimate, self.se, self.names, names)
+            return source.transform(lambda value: f(inner.shaped(value)), function.names)
         if self.replicates is None:
             joint = self._linearised(function)
         else:

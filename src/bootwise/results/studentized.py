@@ -80,6 +80,10 @@ class Guarded(Curve):
 
     Replicates that miss the few rows which carry the spread have a pivot without bound. The cap is
     three normal quantiles or, if that is more, the quantile ``factor * t(df)`` of normal theory.
+
+    With units of unequal weight the replicates cannot show how much rests on the heavy ones. The
+    interval is then ``floored``: it holds that of normal theory, and passes it less the fewer the
+    degrees of freedom, on which the pivot's skewness is mostly noise.
     """
 
     centre: Floats
@@ -88,6 +92,7 @@ class Guarded(Curve):
     link: Link
     factor: Floats
     df: Floats
+    floored: bool
 
     @classmethod
     def of(
@@ -97,14 +102,16 @@ class Guarded(Curve):
         replicates: Floats,
         errors: Floats,
         link: Link,
-        expansion: tuple[Floats, Floats],
+        factor: Floats,
+        df: Floats,
+        floored: bool,
     ) -> "Guarded":
-        """As `Studentized.of`; ``expansion`` is ``(factor, df)``."""
+        """As `Studentized.of`."""
         with np.errstate(all="ignore"):
             (centre, slope), (values, slopes) = link(estimate), link(replicates)
             errors = np.where(np.isinf(values), 0, errors * slopes)
         pivots = _pivots(centre, values, errors, ties(estimate, replicates))
-        return cls(centre, se * slope, pivots, link, *expansion)
+        return cls(centre, se * slope, pivots, link, factor, df, floored)
 
     def _cap(self, z: Floats) -> Floats:
         z = np.maximum(z, 0.5)
@@ -112,7 +119,12 @@ class Guarded(Curve):
 
     def _at(self, pivot: Floats, z: Floats) -> Floats:
         capped = np.minimum(np.maximum(pivot, -self._cap(-z)), self._cap(z))
-        return self.link.inverse(self.centre + self.se * np.clip(capped, -_HUGE, _HUGE))
+        capped = np.minimum(np.maximum(capped, -_HUGE), _HUGE)
+        if self.floored:
+            normal = np.clip(self.factor * t_quantile(z, self.df), -_HUGE, _HUGE)
+            beyond = np.maximum(np.sign(z) * (capped - normal), 0)
+            capped = normal + np.sign(z) * beyond * self.df / (self.df + 4)
+        return self.link.inverse(self.centre + self.se * capped)
 
     def limit(self, z: Floats) -> Floats:
         pivot = self.pivots.limit(z)

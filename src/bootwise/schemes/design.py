@@ -25,6 +25,7 @@ class Design:
     copies : frequency weights of the units, if any
     stratified : whether the statistic depends on the strata's shares. It does not where they only
         keep samples or classes apart.
+    masses : the total weight of each unit's rows, if there are clusters or weights
     """
 
     bounds: Ints
@@ -33,6 +34,7 @@ class Design:
     copies: Floats | None = None
     clustered: bool = False
     stratified: bool = False
+    masses: Floats | None = None
 
     @classmethod
     def joined(cls, designs: Sequence["Design"]) -> "Design":
@@ -43,6 +45,7 @@ class Design:
         pairs = list(zip(designs, starts, strict=False))
         plain = all(design.unit is None for design in designs)
         single = all(design.copies is None for design in designs)
+        masses = [design.masses for design in designs if design.masses is not None]
         return cls(
             np.concatenate([[0], *(design.bounds[1:] + at for design, at in pairs)]),
             np.concatenate([design.labels for design in designs]),
@@ -50,6 +53,7 @@ class Design:
             None if single else np.concatenate([design.observed for design in designs]),
             any(design.clustered for design in designs),
             any(design.stratified for design in designs),
+            np.concatenate(masses) if len(masses) == len(designs) else None,
         )
 
     @property
@@ -119,7 +123,7 @@ class Design:
             return values
         flat = values.reshape(-1, values.shape[-1])
         sums = [np.bincount(self.unit, row, self.n_units) for row in flat]
-        return np.array(sums).reshape(*values.shape[:-1], -1)
+        return np.array(sums, dtype=float).reshape(*values.shape[:-1], -1)
 
     def per_row(self, weights: Floats) -> Floats:
         """The weight of each row, from those of the units."""
@@ -141,12 +145,21 @@ class Design:
     def expansion(self, slopes: Floats) -> tuple[Floats, Floats]:
         """What turns a plug-in standard error into an unbiased one, and its degrees of freedom.
 
-        ``slopes`` are (k, units) centred influence values; the degrees are Satterthwaite's.
+        ``slopes`` are (k, units) centred influence values. Within a stratum both follow from each
+        unit's share of the weight (Bell and McCaffrey 2002); strata combine by Satterthwaite's rule.
         """
         largest = np.abs(slopes).max(axis=-1, keepdims=True)
         scaled = np.divide(slopes, largest, out=np.ones_like(slopes), where=largest > 0)
-        plug_in = self.totals(self.observed * scaled**2)
-        free = np.maximum(self.sizes - 1, 1)
-        unbiased = plug_in * self.sizes / free
+        copies, masses = (
+            self.observed,
+            np.ones(self.n_units) if self.masses is None else self.masses,
+        )
+        share = masses / self.spread(np.maximum(self.totals(masses * copies), 1e-300))
+        free = np.maximum(1 - share, 1e-6)
+        pull = share**2 / free
+        noise = self.totals(copies * (share**2 - pull**2)) + self.totals(copies * pull) ** 2
+        squares = copies * scaled**2
+        unbiased = self.totals(squares / free)
         total = unbiased.sum(axis=-1)
-        return np.sqrt(total / plug_in.sum(axis=-1)), total**2 / (unbiased**2 / free).sum(axis=-1)
+        df = total**2 / (unbiased**2 @ np.clip(noise, 1 / self.sizes, 1))
+        return np.sqrt(total / squares.sum(axis=-1)), df

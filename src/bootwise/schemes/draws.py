@@ -10,56 +10,56 @@ from bootwise.engine.jit import kernel, simd_kernel
 
 # Units are drawn in segments of at most this many, whose counts and data stay in the cache.
 SEGMENT = 2048
-_CHUNK = 1024
+CHUNK = 1024
 # Up to this many units, 32 bits make a draw, with a relative bias under 2**-16.
 _NARROW = 2**16
 _POISSON_CDF = np.cumsum([math.exp(-1) / math.factorial(k) for k in range(18)])
 
 
 @kernel
-def _fill(stream: np.uint64, at: int, size: int, n: int, picks: np.ndarray) -> None:
-    """Draws ``at`` (even) to ``at + size`` from 0, ..., n - 1; it may write one more."""
+def _fill(stream: np.uint64, at: int, size: int, n: int, words: np.ndarray) -> None:
+    """Draws ``at`` (even) to ``at + size`` from 0, ..., n - 1, packed two to a 64-bit word.
+
+    They are made apart from their use, so that the loop vectorises.
+    """
+    half, low, bound = np.uint64(32), np.uint64(0xFFFFFFFF), np.uint64(np.uint32(n))
     if n > _NARROW:
-        for i in range(size):
-            picks[i] = below(stream, at + i, n)
+        for i in range((size + 1) // 2):
+            words[i] = below(stream, at + 2 * i, n) | (below(stream, at + 2 * i + 1, n) << half)
         return
-    half, bound = np.uint64(32), np.uint64(np.uint32(n))
-    for i in range((size + 1) // 2):
+    for i in range((size + 15) // 16 * 8):  # whole vectors, which cost less than a ragged end
         z = bits(stream, at // 2 + i)
-        picks[2 * i] = ((z & np.uint64(0xFFFFFFFF)) * bound) >> half
-        picks[2 * i + 1] = ((z >> half) * bound) >> half
+        words[i] = (((z & low) * bound) >> half) | (((z >> half) * bound) & ~low)
 
 
 @kernel
-def _tally(stream: np.uint64, n_draws: int, n: int, picks: np.ndarray, counts: np.ndarray) -> None:
+def tally(
+    stream: np.uint64,
+    n_draws: int,
+    n: int,
+    words: np.ndarray,
+    picks: np.ndarray,
+    counts: np.ndarray,
+) -> None:
+    """Count ``n_draws`` draws from n units. ``picks`` is the buffer ``words`` as 32-bit numbers."""
     for i in range(n):
         counts[i] = 0
-    for at in range(0, n_draws, _CHUNK):
-        size = min(_CHUNK, n_draws - at)
-        _fill(stream, at, size, n, picks)  # apart from the scatter, so that it vectorises
+    for at in range(0, n_draws, CHUNK):
+        size = min(CHUNK, n_draws - at)
+        _fill(stream, at, size, n, words)
         for i in range(size):
             counts[picks[i]] += 1
 
 
 @kernel
-def multinomial_counts(key: np.uint64, first: int, n_draws: int, out: Floats) -> None:
-    """How often each unit comes up in ``n_draws`` draws with replacement."""
-    n = out.shape[1]
-    picks, counts = np.empty(_CHUNK, np.uint32), np.empty(n, np.int32)
-    for b in range(out.shape[0]):
-        _tally(bits(key, first + b), n_draws, n, picks, counts)
-        for i in range(n):
-            out[b, i] = counts[i]
-
-
-@kernel
 def segment_counts(key: np.uint64, first: int, edges: Ints, draws: Ints, out: Floats) -> None:
     """Counts of ``draws[b, s]`` draws with replacement between ``edges[s]`` and the next."""
-    picks, counts = np.empty(_CHUNK, np.uint32), np.empty(SEGMENT, np.int32)
+    words, counts = np.empty(CHUNK // 2, np.uint64), np.empty(SEGMENT, np.int32)
+    picks = words.view(np.uint32)
     for b in range(out.shape[0]):
         for s in range(len(edges) - 1):
             low, n = np.uint64(edges[s]), edges[s + 1] - edges[s]
-            _tally(bits(bits(key, first + b), s), draws[b, s], n, picks, counts)
+            tally(bits(bits(key, first + b), s), draws[b, s], n, words, picks, counts)
             for i in range(n):
                 out[b, low + np.uint64(i)] = counts[i]
 
@@ -69,11 +69,12 @@ def segment_sums(
     key: np.uint64, first: int, edges: Ints, draws: Ints, slots: Ints, terms: Floats, out: Floats
 ) -> None:
     """Add to ``out[b, slots[s]]`` the (d, n) ``terms`` summed under `segment_counts`."""
-    picks, counts = np.empty(_CHUNK, np.uint32), np.empty(SEGMENT, np.int32)
+    words, counts = np.empty(CHUNK // 2, np.uint64), np.empty(SEGMENT, np.int32)
+    picks = words.view(np.uint32)
     for s in range(len(edges) - 1):
         low, n = np.uint64(edges[s]), edges[s + 1] - edges[s]
         for b in range(out.shape[0]):
-            _tally(bits(bits(key, first + b), s), draws[b, s], n, picks, counts)
+            tally(bits(bits(key, first + b), s), draws[b, s], n, words, picks, counts)
             for j in range(terms.shape[0]):
                 total = 0.0
                 for i in range(n):
@@ -82,18 +83,45 @@ def segment_sums(
 
 
 @kernel
+def segment_gather(
+    key: np.uint64, first: int, edges: Ints, draws: Ints, slots: Ints, terms: Floats, out: Floats
+) -> None:
+    """`segment_sums` without the counts, which is faster for one or two terms."""
+    words = np.empty(CHUNK // 2, np.uint64)
+    picks = words.view(np.uint32)
+    for s in range(len(edges) - 1):
+        own, n = terms[:, edges[s] : edges[s + 1]].copy(), edges[s + 1] - edges[s]
+        for b in range(out.shape[0]):
+            stream = bits(bits(key, first + b), s)
+            for at in range(0, draws[b, s], CHUNK):
+                size = min(CHUNK, draws[b, s] - at)
+                _fill(stream, at, size, n, words)
+                for j in range(len(own)):
+                    t0 = t1 = t2 = t3 = 0.0  # four sums, so that no addition waits for the last
+                    for i in range(size // 4):
+                        t0 += own[j, picks[4 * i]]
+                        t1 += own[j, picks[4 * i + 1]]
+                        t2 += own[j, picks[4 * i + 2]]
+                        t3 += own[j, picks[4 * i + 3]]
+                    for i in range(size % 4):
+                        t0 += own[j, picks[size - 1 - i]]
+                    out[b, slots[s], j] += (t0 + t1) + (t2 + t3)
+
+
+@kernel
 def picks_with_replacement(
     key: np.uint64, first: int, bounds: Ints, sizes: Ints, out: Ints
 ) -> None:
     """``sizes[s]`` units from between ``bounds[s]`` and the next, one stratum after another."""
-    picks = np.empty(_CHUNK, np.uint32)
+    words = np.empty(CHUNK // 2, np.uint64)
+    picks = words.view(np.uint32)
     for b in range(out.shape[0]):
         done = 0
         for s in range(len(sizes)):
             stream, low = bits(bits(key, first + b), s), bounds[s]
-            for at in range(0, sizes[s], _CHUNK):
-                size = min(_CHUNK, sizes[s] - at)
-                _fill(stream, at, size, bounds[s + 1] - low, picks)
+            for at in range(0, sizes[s], CHUNK):
+                size = min(CHUNK, sizes[s] - at)
+                _fill(stream, at, size, bounds[s + 1] - low, words)
                 for i in range(size):
                     out[b, np.uint64(done + i)] = low + picks[i]
                 done += size
@@ -136,12 +164,3 @@ def poisson_counts(key: np.uint64, first: int, out: Floats) -> None:
             for k in range(len(_POISSON_CDF)):
                 count += u > _POISSON_CDF[k]
             out[b, i] = count
-
-
-@kernel
-def exponential_weights(key: np.uint64, first: int, out: Floats) -> None:
-    """Independent Exponential(1) weights; divided by their sum they are Dirichlet(1, ..., 1)."""
-    for b in range(out.shape[0]):
-        stream = bits(key, first + b)
-        for i in range(out.shape[1]):
-            out[b, i] = -math.log(uniform(stream, i))

@@ -37,7 +37,7 @@ class Multinomial(Scheme):
             return counts_of_copies(design, block, design.sizes)
         out = np.empty((block.size, design.n_units))
         edges = design.segments[0]
-        draws.segment_counts(block.key, block.start, edges, self._shares(design, block), out)
+        draws.segment_counts(block.key, block.start, edges, self.shares(design, block), out)
         return out
 
     def sums(self, terms: Floats, design: Design, block: Block, by_stratum: bool = False) -> Floats:
@@ -47,12 +47,13 @@ class Multinomial(Scheme):
         """
         edges, stratum = design.segments
         out = np.zeros((block.size, design.n_strata if by_stratum else 1, len(terms)))
-        shares = self._shares(design, block)
-        draws.segment_sums(block.key, block.start, edges, shares, stratum * by_stratum, terms, out)
+        shares = self.shares(design, block)
+        add = draws.segment_gather if len(terms) <= 2 else draws.segment_sums
+        add(block.key, block.start, edges, shares, stratum * by_stratum, terms, out)
         return out
 
     @staticmethod
-    def _shares(design: Design, block: Block) -> Ints:
+    def shares(design: Design, block: Block) -> Ints:
         """How many draws fall in each segment. Within it they are again multinomial."""
         edges, stratum = design.segments
         lengths = np.diff(edges)

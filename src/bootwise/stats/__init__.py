@@ -3,6 +3,7 @@
 import ast
 from collections.abc import Callable
 from functools import partial
+from typing import Any
 
 from bootwise.checks import check_choice
 from bootwise.stats.base import Builtin
@@ -47,6 +48,15 @@ _BY_NAME |= {"min": partial(quantile, 0), "max": partial(quantile, 1)}
 NAMES = tuple(_BY_NAME)
 
 
+def _parse_arguments(text: str) -> tuple[list[Any], dict[str, Any]]:
+    """The literals up to the closing bracket of a call. Nothing is evaluated."""
+    call = ast.parse(f"f({text}", mode="eval").body
+    if not isinstance(call, ast.Call) or not isinstance(call.func, ast.Name):
+        raise SyntaxError(text)
+    options = {str(word.arg): ast.literal_eval(word.value) for word in call.keywords}
+    return [ast.literal_eval(node) for node in call.args], options
+
+
 def lookup(text: str) -> Builtin:
     """The built-in statistic of a name, which may carry numbers as arguments.
 
@@ -56,11 +66,7 @@ def lookup(text: str) -> Builtin:
     name, bracket, rest = text.partition("(")
     make = _BY_NAME[check_choice("statistic", name.strip().casefold(), NAMES)]
     try:
-        call = ast.parse(f"f({rest if bracket else ')'}", mode="eval").body
-        if not isinstance(call, ast.Call) or not isinstance(call.func, ast.Name):
-            raise SyntaxError(text)
-        arguments = [ast.literal_eval(node) for node in call.args]
-        options = {str(word.arg): ast.literal_eval(word.value) for word in call.keywords}
+        arguments, options = _parse_arguments(rest) if bracket else ([], {})
     except (SyntaxError, ValueError):
         raise ValueError(
             f"cannot read the statistic {text!r}; write it like quantile(0.9)"

@@ -82,7 +82,9 @@ class Functional:
         """The `gradient` at the data, centred in each stratum: the influence values over n."""
         with np.errstate(all="ignore"):
             gradient = self.gradient(self.design.observed[None])
-        return None if gradient is None else self.design.centred(np.nan_to_num(gradient[0]))
+        if gradient is None:
+            return None
+        return self.design.centred(np.where(np.isfinite(gradient[0]), gradient[0], 0))
 
     def resample(self, scheme: Scheme, block: Block) -> Floats:
         """A block of replicates, of shape (b, k)."""

@@ -171,7 +171,7 @@ class OfData(_Called):
         """
         found, at = [], 0
         for sample in self.samples:
-            labels = None if sample.cluster is None else sample.cluster.levels[sample.cluster.codes]
+            labels = [] if sample.cluster is None else sample.cluster.levels[sample.cluster.codes]
             for array in sample.arrays:
                 names = getattr(array, "column_names", None) or getattr(array, "columns", [])
                 candidates = {name: array[name] for name in names} if is_frame(array) else {}
@@ -228,6 +228,7 @@ class OfData(_Called):
         return not self.design.clustered and self.starts[-1] == self.design.n_units
 
     def at(self, weights: Floats) -> Floats:
+        gather: Callable[[Ints], list[Any]]
         if self.design.clustered:
             counts, gather = weights.astype(np.int64), self._of_clusters
         else:

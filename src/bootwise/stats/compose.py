@@ -61,7 +61,7 @@ class SideBySide(_Composite):
 
     @cached_property
     def _terms(self) -> Floats:
-        return np.vstack([member.terms for member in self._fused(Multinomial())])
+        return np.vstack([member.varying for member in self._fused(Multinomial())])
 
     def resample(self, scheme: Scheme, block: Block) -> Floats:
         if not self.compiled:  # each draws the same rows, and sees them in the order drawn
@@ -69,8 +69,8 @@ class SideBySide(_Composite):
         if not (members := self._fused(scheme)):
             return super().resample(scheme, block)
         sums = Multinomial().sums(self._terms, self.design, block)[:, 0]
-        own = np.split(sums, np.cumsum([len(member.terms) for member in members[:-1]]), axis=1)
-        return np.hstack([m.of_sums(part) for m, part in zip(members, own, strict=True)])
+        own = np.split(sums, np.cumsum([len(member.varying) for member in members[:-1]]), axis=1)
+        return np.hstack([m.of_varying(part) for m, part in zip(members, own, strict=True)])
 
     def block_size(self, total: int, scheme: Scheme | None = None) -> int:
         fused = self._fused(scheme)
@@ -93,7 +93,7 @@ class Independent(_Composite):
 
     def gradient(self, weights: Floats) -> Floats | None:
         shape = (len(weights), len(self.names), self.design.n_units)
-        check_size("the influence values", np.prod(shape), "analyse fewer groups at once")
+        check_size("the influence values", float(np.prod(shape)), "analyse fewer groups at once")
         out, row, unit = np.zeros(shape), 0, 0
         for member, own in self._shares(weights, "n_units"):
             if (part := member.gradient(own)) is None:

@@ -13,11 +13,13 @@ def as_container(data: Any, what: str) -> Any:
     """A frame, series or sparse matrix as it is, and anything else as an array."""
     if isinstance(data, dict):
         return to_pandas(data)
+    if is_frame(data) or hasattr(data, "iloc"):
+        return data
     if hasattr(data, "collect"):
         raise TypeError(f"{what} is a lazy frame; collect it first")
     if hasattr(data, "tocsr"):
         return data.tocsr()
-    if is_frame(data) or hasattr(data, "iloc") or hasattr(data, "gather"):
+    if hasattr(data, "gather"):  # a polars series
         return data
     if isinstance(data, np.ma.MaskedArray):
         return as_floats(data, what)

@@ -1,6 +1,7 @@
 """The built-in functions of sums: means, moments, ratios and correlation."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -22,7 +23,8 @@ def _power_of_two(x: Floats) -> float:
 def _standardised(x: Floats, mass: Floats | None, design: Design) -> tuple[Floats, float, float]:
     """``x`` less one of its values and over a power of two, which keeps whole numbers exact."""
     weights = mass if design.copies is None else design.per_row(design.copies)
-    centre = x[np.abs(x - np.average(x, weights=weights)).argmin()]
+    middle = x.mean() if weights is None else x @ weights / weights.sum()
+    centre = x[np.abs(x - middle).argmin()]
     centred = x - centre
     scale = _power_of_two(centred)
     centred /= scale
@@ -89,6 +91,8 @@ class Ratio(Sums):
         x, y = columns
         top, bottom = _power_of_two(x), _power_of_two(y)
         terms = self.terms_of([x / top, y / bottom], mass, design)
+        if y.min() >= 0:  # it is a mean of the units' ratios, weighted by their denominators
+            design = replace(design, masses=terms[1])
         super().__init__(terms, lambda s: s[0] / s[1] * (top / bottom), design)
         self._reach = UNBOUNDED
         if x.min() >= 0 and y.min() >= 0:  # a rate, or a share if no row's exceeds 1

@@ -9,9 +9,13 @@ from collections.abc import Sequence
 import numpy as np
 
 from bootwise.arrays import Floats, Ints
+from bootwise.engine.blocks import Block, block_size
+from bootwise.engine.counter import bits
 from bootwise.engine.jit import kernel
 from bootwise.results.exact import AucScore
+from bootwise.schemes import Multinomial, Scheme
 from bootwise.schemes.design import Design
+from bootwise.schemes.draws import CHUNK, SEGMENT, tally
 from bootwise.stats.base import Builtin, Choice, Functional
 
 
@@ -53,6 +57,34 @@ def _areas(
             area += weight * (passed[below[i]] + passed[through[i]])
             positives += weight
         out[b] = area / (2 * positives * total)
+    return out
+
+
+@kernel
+def _drawn_areas(
+    key: np.uint64, first: int, edges: Ints, shares: Ints, below: np.ndarray, through: np.ndarray
+) -> Floats:
+    """`_areas` under multinomial counts within each class, drawn a segment at a time."""
+    negatives = edges[-1] - len(below)
+    out, passed = np.empty(len(shares)), np.zeros(negatives + 1, np.uint32)
+    words, counts = np.empty(CHUNK // 2, np.uint64), np.empty(SEGMENT, np.int32)
+    picks = words.view(np.uint32)
+    for b in range(len(shares)):
+        total, area = 0, 0
+        for s in range(len(edges) - 1):
+            low, n = edges[s], edges[s + 1] - edges[s]
+            tally(bits(bits(key, first + b), s), shares[b, s], n, words, picks, counts)
+            if low < negatives:
+                for i in range(n):
+                    total += counts[i]
+                    passed[np.uint64(low + i + 1)] = total
+            else:
+                for i in range(n):
+                    row = np.uint64(low - negatives + i)
+                    area += counts[i] * (
+                        np.int64(passed[below[row]]) + np.int64(passed[through[row]])
+                    )
+        out[b] = area / (2.0 * negatives * len(below))
     return out
 
 
@@ -106,13 +138,15 @@ class Auc(_Ranked):
     bounds = (0.0, 1.0)
 
     def __init__(self, columns: Sequence[Floats], mass: Floats | None, design: Design) -> None:
-        labels, self.scores = columns
+        labels, scores = columns
         self.positive = two_classes(labels) == 1
         self.mass, self.design = mass, design
-        order = np.argsort(self.scores)
+        order = np.argsort(scores)
+        self.levels = np.zeros(len(order), np.uint32)
+        self.levels[order[1:]] = np.cumsum(np.diff(scores[order]) != 0)
         negatives, positives = order[~self.positive[order]], order[self.positive[order]]
         rows = np.concatenate([negatives, positives])
-        beaten, own = self.scores[negatives], self.scores[positives]
+        beaten, own = scores[negatives], scores[positives]
         self._layout = (
             design.unit_of_row[rows].astype(np.uint32),
             np.ones(len(rows)) if mass is None else mass[rows],
@@ -123,12 +157,29 @@ class Auc(_Ranked):
     def at(self, weights: Floats) -> Floats:
         return np.clip(_areas(*self._layout, np.ascontiguousarray(weights)), 0, 1)[:, None]
 
+    def _is_plain(self, scheme: Scheme | None) -> bool:
+        """Whether the rows of a class are exchangeable, so that any order of them will do."""
+        design = self.design
+        by_class = design.n_strata == 2 and not design.stratified and design.copies is None
+        return by_class and design.masses is None and type(scheme) is Multinomial
+
+    def resample(self, scheme: Scheme, block: Block) -> Floats:
+        if not self._is_plain(scheme):
+            return super().resample(scheme, block)
+        edges, shares = self.design.segments[0], Multinomial.shares(self.design, block)
+        return _drawn_areas(block.key, block.start, edges, shares, *self._layout[2:])[:, None]
+
+    def block_size(self, total: int, scheme: Scheme | None = None) -> int:
+        if self._is_plain(scheme):
+            return block_size(total, seconds_each=1e-9 * self.design.n_units)
+        return super().block_size(total)
+
     def gradient(self, weights: Floats) -> Floats:
-        w, levels, excess = self._rows(weights), _levels(self.scores), self.at(weights) - 0.5
+        w, excess = self._rows(weights), self.at(weights) - 0.5
         up, down = w * self.positive, w * ~self.positive
         ups, downs = up.sum(axis=1, keepdims=True), down.sum(axis=1, keepdims=True)
-        as_positive = (_below_less_above(levels, down) / (2 * downs) - excess) / ups
-        as_negative = (-_below_less_above(levels, up) / (2 * ups) - excess) / downs
+        as_positive = (_below_less_above(self.levels, down) / (2 * downs) - excess) / ups
+        as_negative = (-_below_less_above(self.levels, up) / (2 * ups) - excess) / downs
         return self._by_unit(np.where(self.positive, as_positive, as_negative))
 
     def exact_interval(self) -> Choice | None:
@@ -137,7 +188,7 @@ class Auc(_Ranked):
         negatives = np.minimum(design.per_unit(1.0 * ~self.positive), 1) @ design.observed
         if min(positives, negatives) >= 200 and 0 < auc < 1:
             return None
-        sizes, ratio, df = (positives, negatives), 1.0, np.inf
+        sizes, ratio, df = (float(positives), float(negatives)), 1.0, np.inf
         if 0 < auc < 1:
             assert self.slopes is not None
             factor, freedom = design.expansion(self.slopes)

@@ -166,7 +166,11 @@ class Sample:
             unit, labels = place if unit is None else place[unit], labels[order]
             copies = None if copies is None else copies[order]
         stratified = self.strata is not None and self.strata.count > 1
-        return Design(bounds, labels, unit, copies, self.cluster is not None, stratified)
+        design = Design(bounds, labels, unit, copies, self.cluster is not None, stratified)
+        if self.mass is None and self.cluster is None:
+            return design
+        mass = np.ones(len(self.rows)) if self.mass is None else self.mass
+        return replace(design, masses=design.per_unit(mass))
 
     def of_units(self, codes: Ints) -> Ints | None:
         """The rows' ``codes`` by unit; None if they vary within a cluster."""

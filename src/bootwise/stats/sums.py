@@ -49,10 +49,10 @@ class Sums(Functional):
         values = self.finish(sums.T)[:, None]
         return values if self.bounds is UNBOUNDED else np.clip(values, *self.bounds)
 
-    def _derivatives(self, sums: Floats) -> Floats:
-        """The (b, d) derivatives of ``finish``."""
-        steps = 1j * _STEP * np.eye(len(self.terms))
-        return np.array([self.finish(sums.T + step[:, None]).imag for step in steps]).T / _STEP
+    def _derivatives(self, sums: Floats, which: np.ndarray | slice = slice(None)) -> Floats:
+        """The (b, d) derivatives of ``finish``, by ``which`` of the sums."""
+        steps = 1j * _STEP * np.eye(len(self.terms))[:, which]
+        return self.finish(sums.T[:, :, None] + steps[:, None]).imag / _STEP
 
     def at(self, weights: Floats) -> Floats:
         return self.of_sums(np.dot(weights, self.terms.T))
@@ -66,37 +66,53 @@ class Sums(Functional):
         change = design.spread(totals * rest) + design.spread(own) * self.terms
         return self.of_sums(totals.sum(axis=1) + change.T)
 
+    @cached_property
+    def _varies(self) -> np.ndarray:
+        """Which terms differ between units. The others, such as the count, need no resampling."""
+        return np.flatnonzero((self.terms != self.terms[:, :1]).any(axis=1))
+
+    @cached_property
+    def varying(self) -> Floats:
+        """The terms that differ between units."""
+        return self.terms[self._varies]
+
+    def _all_sums(self, drawn: Floats) -> Floats:
+        sums = np.empty((len(self.terms), len(drawn)))
+        sums[:] = self.terms[:, :1] * self.design.n_units
+        sums[self._varies] = drawn.T
+        return sums.T
+
+    def of_varying(self, drawn: Floats) -> Floats:
+        """T from the multinomial sums of the `varying` terms."""
+        return self.of_sums(self._all_sums(drawn))
+
     def is_fused(self, scheme: Scheme | None) -> bool:
         """Whether the sums can be drawn without forming the weights."""
         return type(scheme) is Multinomial and self.design.copies is None
 
     def resample(self, scheme: Scheme, block: Block) -> Floats:
         if self.is_fused(scheme):
-            return self.of_sums(Multinomial().sums(self.terms, self.design, block)[:, 0])
+            return self.of_varying(Multinomial().sums(self.varying, self.design, block)[:, 0])
         few = isinstance(scheme, Smaller) and not self.design.stratified
         if few and (picks := scheme.picks(self.design, block)) is not None:
             return self.of_sums(np.array([term[picks].sum(axis=1) for term in self.terms]).T)
         return super().resample(scheme, block)
 
     @cached_property
-    def _second_order(self) -> tuple[Floats, Floats, np.ndarray]:
-        """The sums at the data; the centred terms that vary, then their products; which vary."""
-        centred = self.design.centred(self.terms)
-        varies = np.flatnonzero(centred.any(axis=1))
-        i, j = np.triu_indices(len(varies))
-        centred = centred[varies]
-        return self.terms.sum(axis=1), np.vstack([centred, centred[i] * centred[j]]), varies
+    def _second_order(self) -> tuple[Floats, np.ndarray, np.ndarray]:
+        """The varying terms, centred, above their products; and the factors of each product."""
+        centred = self.design.centred(self.varying)
+        i, j = np.nonzero(np.tri(len(centred)))
+        return np.vstack([centred, centred[i] * centred[j]]), i, j
 
     def studentize(self, block: Block) -> Floats | None:
         if self.design.copies is not None:
             return None
-        observed, terms, varies = self._second_order
+        (terms, i, j), d = self._second_order, len(self.varying)
         drawn = Multinomial().sums(terms, self.design, block, by_stratum=True)
-        first, second = drawn[:, :, : len(varies)], drawn[:, :, len(varies) :].sum(axis=1)
-        sums = np.tile(observed, (block.size, 1))
-        sums[:, varies] += first.sum(axis=1)
-        slopes = self._derivatives(sums)[:, varies]
-        i, j = np.triu_indices(len(varies))
+        first, second = drawn[:, :, :d], drawn[:, :, d:].sum(axis=1)
+        sums = self._all_sums(self.varying.sum(axis=1) + first.sum(axis=1))
+        slopes = self._derivatives(sums, self._varies)
         squares = (second * slopes[:, i] * slopes[:, j]) @ np.where(i == j, 1.0, 2.0)
         means = np.einsum("bsd,bd->bs", first, slopes) ** 2 @ (1 / self.design.sizes)
         variance = np.where(squares - means > 1e-13 * squares, squares - means, 0)
@@ -107,4 +123,4 @@ class Sums(Functional):
             return super().block_size(total)
         # A block has a fixed cost in Python of about a hundred microseconds, so it is kept long.
         held = 8 * len(self.terms) ** 2 * len(self.design.segments[1])
-        return block_size(total, seconds_each=2e-10 * self.design.n_units, bytes_each=held)
+        return block_size(total, seconds_each=1e-10 * self.design.n_units, bytes_each=held)

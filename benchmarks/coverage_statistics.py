@@ -1,0 +1,197 @@
+"""Miss rates and widths of the default 95% interval, for problems whose truth is known.
+
+python benchmarks/coverage_statistics.py [--datasets 2000] [--seed 0] [WORD ...]
+
+Words pick the problems whose names contain one of them.
+"""
+
+import argparse
+from functools import partial
+
+import numpy as np
+from scipy.signal import lfilter
+from scipy.special import ndtri
+
+import bootwise as bw
+
+
+def draw(law, n, *parameters):
+    return lambda rng: getattr(rng, law)(*parameters, size=n)
+
+
+def correlated(n, rho, df=None):
+    def generate(rng):
+        x, noise = rng.normal(size=(2, n))
+        radius = 1 if df is None else np.sqrt(df / rng.chisquare(df, n))
+        return x * radius, (rho * x + np.sqrt(1 - rho**2) * noise) * radius
+
+    return generate
+
+
+def scores(positives, negatives, auc, spread=1.0):
+    labels = np.arange(positives + negatives) < positives
+    shift = ndtri(auc) * np.hypot(1, spread)
+    return lambda rng: (labels, rng.normal(shift * labels, np.where(labels, spread, 1)))
+
+
+def two_models(rng):
+    labels = np.arange(70) < 10
+    shared, *own = rng.normal(size=(3, 70)) / np.sqrt(2)
+    return labels, *(
+        shared + e + labels * ndtri(a) * 2**0.5 for e, a in zip(own, (0.7, 0.8), strict=True)
+    )
+
+
+def clustered(sizes):
+    labels = np.repeat(np.arange(len(sizes)), sizes)
+    return lambda rng: rng.normal(size=len(sizes))[labels] + rng.normal(size=len(labels)), labels
+
+
+def autoregression(n, phi):
+    def generate(rng):
+        return 0.2 + lfilter([np.sqrt(1 - phi**2)], [1, -phi], rng.normal(size=n + 100))[100:]
+
+    return generate
+
+
+def arms(first, second):
+    return lambda rng: (first(rng), second(rng))
+
+
+def problems():
+    """Name, generator, truth, statistic, options, and the highest miss rate aimed for."""
+    equal, equal_labels = clustered([10] * 8)
+    unequal, unequal_labels = clustered([3, 4, 6, 8, 12, 16, 24, 40])
+    normal, exponential, lognormal = (
+        partial(draw, law) for law in ("normal", "exponential", "lognormal")
+    )
+    blocks, few = {"scheme": "blocks"}, {"n_resamples": 1999}
+    apart = {"call": bw.compare, "paired": False}
+    yield "mean, normal, n=10", normal(10), 0, "mean", {}, 7
+    yield "mean, exponential, n=20", exponential(20), 1, "mean", {}, 7
+    yield "median, normal, n=15", normal(15), 0, "median", {}, 7
+    yield "median, Poisson(3), n=15", draw("poisson", 15, 3), 3, "median", {}, 7
+    yield "median, Poisson(10), n=40", draw("poisson", 40, 10), 10, "median", {}, 7
+    yield "Pearson .5, n=20", correlated(20, 0.5), 0.5, "pearson", {}, 7
+    yield "AUC .8, 10 of 60 positive", scores(10, 50, 0.8), 0.8, "auc", {}, 7
+    yield "mean, 8 equal clusters", equal, 0, "mean", {"cluster": equal_labels}, 7
+    yield "mean, 8 clusters of 3 to 40", unequal, 0, "mean", {"cluster": unequal_labels}, 7
+    yield "proportion .05, n=20", draw("binomial", 20, 1, 0.05), 0.05, "mean", {}, 7
+    yield "mean, lognormal, n=30", lognormal(30), np.exp(0.5), "mean", {}, 9
+    yield "maximum, uniform, n=200", draw("uniform", 200), 1, "max", {}, 9
+    yield "Sharpe, AR(1) .5, n=500, blocks", autoregression(500, 0.5), 0.2, "sharpe", blocks, 9
+    for name, *rest in [
+        ("mean, normal, n=5", normal(5), 0, "mean", {}),
+        ("mean, Poisson(.2), n=25", draw("poisson", 25, 0.2), 0.2, "mean", {}),
+        ("mean, lognormal, n=3000", lognormal(3000), np.exp(0.5), "mean", few),
+        ("variance, normal, n=20", normal(20), 1, "var", {}),
+        ("variance, exponential, n=50", exponential(50), 1, "var", {}),
+        ("quantile .9, exponential, n=30", exponential(30), np.log(10), "quantile(0.9)", {}),
+        ("median, 8 equal clusters", equal, 0, "median", {"cluster": equal_labels, **few}),
+        ("trimmed mean, t(3), n=20", draw("standard_t", 20, 3), 0, "trimmed_mean(0.2)", few),
+        ("Pearson .9, n=12", correlated(12, 0.9), 0.9, "pearson", {}),
+        ("Pearson .5, t(5), n=30", correlated(30, 0.5, 5), 0.5, "pearson", {}),
+        ("Spearman .48, n=20", correlated(20, 0.5), 6 / np.pi * np.arcsin(0.25), "spearman", few),
+        ("AUC .6, 10 of 20 positive", scores(10, 10, 0.6), 0.6, "auc", few),
+        ("AUC .95, 10 of 100 positive", scores(10, 90, 0.95), 0.95, "auc", few),
+        ("AUC .85, 10 of 200, spread 2", scores(10, 190, 0.85, 2), 0.85, "auc", few),
+        ("maximum, uniform, n=30", draw("uniform", 30), 1, "max", few),
+        ("maximum, Beta(2, 2), n=200", draw("beta", 200, 2, 2), 1, "max", few),
+        ("mean, AR(1) .8, n=500, blocks", autoregression(500, 0.8), 0.2, "mean", blocks | few),
+        ("function: mean, exponential, n=20", exponential(20), 1, lambda x: x.sum() / 20, few),
+        (
+            "function: mean, lognormal, n=30",
+            lognormal(30),
+            np.exp(0.5),
+            lambda x: x.sum() / 30,
+            few,
+        ),
+        ("function: median, n=15", normal(15), 0, lambda x: sorted(x.tolist())[7], few),
+        ("function: maximum, n=200", draw("uniform", 200), 1, lambda x, axis: x.max(axis), few),
+        (
+            "function: Pearson .5, n=20",
+            correlated(20, 0.5),
+            0.5,
+            correlation,
+            {"paired": True, **few},
+        ),
+        (
+            "difference, exponential, n=10, 30",
+            arms(exponential(10), exponential(30)),
+            0,
+            "mean",
+            apart,
+        ),
+        ("difference, medians, n=15, 15", arms(normal(15), normal(15)), 0, "median", apart),
+        (
+            "difference, shares .1 and .2, n=30",
+            arms(draw("binomial", 30, 1, 0.1), draw("binomial", 30, 1, 0.2)),
+            0.1,
+            "mean",
+            apart,
+        ),
+        (
+            "lift, lognormal, n=50, 50",
+            arms(lognormal(50), lognormal(50)),
+            0,
+            "mean",
+            apart | {"contrast": "lift"},
+        ),
+        (
+            "difference, paired AUC, 10 positive",
+            two_models,
+            0.1,
+            "auc",
+            {"call": bw.compare, **few},
+        ),
+    ]:
+        yield name, *rest, None
+
+
+def correlation(x, y, axis):
+    x, y = x - x.mean(axis, keepdims=True), y - y.mean(axis, keepdims=True)
+    return (x * y).sum(axis) / np.sqrt((x * x).sum(axis) * (y * y).sum(axis))
+
+
+def default_and_bca(data, rng, statistic, call=bw.bootstrap, **options):
+    result = call(data, statistic, rng=rng, workers=1, **options)
+    if statistic == "max" or "subsample" in result.method:
+        plain = call(data, statistic, rng=rng, workers=1, scheme="multinomial", n_resamples=999)
+    else:
+        plain = result
+    return {"default": result, "bca": (plain.estimate, plain.se, *plain.interval(method="bca"))}
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("words", nargs="*")
+    parser.add_argument("--datasets", type=int, default=2000)
+    parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--workers", type=int, default=1)
+    given = parser.parse_args()
+    print(
+        "| problem | miss, % | aim, % | width / oracle | plain BCa miss, % |\n|---|---|---|---|---|"
+    )
+    for name, generate, truth, statistic, options, aim in problems():
+        if given.words and not any(word in name for word in given.words):
+            continue
+        procedure = partial(default_and_bca, statistic=statistic, **options)
+        table = bw.simulate(
+            generate,
+            truth,
+            {"": procedure},
+            n_datasets=given.datasets,
+            rng=given.seed,
+            workers=given.workers,
+        ).summary()
+        own, bca = table.iloc[0], table.iloc[1]
+        failed = f" ({own.failure_rate:.1%} refused)" if own.failure_rate else ""
+        print(
+            f"| {name} | {100 * own.miss_rate:.1f} ± {100 * own.miss_rate_mc:.1f}{failed} "
+            f"| {f'≤ {aim}' if aim else ''} | {own.width_ratio:.2f} | {100 * bca.miss_rate:.1f} |",
+            flush=True,
+        )
+
+
+if __name__ == "__main__":
+    main()
