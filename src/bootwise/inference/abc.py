@@ -10,7 +10,7 @@ from bootwise.results.composite import Rising
 from bootwise.results.curves import Curve
 from bootwise.stats.base import Functional
 
-_STEP = 0.05  # in standard errors
+_STEP = 0.1  # in standard errors
 
 
 def step_function(method: str) -> ValueError:
@@ -42,9 +42,14 @@ def _moves(functional: Functional, components: np.ndarray, run: Run) -> bool:
     return bool(gaps[:, components].any())
 
 
-def second_order_bias(functional: Functional, run: Run) -> Floats:
+def _shrink(functional: Functional, se: Floats) -> float:
+    """Short steps are more exact, unless they meet a kink or drown in the estimate's rounding."""
+    return 1.0 if functional.kinked or (np.abs(functional.estimate) > 1e4 * se).any() else 0.1
+
+
+def second_order_bias(functional: Functional, se: Floats, run: Run) -> Floats:
     """The bias that the curvature of T(w) implies."""
-    return differences(functional, run)[1] @ functional.design.observed / 2
+    return differences(functional, run, _shrink(functional, se))[1] @ functional.design.observed / 2
 
 
 def abc(functional: Functional, run: Run) -> Curve:
@@ -62,10 +67,11 @@ def abc(functional: Functional, run: Run) -> Curve:
         points = (design.observed + far * own for far, own in zip(distance, direction, strict=True))
         return np.array([functional.at(point[None])[0, j] for j, point in enumerate(points)])
 
-    skew, step = acceleration(linear.slopes.T, design.copies), np.full(len(se), _STEP)
+    skew = acceleration(linear.slopes.T, design.copies)
+    step = np.full(len(se), _STEP * _shrink(functional, se))
     with np.errstate(all="ignore"):
         bend = (along(step) - functional.estimate) + (along(-step) - functional.estimate)
-    bias = skew + (bend / (2 * _STEP**2) - second_order_bias(functional, run)) / se
+    bias = skew + (bend / (2 * step**2) - second_order_bias(functional, se, run)) / se
     if np.isnan(bias).any():
         raise ValueError(
             "an abc interval needs the statistic at weights near the data's, where it fails; "

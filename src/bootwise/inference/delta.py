@@ -62,7 +62,7 @@ def delta(
     if functional.real_weights:
         linear, nothing = tangent(functional, run, "the delta method"), np.zeros(design.n_strata)
         if design.n_units <= _MOST_UNITS or functional.nudged(nothing, nothing) is not None:
-            bias = second_order_bias(functional, run)
+            bias = second_order_bias(functional, linear.se, run)
     else:
         values = leave_out(functional, run, design.n_units)[1]
         if np.isnan(values).any() or looks_like_steps(study, values):

@@ -141,7 +141,9 @@ class Calibrated(Adjusted):
     def score(self, z: Floats) -> Floats:
         count = len(self.linear)
         rank = np.interp(self.target.limit(z), self.linear, np.arange(1, count + 1), 0, count + 1)
-        return ndtri(rank / (count + 1)) + 2 * self.bias
+        # Short of the last replicate, which is the noisiest, so that limits still rise with z.
+        last = 0.9 * ndtri(count / (count + 1))
+        return np.clip(ndtri(rank / (count + 1)) + 2 * self.bias, z / 10 - last, z / 10 + last)
 
     def mc_error(self, z: Floats) -> Floats:
         return np.hypot(super().mc_error(z), self.target.mc_error(z))

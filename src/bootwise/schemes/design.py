@@ -146,7 +146,7 @@ class Design:
         """What turns a plug-in standard error into an unbiased one, and its degrees of freedom.
 
         ``slopes`` are (k, units) centred influence values. Within a stratum both follow from each
-        unit's share of the weight (Bell and McCaffrey 2002); strata combine by Satterthwaite's rule.
+        unit's share of the weight (Bell and McCaffrey 2002); strata combine as in Welch's test.
         """
         largest = np.abs(slopes).max(axis=-1, keepdims=True)
         scaled = np.divide(slopes, largest, out=np.ones_like(slopes), where=largest > 0)
