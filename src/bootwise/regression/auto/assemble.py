@@ -3,26 +3,20 @@
 import numpy as np
 
 from bootwise.arrays import Floats
+from bootwise.regression.auto import scales as scale_model
 from bootwise.regression.auto.bias import estimate_bias
 from bootwise.regression.auto.cluster_variance import ClusterVariance
-from bootwise.regression.auto.linearise import Cavity, linearise
+from bootwise.regression.auto.error_law import fit_error_law
+from bootwise.regression.auto.linearise import Cavity, linearise, with_error_law
 from bootwise.regression.auto.row_variance import NEGLIGIBLE_LEVERAGE, RowVariance, expected_squares
 from bootwise.regression.auto.sandwich import Bias, Sandwich, Variance
-from bootwise.regression.auto.scales import (
-    CAP,
-    candidate_features,
-    fit_scales,
-    select_features,
-    sensitivity,
-)
 from bootwise.regression.auto.slopes import Slopes, observed_slopes
-from bootwise.regression.design import orthonormalise
+from bootwise.regression.design import Design, orthonormalise, squared_lengths
 from bootwise.regression.model import Model
 from bootwise.regression.solvers.least_squares import LeastSquaresFit
 
-# A row's own slope and score take over from the model once about this many rows with a slope
-# inform its direction.
-_ENOUGH_ROWS = 200
+# The least variance by which the curvature in a direction is taken to depart from the model's.
+_LEAST_MISFIT = 0.005
 
 
 def sandwich(model: Model) -> Sandwich:
@@ -43,64 +37,62 @@ def _least_squares(model: Model, fit: LeastSquaresFit) -> Sandwich:
     if model.cluster:
         variance = ClusterVariance(basis, residuals, root, model.cluster, np.inf)
     else:
-        working, slack = np.full(n, fit.sigma**2), 1 - design.leverage
-        expected = working * slack
+        working = np.full(n, fit.sigma**2)
+        expected = working * (1 - design.leverage)
         if design.leverage.max() > NEGLIGIBLE_LEVERAGE and fit.sigma > 0:
-            working, expected = _modelled_variances(fit, basis, residuals)
+            working = scale_model.least_squares_variances(design, residuals)
+            expected = expected_squares(basis, working)
         variance = RowVariance(basis, working, expected, residuals**2, np.ones(n), n - p)
     return Sandwich(design.transform, variance, Bias(np.zeros(p), np.zeros((p, p))))
-
-
-def _modelled_variances(
-    fit: LeastSquaresFit, basis: Floats, residuals: Floats
-) -> tuple[Floats, Floats]:
-    design = fit.design
-    slack = np.maximum(1 - design.leverage, 1e-4)
-    errors, give = residuals / slack, design.leverage / slack
-    blur = give * (give @ residuals**2) / design.p
-    scales = fit_scales(errors, blur, np.empty((0, design.n)), np.full(design.n, fit.sigma), 0.83)
-    _, scales = select_features(errors, blur, candidate_features(design), scales, 0.83)
-    working = scales**2 * (residuals @ residuals) / (slack @ scales**2)
-    return working, expected_squares(basis, working)
 
 
 def _robust(model: Model) -> Sandwich:
     fit, design = model.fit, model.design
     slopes = observed_slopes(fit)
+    counting_df = (design.n - design.p) * slopes.share / (2 * (1 - slopes.share) + 1e-9)
     cavity = linearise(fit, slopes)
-    trust = 1 / (1 + _ENOUGH_ROWS * np.maximum(design.leverage, 1e-12) / slopes.share)
+    given = cavity.give * fit.scores
+    law = fit_error_law(cavity.errors, given, cavity.blur, cavity.spread, counting_df**-0.5)
+    cavity = with_error_law(fit, slopes, cavity, law)
+
+    trust = _trust(design, cavity, slopes)
     weights = (1 - trust) * cavity.weights + trust * design.weights * slopes.each
     basis, change = orthonormalise(design.basis, weights)
     residuals = design.weights * fit.scores / np.sqrt(weights)
-    counting_df = (design.n - design.p) * slopes.share / (2 * (1 - slopes.share) + 1e-9)
     variance: Variance
     if model.cluster:
         shared = cavity.weights / np.sqrt(weights)
         variance = ClusterVariance(basis, residuals, shared, model.cluster, counting_df)
     else:
         working = cavity.weights**2 * cavity.variances / weights
-        relative = _relative_variances(cavity)
-        expected = expected_squares(basis, working)
+        relative = scale_model.relative_variances(cavity.errors / cavity.spread)
+        modelled = design.weights**2 * cavity.score_squares / weights * relative
         variance = RowVariance(
             basis,
             working,
-            expected,
-            (1 - trust) * design.weights**2 * cavity.score_squares / weights * relative
-            + trust * residuals**2,
+            expected_squares(basis, working),
+            (1 - trust) * modelled + trust * residuals**2,
             _noise(relative, fit.scores, slopes, trust),
             1 / (1 / counting_df + 1 / (design.n - design.p)),
         )
-    bias = estimate_bias(model, cavity, basis, weights, counting_df)
+    bias = estimate_bias(model, cavity, law, basis, weights)
     return Sandwich(design.transform @ change, variance, bias)
 
 
-def _relative_variances(cavity: Cavity) -> Floats:
-    """Bounded stand-ins for each row's variance over the model's.
+def _trust(design: Design, cavity: Cavity, slopes: Slopes) -> Floats:
+    """How far each row's own slope and score replace the model's: Ledoit and Wolf's shrinkage.
 
-    They average 1, and their mean over any rows grows as the square of those rows' scale.
+    It rises as more rows inform the row's direction, and as the Hessian that the rows' own slopes
+    give departs from the model's by more than noise. So the plain sandwich is the limit.
     """
-    squares = np.minimum((cavity.errors / cavity.spread) ** 2, CAP)
-    return 1 + (squares - squares.mean()) / sensitivity(squares)
+    basis = orthonormalise(design.basis, cavity.weights)[0]
+    leverage = squared_lengths(basis)
+    excess = design.weights * slopes.each / cavity.weights
+    excess = excess / (leverage @ excess / design.p) - 1
+    noise = np.sum((leverage * excess) ** 2) * (1 + 5 / design.p)
+    misfit = (np.square((basis.T * excess) @ basis).sum() - 1.5 * noise) / design.p
+    doubt = np.maximum(design.leverage, 1e-12) / slopes.share
+    return 1 / (1 + doubt / max(misfit, _LEAST_MISFIT))
 
 
 def _noise(relative: Floats, scores: Floats, slopes: Slopes, trust: Floats) -> Floats:

@@ -88,7 +88,7 @@ class ClusterVariance:
         variances, df = self.each(directions)
         cov = directions @ self.cov @ directions.T
         independent = np.trace(cov) ** 2 / max(np.square(cov).sum(), 1e-300)
-        return variances.sum(), independent / np.mean(1 / df)
+        return variances.sum(), np.sqrt(independent) / np.mean(1 / df)
 
     def _one(self, direction: Floats) -> tuple[float, float]:
         own, effect = self._components

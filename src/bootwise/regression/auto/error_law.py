@@ -13,7 +13,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import ndtr, ndtri
 
-from bootwise.arrays import Floats
+from bootwise.arrays import Floats, Ints
 
 NODES = np.linspace(-3.9, 3.9, 79)
 MASSES = np.exp(-(NODES**2) / 2) / np.exp(-(NODES**2) / 2).sum()
@@ -26,6 +26,7 @@ _PRIOR_MEAN = np.array([0.0, 0.0, 0.0, 0.05, 0.0])
 _PRIOR_SD = np.array([5.0, 1.0, 1.2, 0.2])
 _BINS = 13
 _GROSS = 5.0
+_POOLS = np.array([0.0, 0.3, 0.6, 0.85, 1.0])
 
 
 def atoms(parameters: Floats, nodes: Floats = NODES) -> Floats:
@@ -37,21 +38,38 @@ def atoms(parameters: Floats, nodes: Floats = NODES) -> Floats:
 
 @dataclass(frozen=True, eq=False)
 class ErrorLaw:
-    """Fitted parameters, their covariance, and each row's part (n, 5) in their error."""
+    """
+    Attributes
+    ----------
+    parameters, cov : the fitted parameters and their covariance
+    influence : each row's part in the parameters' error, of shape (n, 5)
+    gross : the shares of rows that lie far below and far above the law
+    pools, blurs : rows grouped by the share of their predicted error's variance that is blur, and
+        that share in each pool
+    """
 
     parameters: Floats
     cov: Floats
     influence: Floats
+    gross: Floats
+    pools: list[Ints]
+    blurs: Floats
 
 
 def fit_error_law(
-    errors: Floats, given: Floats, blurs: Floats, masses: Floats, blur_doubt: float
+    errors: Floats, given: Floats, blur: Floats, spread: Floats, blur_doubt: float
 ) -> ErrorLaw:
-    """Fit to predicted errors of unit mean square, of which ``given`` is due to the rows' give.
+    """The law of the errors in units of their scale, from predicted ``errors``.
 
-    In a fraction ``masses[j]`` of the rows they are normal noise of variance ``blurs[j]``, plus an
-    error scaled to make up the rest. ``blur_doubt`` is the prior's spread for the fifth parameter.
+    Those have root mean square ``spread`` and hold normal noise of variance ``blur``. ``given`` is
+    their part that is due to the rows' give, and ``blur_doubt`` the fifth parameter's prior spread.
     """
+    errors, given, blurred = errors / spread, given / spread, blur / spread**2
+    pools = np.split(
+        np.argsort(blurred), np.unique(np.rint(_POOLS * len(errors)).astype(int))[1:-1]
+    )
+    blurs = np.array([blurred[rows].mean() for rows in pools])
+    masses = np.array([len(rows) / len(errors) for rows in pools])
     bounds = np.median(errors) + np.array([-_GROSS, _GROSS])
     usable = (errors > bounds[0]) & (errors < bounds[1])
     n = int(usable.sum())
@@ -76,8 +94,8 @@ def fit_error_law(
         return np.hstack([hellinger, (parameters - _PRIOR_MEAN) / prior_sd])
 
     quartiles = np.quantile(errors, [0.25, 0.5, 0.75])
-    spread = max((quartiles[2] - quartiles[0]) / 1.35, 0.05)
-    parameters = np.array([quartiles[1] / (masses @ shares), np.log(spread), 0.0, 0.05, 0.0])
+    scale = max((quartiles[2] - quartiles[0]) / 1.35, 0.05)
+    parameters = np.array([quartiles[1] / (masses @ shares), np.log(scale), 0.0, 0.05, 0.0])
     for _ in range(20):  # Gauss-Newton
         here, *nudged = misfit(parameters + 1e-5 * NUDGES)
         jacobian = (np.array(nudged) - here).T / 1e-5
@@ -88,4 +106,5 @@ def fit_error_law(
         trials = parameters + np.outer([1, 0.4, 0.1], step / max(np.abs(step).max() / 0.5, 1))
         parameters = trials[np.argmin(np.square(misfit(trials)).sum(axis=1))]
     by_bin = np.pad(jacobian[:_BINS] @ cov / np.sqrt(n * counts)[:, None], ((1, 1), (0, 0)))
-    return ErrorLaw(parameters, cov, by_bin[np.searchsorted(edges, errors)])
+    gross = np.array([np.mean(errors <= bounds[0]), np.mean(errors >= bounds[1])])
+    return ErrorLaw(parameters, cov, by_bin[np.searchsorted(edges, errors)], gross, pools, blurs)

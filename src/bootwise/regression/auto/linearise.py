@@ -6,11 +6,11 @@ far a unit score moves its own fitted value (El Karoui 2018). With d = E g'(t), 
 as least squares would with weight d / (1 - c d) and error g(t) / d - blur. The c follow from the
 weights in turn, so the two are iterated.
 
-A reference law for the errors sets only how weights and variances differ between rows. Their
+The law taken for the errors sets only how weights and variances differ between rows. Their
 levels are matched to the slopes and scores that the data show.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.special import logit, ndtri
@@ -18,6 +18,7 @@ from scipy.special import logit, ndtri
 from bootwise.arrays import Floats
 from bootwise.losses import Loss
 from bootwise.regression.auto import scales as scale_model
+from bootwise.regression.auto.error_law import ErrorLaw, atoms
 from bootwise.regression.auto.slopes import Slopes
 from bootwise.regression.design import orthonormalise, squared_lengths
 from bootwise.regression.location import location
@@ -33,7 +34,7 @@ _LEAST_SLACK = 1e-4
 
 @dataclass(frozen=True, eq=False)
 class Cavity:
-    """What each row would meet if it were left out. All are arrays with one entry per row.
+    """What each row would meet if it were left out. Arrays have an entry per row.
 
     Attributes
     ----------
@@ -43,6 +44,7 @@ class Cavity:
     give : the c of the row's proximal map
     score_squares : the expected square of the row's score
     weights, variances : the row's weight and error variance in the equivalent least squares
+    capped_mean : what defines ``scales``: the mean capped square of an error over its scale
     """
 
     errors: Floats
@@ -52,6 +54,7 @@ class Cavity:
     score_squares: Floats
     weights: Floats
     variances: Floats
+    capped_mean: float
 
     @property
     def spread(self) -> Floats:
@@ -60,18 +63,16 @@ class Cavity:
 
 
 def linearise(fit: Fit, slopes: Slopes) -> Cavity:
+    """With logistic errors, between the normal law and the heavy-tailed ones."""
     design, base = fit.design, fit.design.weights
-    reference = logit(_LEVELS) * np.sqrt(3) / np.pi
     typical = np.median(np.abs(fit.residuals[fit.residuals != 0])) / 0.6
-    reference -= location(fit.loss, typical * reference) / typical
+    reference = _centred(fit.loss, logit(_LEVELS) * np.sqrt(3) / np.pi, typical)
     reference /= np.sqrt(np.mean(reference**2))
-    target = float(np.minimum(reference**2, scale_model.CAP).mean())
+    target = _capped_mean(reference)
 
-    weights, slack = base, 1 - design.leverage
+    weights, slack = _matched(fit, slopes, base)
     scales, chosen = np.full(design.n, typical), np.empty((0, design.n))
     for iteration in range(12):
-        slack = np.maximum(slack, _LEAST_SLACK)
-        weights = weights * slopes.total / (weights / base @ slack)
         give = (1 - slack) / slack / weights * base
         errors = fit.residuals + give * fit.scores
         blur = give / base * (give * base @ fit.scores**2) / design.p
@@ -80,15 +81,46 @@ def linearise(fit: Fit, slopes: Slopes) -> Cavity:
             features = scale_model.candidate_features(design)
             chosen, scales = scale_model.select_features(errors, blur, features, scales, target)
         relative, variances, squares = _respond(fit.loss, reference, scales, np.sqrt(blur), give)
-        proposed = relative * base * slopes.total / (relative @ slack)
-        if iteration > 0 and np.mean(np.log(proposed / weights) ** 2) < 0.03**2:
+        before, (weights, slack) = weights, _matched(fit, slopes, relative * base)
+        if iteration > 0 and np.mean(np.log(weights / before) ** 2) < 0.03**2:
             break
-        weights = proposed
-        slack = 1 - squared_lengths(orthonormalise(design.basis, weights)[0])
+    return Cavity(errors, scales, blur, give, squares, weights, variances, target)
+
+
+def with_error_law(fit: Fit, slopes: Slopes, cavity: Cavity, law: ErrorLaw) -> Cavity:
+    """One more step with the fitted law, after which the variances are matched to the scores."""
+    base = fit.design.weights
+    errors = np.sort(atoms(law.parameters[None], ndtri(_LEVELS))[0])
+    reference = _centred(fit.loss, errors, float(np.median(cavity.scales)))
+    for _ in range(8):  # the law gives the shape; its own scale is noisier than the model's
+        reference *= np.sqrt(cavity.capped_mean / _capped_mean(reference))
+    relative, variances, squares = _respond(
+        fit.loss, reference, cavity.scales, np.sqrt(cavity.blur), cavity.give
+    )
+    weights, slack = _matched(fit, slopes, relative * base)
     total = fit.scores**2 @ (base**2 / weights)
     variances *= total / (slack * weights @ variances)
     squares *= total / (squares @ (base**2 / weights))
-    return Cavity(errors, scales, blur, give, squares, weights, variances)
+    return replace(cavity, score_squares=squares, weights=weights, variances=variances)
+
+
+def _centred(loss: Loss, errors: Floats, scale: float) -> Floats:
+    return errors - location(loss, scale * errors) / scale
+
+
+def _capped_mean(errors: Floats) -> float:
+    return float(np.minimum(errors**2, scale_model.CAP).mean())
+
+
+def _matched(fit: Fit, slopes: Slopes, weights: Floats) -> tuple[Floats, Floats]:
+    """``weights`` at the level that the observed slopes show, and 1 - leverage under them."""
+    design = fit.design
+    relative = weights / design.weights
+    leverage = design.leverage
+    if np.ptp(relative):
+        leverage = squared_lengths(orthonormalise(design.basis, weights)[0])
+    slack = np.maximum(1 - leverage, _LEAST_SLACK)
+    return weights * slopes.total / (relative @ slack), slack
 
 
 def _respond(

@@ -12,6 +12,7 @@ from bootwise.regression.design import Design
 
 # Squared standardised errors are capped here, at about their 90% point, to resist outliers.
 CAP = 2.7
+_NORMAL_TARGET = 0.83  # the mean of a standard normal's capped square
 _FALSE_ALARMS = 0.1
 _MOST_FEATURES = 20
 
@@ -50,7 +51,7 @@ def fit_scales(
     scales = start
     for _ in range(25):
         share, squares = _share_and_squares(errors, blur, scales)
-        information = 2 * sensitivity(squares) * (terms * share**2) @ terms.T + np.eye(len(terms))
+        information = 2 * _sensitivity(squares) * (terms * share**2) @ terms.T + np.eye(len(terms))
         step = np.linalg.solve(information, terms @ (share * (squares - target))) @ terms
         moved = scales * np.exp(step / max(np.abs(step).max(), 1))
         scales, before = np.clip(moved, least, 1e4 * typical), scales
@@ -79,7 +80,27 @@ def select_features(
     return features[chosen], scales
 
 
-def sensitivity(squares: Floats) -> float:
+def least_squares_variances(design: Design, residuals: Floats) -> Floats:
+    """The modelled variances of a least-squares fit's errors, from its weighted ``residuals``."""
+    slack = np.maximum(1 - design.leverage, 1e-4)
+    errors, give = residuals / slack, design.leverage / slack
+    blur = give * (give @ residuals**2) / design.p
+    start = np.full(design.n, np.sqrt(residuals @ residuals / slack.sum()))
+    scales = fit_scales(errors, blur, np.empty((0, design.n)), start, _NORMAL_TARGET)
+    scales = select_features(errors, blur, candidate_features(design), scales, _NORMAL_TARGET)[1]
+    return scales**2 * (residuals @ residuals) / (slack @ scales**2)
+
+
+def relative_variances(standardised: Floats) -> Floats:
+    """Bounded stand-ins for each row's variance over the model's.
+
+    They average 1, and their mean over any rows grows as the square of those rows' scale.
+    """
+    squares = np.minimum(standardised**2, CAP)
+    return 1 + (squares - squares.mean()) / _sensitivity(squares)
+
+
+def _sensitivity(squares: Floats) -> float:
     """How fast the mean of capped squares grows with the logarithm of their variance."""
     return max(float(np.mean(squares * (squares < CAP))), 0.1)
 
