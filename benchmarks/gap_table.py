@@ -1,6 +1,6 @@
-"""Rebuilds the null law of the gap statistic in src/bootwise/spectrum/gap_table.json.
+"""Rebuilds the null laws of the gap statistic in src/bootwise/spectrum/gap_table.json.
 
-The statistic is free of location and scale, so the Gaussian orthogonal ensemble serves for any
+The statistic is free of location and scale, so one table serves for any
 shape of data. It takes about a minute: python benchmarks/gap_table.py
 """
 
@@ -24,10 +24,15 @@ def goe_eigenvalues(size, rng):
     return np.array([dsterf(d, e)[0][::-1] for d, e in zip(diagonals, sides, strict=True)])
 
 
+def independent_values(size, rng):
+    """Descending draws from a flat density."""
+    return -np.sort(rng.random((DRAWS, size)))
+
+
 if __name__ == "__main__":
-    rng = np.random.default_rng(0)
-    statistics = [separation.gap_statistic(goe_eigenvalues(size, rng)) for size in SIZES]
-    quantiles = np.quantile(statistics, 1 - np.array(TAILS), axis=1).T.round(3)
-    table = {"sizes": SIZES, "tails": TAILS, "quantiles": quantiles.tolist()}
+    rng, table = np.random.default_rng(0), {"sizes": SIZES, "tails": TAILS}
+    for null, draw in (("mixed", goe_eigenvalues), ("independent", independent_values)):
+        statistics = [separation.gap_statistic(draw(size, rng)) for size in SIZES]
+        table[null] = np.quantile(statistics, 1 - np.array(TAILS), axis=1).T.round(3).tolist()
     text = json.dumps(table).replace("], ", "],\n ")
     Path(separation.__file__).with_name("gap_table.json").write_text(text + "\n")

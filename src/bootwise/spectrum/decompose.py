@@ -56,11 +56,3 @@ def decompose(rows: Floats, rank: int | None = None) -> Components:
         vectors = rows.T @ (vectors / np.sqrt(squares))
     vectors = vectors * np.sign(vectors[np.abs(vectors).argmax(axis=0), np.arange(most)])
     return Components(squares / (n - 1), vectors, rows @ vectors)
-
-
-def sample_spectrum(rows: Floats) -> Floats:
-    """All p eigenvalues of the cross-products of ``rows``, descending."""
-    n, p = rows.shape
-    values = np.zeros(p)
-    values[: min(n, p)] = np.linalg.eigvalsh(rows.T @ rows if p <= n else rows @ rows.T)[::-1]
-    return np.maximum(values, 0)

@@ -4,33 +4,14 @@ All operators advance in step, so that one step is a pair of matrix products for
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass
 
 import numpy as np
 
 from bootwise.arrays import Bools, Floats
 from bootwise.engine.jit import kernel, simd_kernel
 
-_TOLERANCE = 1e-10  # on the relative change of each eigenvalue over `_CHECK_EVERY` steps
+_TOLERANCE = 1e-8  # on the relative change of each eigenvalue over `_CHECK_EVERY` steps
 _CHECK_EVERY = 3
-
-
-@dataclass(frozen=True, eq=False)
-class Krylov:
-    """For b operators: ``values`` (b, k), and the tridiagonal form of each on its ``basis``."""
-
-    values: Floats
-    converged: Bools
-    basis: Floats  # (steps, b, d)
-    diagonal: Floats  # (steps, b)
-    side: Floats  # (steps, b)
-
-    def vectors(self, j: int) -> Floats:
-        """(b, d): eigenvector ``j`` of each operator."""
-        steps, size = self.diagonal.shape
-        matrices, at = np.zeros((size, steps, steps)), np.arange(steps)
-        matrices[:, at, at], matrices[:, at[1:], at[:-1]] = self.diagonal.T, self.side[:-1].T
-        return np.einsum("bs,sbd->bd", np.linalg.eigh(matrices)[1][:, :, -1 - j], self.basis)
 
 
 def most_steps(count: int, dimension: int) -> int:
@@ -38,33 +19,41 @@ def most_steps(count: int, dimension: int) -> int:
     return min(90 + 12 * count, dimension)
 
 
-def lanczos(multiply: Callable[[Floats], Floats], start: Floats, count: int) -> Krylov:
-    """``multiply`` applies operator b, which is positive semi-definite, to row b of its argument.
+def lanczos(
+    multiply: Callable[[np.ndarray], np.ndarray], start: np.ndarray, count: int
+) -> tuple[Floats, np.ndarray, Bools]:
+    """Eigenvalues (b, count), eigenvectors (b, count, d), and which operators converged.
 
-    An exactly repeated eigenvalue is found only once.
+    ``multiply`` applies operator b, which is positive semi-definite, to row b of its argument.
+    The precision is that of ``start`` (b, d). An exactly repeated eigenvalue is found only once.
     """
     size, dimension = start.shape
     limit = most_steps(count, dimension)
-    basis = np.empty((limit + 1, size, dimension))
+    basis = np.empty((limit + 1, size, dimension), start.dtype)
     diagonal, side = np.empty((2, limit, size))
     basis[0] = start / np.linalg.norm(start, axis=1, keepdims=True)
-    values, converged = np.zeros((count, size)), np.zeros(size, dtype=bool)
+    values, before = np.zeros((2, count, size))
     for steps in range(1, limit + 1):
-        # Lost orthogonality only makes copies of converged eigenvalues, which the top one ignores.
-        oldest = 0 if count > 1 else max(steps - 2, 0)
-        _extend(basis, multiply(basis[steps - 1]), oldest, steps - 1, diagonal, side)
-        if steps >= count and steps % _CHECK_EVERY == 0:
-            before = values.copy()
-            _top_values(diagonal[:steps], side[:steps], values)
-            converged = (values - before <= _TOLERANCE * values + 1e-14 * values[0]).all(axis=0)
-            if converged.all():
-                break
-    return Krylov(values.T, converged, basis[:steps], diagonal[:steps], side[:steps])
+        _extend(basis, multiply(basis[steps - 1]), steps - 1, diagonal, side)
+        if steps < limit and (steps < count or steps % _CHECK_EVERY):
+            continue
+        # The lowest tends to settle last, so the others are found only once it has.
+        before[:] = values
+        _top_values(diagonal[:steps], side, values, count - 1, count)
+        if steps < limit and (values[-1] - before[-1] > _TOLERANCE * values[-1]).any():
+            continue
+        _top_values(diagonal[: max(steps - _CHECK_EVERY, 1)], side, before, 0, count - 1)
+        _top_values(diagonal[:steps], side, values, 0, count - 1)
+        if (converged := (values - before <= _TOLERANCE * values).all(axis=0)).all():
+            break
+    weights = np.zeros((size, count, steps))
+    _tridiagonal_vectors(diagonal[:steps], side[:steps], values, weights)
+    return values.T, weights.astype(start.dtype) @ basis[:steps].swapaxes(0, 1), converged
 
 
 @simd_kernel
 def _project_out(w: Floats, unit: Floats) -> float:
-    along = 0.0
+    along = w.dtype.type(0)
     for i in range(len(w)):
         along += w[i] * unit[i]
     for i in range(len(w)):
@@ -73,16 +62,14 @@ def _project_out(w: Floats, unit: Floats) -> float:
 
 
 @simd_kernel
-def _extend(
-    basis: Floats, products: Floats, oldest: int, step: int, diagonal: Floats, side: Floats
-) -> None:
-    """Make ``products`` orthonormal to the basis from ``oldest`` on, and append them to it."""
+def _extend(basis: Floats, products: Floats, step: int, diagonal: Floats, side: Floats) -> None:
+    """Make ``products`` orthonormal to the basis, and append them to it."""
     for b in range(len(products)):
         w = products[b]
         diagonal[step, b] = _project_out(w, basis[step, b])
         if step:
             _project_out(w, basis[step - 1, b])
-        for s in range(oldest, step + 1):
+        for s in range(step + 1):
             _project_out(w, basis[s, b])
         square = 0.0
         for i in range(len(w)):
@@ -95,20 +82,24 @@ def _extend(
 
 
 @kernel
-def _top_values(diagonal: Floats, side: Floats, values: Floats) -> None:
-    """Raise ``values`` (k, b) from lower bounds to the eigenvalues, by Sturm's bisection."""
+def _top_values(diagonal: Floats, side: Floats, values: Floats, first: int, stop: int) -> None:
+    """Raise ``values[first:stop]`` from lower bounds to the eigenvalues, by Sturm's bisection."""
     steps, size = diagonal.shape
     work = np.empty((5, size))
     low, high, middle, pivot, above = work[0], work[1], work[2], work[3], work[4]
-    for j in range(len(values)):
+    for j in range(first, stop):
         for b in range(size):
-            low[b], high[b] = values[j, b], values[j - 1, b] if j else 0.0
-        for s in range(0 if j else steps):
+            low[b], high[b] = values[j, b], values[j - 1, b] if j > first else 0.0
+        for s in range(0 if j > first else steps):
             for b in range(size):
                 high[b] = max(high[b], diagonal[s, b] + side[s, b] + side[max(s - 1, 0), b])
-        for _ in range(52):
+        for _ in range(100):
+            unsettled = False
             for b in range(size):
                 middle[b], pivot[b], above[b] = (low[b] + high[b]) / 2, np.inf, 0.0
+                unsettled |= high[b] - low[b] > 1e-10 * low[b]
+            if not unsettled:
+                break
             for s in range(steps):
                 _sturm_step(diagonal[s], side[max(s - 1, 0)], middle, pivot, above)
             for b in range(size):
@@ -128,3 +119,28 @@ def _sturm_step(
         value = diagonal[b] - shift[b] - side[b] * side[b] / pivot[b]
         pivot[b] = value if value != 0 else -1e-300
         above[b] += value > 0
+
+
+@kernel
+def _tridiagonal_vectors(diagonal: Floats, side: Floats, values: Floats, out: Floats) -> None:
+    """Eigenvectors (b, k, steps), unscaled, by twisted factorisation (Parlett and Dhillon 1997)."""
+    steps = len(diagonal)
+    down, up = np.empty(steps), np.empty(steps)
+    for b in range(out.shape[0]):
+        for j in range(out.shape[1]):
+            pivot = np.inf
+            for s in range(steps):
+                pivot = diagonal[s, b] - values[j, b] - side[max(s - 1, 0), b] ** 2 / pivot
+                down[s] = pivot = pivot if pivot != 0 else 1e-100
+            pivot, least, twist = np.inf, np.inf, 0
+            for s in range(steps - 1, -1, -1):
+                residual = abs(down[s] - side[s, b] ** 2 / pivot)
+                if residual < least:
+                    least, twist = residual, s
+                pivot = diagonal[s, b] - values[j, b] - side[s, b] ** 2 / pivot
+                up[s] = pivot = pivot if pivot != 0 else 1e-100
+            out[b, j, twist] = 1.0
+            for s in range(twist - 1, -1, -1):
+                out[b, j, s] = -side[s, b] * out[b, j, s + 1] / down[s]
+            for s in range(twist + 1, steps):
+                out[b, j, s] = -side[s - 1, b] * out[b, j, s - 1] / up[s]

@@ -28,6 +28,9 @@ _TIE_MARGIN = 0.25
 _GAP_MARGIN = 0.4
 # The score from which a tie counts as ruled out for the estimate and the labels.
 RESOLVED = 1.6448536269514722
+# A large group depresses the sample eigenvalues below it, which then understate their push. In
+# simulations of two-level spectra the shortfall was up to this times sqrt(size / rows) of it.
+_DEPRESSION, _LARGE = 1.3, 15
 _NEIGHBOURS_DROPPED = (0, 1, 2, 4, 8)
 
 
@@ -63,7 +66,9 @@ class Ties:
         """``dropped`` leaves out the push of that many eigenvalues just below the group."""
         values, rank = moments.values, moments.rank
         if side > 0:
-            size = np.union1d(_sizes(moments.dimension - k), [rank - k])
+            # A large group most likely ends at one of the widest gaps, or with the spectrum.
+            ends = np.argsort(np.r_[values[k + 1 :] / values[k:-1], 0])[:6] + 1
+            size = np.union1d(_sizes(moments.dimension - k), ends)
             start, stop = np.full_like(size, k), np.minimum(k + size, rank)
         else:
             size = _sizes(k + 1)
@@ -79,7 +84,8 @@ class Ties:
         kurtosis = _within_kurtosis(moments, members, k)
         total = members @ values
         spread = Spread.of(size, df / inflation / kurtosis, side)
-        debiased = values[k] / (1 + push)
+        depressed = (side > 0) * _DEPRESSION * np.sqrt(size / df) * (size - 1) / (size + _LARGE)
+        debiased = values[k] / (1 + push * (1 + depressed))
         # Left uninflated, the spread is that of the sample eigenvalues themselves, or a bit more.
         raw = Spread.of(size, df / kurtosis, side)
         if side > 0:
@@ -113,6 +119,8 @@ class Ties:
         moments, gradient = self.moments, self.gradient(share)
         variance = np.einsum("gj,gj->g", gradient @ moments.covariance, gradient) + self.noise
         group = self.largest(np.maximum(SCORES + _TIE_MARGIN, RESOLVED))
+        # Where sizes are skipped, the largest plausible one may lie up to the next.
+        group += np.r_[np.diff(self.size) > 1, False][group]
         df = _variance_df(moments.influence @ gradient[0])
         z = np.minimum(-stdtrit(df, ndtr(-SCORES)), 30)
         # The common part is skewed as the chi-squared law of a Gaussian score's variance is.
@@ -145,9 +153,9 @@ def ties_above(moments: Moments, k: int) -> list[Ties]:
 
 
 def _sizes(most: int) -> Ints:
-    """Every size up to 12, and steps of about a tenth beyond."""
-    steps = np.arange(np.log(most + 1) / np.log(1.1) + 1)
-    return np.unique(np.minimum(np.round(1.1**steps), most).astype(np.int64))
+    """Every size up to 25, and steps of 4% beyond."""
+    steps = np.arange(np.log(most + 1) / np.log(1.04) + 1)
+    return np.unique(np.minimum(np.round(1.04**steps), most).astype(np.int64))
 
 
 def _within_kurtosis(moments: Moments, members: Floats, k: int) -> Floats:

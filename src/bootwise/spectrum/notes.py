@@ -28,9 +28,21 @@ def notes_on(
             f"A few long rows could pass for components, so from PC{balanced[0]} on the "
             f"directions were found with all rows at a common length{loadings}."
         )
+    heavy = [f"PC{c.k + 1}" for c in components if _rests_on_few_rows(c)]
+    if heavy:
+        notes.append(
+            f"A few rows carry much of the variance of {', '.join(heavy)}. The population may hold "
+            "larger values still, so the upper limit may be low; a log scale often helps."
+        )
     if rank < min(n - 1, p):
         notes.append(f"The columns are collinear or constant: the {p} of them have rank {rank}.")
     return tuple(notes)
+
+
+def _rests_on_few_rows(component: Component) -> bool:
+    """Whether the top row has a tenth of the variance, and far more than a Gaussian's would."""
+    squares = component.moments.scores[:, component.k] ** 2
+    return bool(squares.max() > max(0.1 * squares.sum(), 25 * squares.mean()))
 
 
 def _warning(analysis: Analysis, top: Component, method: str, ratio: float) -> str:

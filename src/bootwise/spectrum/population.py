@@ -8,7 +8,6 @@ import numpy as np
 from bootwise.arrays import Floats
 from bootwise.checks import check_size
 from bootwise.spectrum.debias import Analysis
-from bootwise.spectrum.decompose import sample_spectrum
 
 _ATOMS, _NODES = 80, 40
 
@@ -30,16 +29,39 @@ class Population:
         """(p,): those of the covariance or, if there are ``axes``, of the correlation matrix."""
         if self.axes is None:
             return self.variances
-        root = np.sqrt(self.variances)[:, None] * self.axes
-        return sample_spectrum(root / np.linalg.norm(root, axis=0))
+        return _spectrum(np.sqrt(self.variances)[:, None] * self.axes, True, 1)
 
     def sample(self, n: int, rng: np.random.Generator) -> Floats:
         """(n, p): a new data set."""
         rows = rng.standard_normal((n, len(self.variances)))
-        rows *= np.sqrt(self.variances)
         if len(self.lengths) > 1:
             rows *= rng.choice(self.lengths, (n, 1))
-        return rows if self.axes is None else np.dot(rows, self.axes)
+        return self._coloured(rows)
+
+    def sample_spectrum(self, n: int, rng: np.random.Generator) -> Floats:
+        """(p,): the eigenvalues of a new data set of n rows."""
+        p = len(self.variances)
+        if len(self.lengths) == 1 and p < n:  # Bartlett's p rows have the same cross-products
+            rows = np.diag(np.sqrt(rng.chisquare(n - 1 - np.arange(p))))
+            rows[~np.tri(p, dtype=bool)] = rng.standard_normal(p * (p - 1) // 2)
+            rows = self._coloured(rows)
+        else:
+            rows = self.sample(n, rng)
+            rows -= rows.mean(axis=0)
+        return _spectrum(rows, self.axes is not None, n - 1)
+
+    def _coloured(self, white: Floats) -> Floats:
+        white *= np.sqrt(self.variances)
+        return white if self.axes is None else np.dot(white, self.axes)
+
+
+def _spectrum(rows: Floats, correlation: bool, divisor: int) -> Floats:
+    """All p eigenvalues of the cross-products of ``rows`` over ``divisor``, descending."""
+    n, p = rows.shape
+    if correlation:
+        rows, divisor = rows / np.linalg.norm(rows, axis=0), 1
+    products = np.dot(rows.T, rows) if p <= n else np.dot(rows, rows.T)
+    return np.pad(np.maximum(np.linalg.eigvalsh(products)[::-1], 0), (0, max(p - n, 0))) / divisor
 
 
 def estimate_population(analysis: Analysis, unit: float = 1.0) -> Population:

@@ -15,7 +15,6 @@ from bootwise.schemes.design import Design
 from bootwise.schemes.subsets import Subsample
 from bootwise.schemes.weights import Multinomial
 from bootwise.spectrum.debias import Analysis
-from bootwise.spectrum.decompose import sample_spectrum, unit_variance
 from bootwise.spectrum.moments import Moments
 from bootwise.spectrum.options import Options
 from bootwise.spectrum.population import estimate_population
@@ -115,12 +114,9 @@ def _spectral(analysis: Analysis, features: Features, observed: Floats, run: Run
     (n, p), k, total = analysis.plain.rows.shape, options.n_components, options.n_resamples
 
     def task(block: Block) -> Floats:
-        rng, spectra = block.generator(), np.empty((block.size, p))
-        for spectrum in spectra:
-            rows = population.sample(n, rng)
-            rows -= rows.mean(axis=0)
-            spectrum[:] = sample_spectrum(unit_variance(rows) if options.correlation else rows)
-        return features(spectra[:, : analysis.plain.rank] / (n - 1))
+        rng = block.generator()
+        spectra = np.array([population.sample_spectrum(n, rng) for _ in range(block.size)])
+        return features(spectra[:, : analysis.plain.rank])
 
     seconds = 2e-5 + 1e-8 * n * p + 1e-10 * n * p * min(n, p)
     size = block_size(total, seconds_each=seconds, bytes_each=8 * p)

@@ -6,12 +6,13 @@ from functools import cached_property
 
 import numpy as np
 
-from bootwise.arrays import Floats
+from bootwise.arrays import Bools, Floats
 from bootwise.engine.blocks import BLOCK_BYTES, block_size
-from bootwise.spectrum.lanczos import Krylov, lanczos, most_steps
+from bootwise.spectrum.lanczos import lanczos, most_steps
 from bootwise.spectrum.moments import Moments
 
-_FLOPS = 5e10  # a rough speed of matrix products, for the sizes of blocks
+_SINGLE_RANGE = 100
+_FLOPS = 1e11  # a rough speed of matrix products, for the sizes of blocks
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,7 +31,7 @@ class Reweighted:
         """The faster solver for resamples like the one with the counts ``typical``."""
         dense = cls(moments, moments.rank, False)
         kept = int(np.count_nonzero(typical))
-        iterative = min(kept, moments.rank) > 36 + 8 * count and 4 * kept > len(typical)
+        iterative = min(kept, moments.rank) > 30 + 4 * count and 4 * kept > len(typical)
         if iterative and count > 1:  # as in one-hot data, where equal counts repeat an eigenvalue
             values = dense.solve(typical[None])[0][0]
             values = values[values > 1e-8 * values[0]]
@@ -55,10 +56,12 @@ class Reweighted:
         n, d = self.rows.shape
         if self.iterative:
             steps = most_steps(self.count, d)
-            flops, values = steps * 2 * n * d, steps * d + 2 * n
+            flops, values = steps * n * d, steps * d // 2 + 4 * n
         else:
             flops, values = min(n, d) * (n * d + 8 * min(n, d) ** 2), n + 3 * min(n, d) ** 2
-        return block_size(total, seconds_each=flops / _FLOPS + 1e-8 * n, bytes_each=8 * values)
+        # A quarter of the usual number of blocks: matrix products need long ones to reach speed.
+        seconds = flops / _FLOPS + 4e-9 * n
+        return min(block_size(4 * total, seconds_each=seconds, bytes_each=8 * values), total)
 
     def solve(self, counts: Floats, vector: int | None = None) -> tuple[Floats, Floats, Floats]:
         """Eigenvalues (b, count), traces (b,) and, if asked for, one eigenvector (b, p) each.
@@ -81,9 +84,8 @@ class Reweighted:
         values, vectors = np.zeros((len(counts), self.count)), np.zeros_like(means)
         left = np.ones(len(counts), dtype=bool)
         if self.iterative:
-            krylov = self._lanczos(counts, means * np.sqrt(total), scale)
-            values, left = krylov.values.copy(), ~krylov.converged
-            vectors = vectors if vector is None else krylov.vectors(vector)
+            values, found, converged = self._lanczos(counts, means * np.sqrt(total), scale)
+            vectors, left = found[:, vector or 0], ~converged
         if left.any():
             values[left], vectors[left] = self._dense(
                 counts[left], means[left], scale[left], vector
@@ -93,16 +95,27 @@ class Reweighted:
         values[~defined] = traces[~defined] = vectors[~defined] = np.nan
         return values, traces, vectors
 
-    def _lanczos(self, counts: Floats, centre: Floats, scale: Floats) -> Krylov:
-        """The matrix is diag(scale) (Xᵀ diag(counts) X - centre centreᵀ) diag(scale)."""
-        rows, scores = self.rows, np.empty_like(counts)
+    @cached_property
+    def _search_rows(self) -> np.ndarray:
+        """Single precision halves the time, and finds directions well if the spectrum is narrow."""
+        values = self.moments.values
+        narrow = values[0] < _SINGLE_RANGE * values[self.count - 1]
+        return self.rows.astype(np.float32) if narrow else self.rows
 
-        def multiply(vectors: Floats) -> Floats:
-            scaled = vectors * scale
-            np.multiply(np.dot(scaled, rows.T, out=scores), counts, out=scores)
+    def _lanczos(
+        self, counts: Floats, centre: Floats, scale: Floats
+    ) -> tuple[Floats, Floats, Bools]:
+        """The matrix is diag(scale) (Xᵀ diag(counts) X - centre centreᵀ) diag(scale)."""
+        rows = self._search_rows
+        weights, shift, factor = (x.astype(rows.dtype) for x in (counts, centre, scale))
+        scores = np.empty_like(weights)
+
+        def multiply(vectors: np.ndarray) -> np.ndarray:
+            scaled = vectors * factor
+            np.multiply(np.dot(scaled, rows.T, out=scores), weights, out=scores)
             product = np.dot(scores, rows)
-            product -= centre * np.einsum("bd,bd->b", centre, scaled)[:, None]
-            product *= scale
+            product -= shift * np.einsum("bd,bd->b", shift, scaled)[:, None]
+            product *= factor
             return product
 
         # Near the sample's leading components, but orthogonal to no eigenvector.
@@ -111,7 +124,17 @@ class Reweighted:
         if self.moments.correlation:
             start = self.moments.components.vectors @ start
         start = start + 0.01 * np.cos(np.arange(len(start)))
-        return lanczos(multiply, np.broadcast_to(start, centre.shape), self.count)
+        rough, vectors, converged = lanczos(
+            multiply, np.broadcast_to(start.astype(rows.dtype), centre.shape), self.count
+        )
+        # The variance along each direction, in double precision, errs by the square of its error.
+        vectors, values = vectors.astype(float), np.empty_like(rough)
+        vectors /= np.maximum(np.linalg.norm(vectors, axis=2, keepdims=True), 1e-300)
+        for j in range(self.count):
+            scaled = vectors[:, j] * scale
+            squares = np.dot(scaled, self.rows.T) ** 2
+            values[:, j] = np.vecdot(squares, counts) - np.vecdot(centre, scaled) ** 2
+        return values, vectors, converged & (np.abs(values - rough) < 1e-3 * rough).all(axis=1)
 
     def _dense(
         self, counts: Floats, means: Floats, scale: Floats, vector: int | None

@@ -17,6 +17,8 @@ from bootwise.spectrum.moments import Moments
 
 DOMINANCE = 4
 _WINDOW = 15
+# Eigenvalues count as unmixed once they spread this many times as far as tied ones would.
+_UNMIXED = 1.5
 # A gap further down also clears a component. The i-th gap below gets this share of the level.
 _FIRST_SHARE, _SHARE_DECAY = 0.8, 2.5
 
@@ -45,29 +47,40 @@ def separation_pvalues(moments: Moments) -> Floats:
 
 
 @cache
-def _table() -> tuple[Floats, Floats, Floats]:
+def _table() -> dict[str, Floats]:
     table = json.loads(files(__package__).joinpath("gap_table.json").read_text())
-    return np.array(table["sizes"]), np.log(table["tails"]), np.log(table["quantiles"])
+    return {name: np.log(values) for name, values in table.items()}
 
 
 def _gap(moments: Moments, k: int) -> float:
     """The p-value of the gap below ``k``, against the spacing at the edge of a bulk.
 
-    Any bulk's edge has the spacing of the Gaussian orthogonal ensemble, up to location and scale
-    (Onatski, Econometrica 2009). The cube root makes a Wishart spectrum nearly symmetric too.
+    Where sampling mixes the eigenvalues, any bulk's edge has the spacing of the Gaussian
+    orthogonal ensemble, up to location and scale (Onatski, Econometrica 2009); the cube root makes
+    a Wishart spectrum nearly symmetric too. Where they lie too far apart for that, they may also
+    fall as independent draws do, which leave wider gaps.
     """
-    sizes, log_tails, log_quantiles = _table()
-    size = moments.rank - k
-    if size < sizes[0]:
+    values = moments.values[k:]
+    if len(values) < 3:
         return 1.0
-    position = np.interp(np.log(size), np.log(sizes), np.arange(len(sizes)))
-    below, above = log_quantiles[int(position)], log_quantiles[int(np.ceil(position))]
-    quantiles = below + (position % 1) * (above - below)
-    observed = np.log(gap_statistic(np.cbrt(moments.values[k:])) + 1e-9)
+    observed = float(gap_statistic(np.cbrt(values)))
+    pvalue = _tail("mixed", len(values), observed)
+    window = np.log(values[1 : _WINDOW + 1])
+    if window.std() > _UNMIXED * np.sqrt(len(window) / (moments.df - k)):
+        return max(pvalue, _tail("independent", len(values), observed))
+    return pvalue
+
+
+def _tail(null: str, size: int, observed: float) -> float:
+    """The tail probability of the `gap_statistic` of ``size`` values. The table holds logs."""
+    table, at = _table(), np.log(observed + 1e-9)
+    tails = table["tails"]
+    quantiles = [np.interp(np.log(size), table["sizes"], column) for column in table[null].T]
     # Beyond the table, a power law: the true tail falls at least as fast.
-    slope = (log_tails[-1] - log_tails[-3]) / (quantiles[-1] - quantiles[-3])
-    beyond = slope * max(observed - quantiles[-1], 0)
-    return float(np.exp(np.interp(observed, quantiles, log_tails, left=0) + beyond))
+    slope = (tails[-1] - tails[-3]) / (quantiles[-1] - quantiles[-3])
+    return float(
+        np.exp(np.interp(at, quantiles, tails, left=0) + slope * max(at - quantiles[-1], 0))
+    )
 
 
 def _dominance(moments: Moments, k: int) -> float:

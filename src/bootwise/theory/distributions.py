@@ -121,7 +121,7 @@ class MarchenkoPastur(rv_continuous):
         low, high = _edges(gamma + 0 * q)
         return np.where(q <= 1 - 1 / gamma, 0, bisect(lambda x: self._cdf(x, gamma) - q, low, high))
 
-    def _munp(self, n: int, gamma: Floats) -> Floats:
+    def _munp(self, n: int, gamma: Floats) -> Any:
         """Narayana's polynomials."""
         n = int(np.ravel(n)[0])
         return np.polyval(
