@@ -66,6 +66,7 @@ def problems():
         partial(draw, law) for law in ("normal", "exponential", "lognormal")
     )
     blocks, few = {"scheme": "blocks"}, {"n_resamples": 1999}
+    survey = np.exp(ndtri((np.arange(30) + 0.5) / 30))
     apart = {"call": bw.compare, "paired": False}
     yield "mean, normal, n=10", normal(10), 0, "mean", {}, 7
     yield "mean, exponential, n=20", exponential(20), 1, "mean", {}, 7
@@ -84,6 +85,7 @@ def problems():
         ("mean, normal, n=5", normal(5), 0, "mean", {}),
         ("mean, Poisson(.2), n=25", draw("poisson", 25, 0.2), 0.2, "mean", {}),
         ("mean, lognormal, n=3000", lognormal(3000), np.exp(0.5), "mean", few),
+        ("mean, lognormal weights, n=30", normal(30), 0, "mean", {"weights": survey}),
         ("variance, normal, n=20", normal(20), 1, "var", {}),
         ("variance, exponential, n=50", exponential(50), 1, "var", {}),
         ("quantile .9, exponential, n=30", exponential(30), np.log(10), "quantile(0.9)", {}),

@@ -214,3 +214,26 @@ def test_a_result_pickles_keeps_its_own_data_and_can_be_rerun():
     assert restored.analysis.rerun(2 * X, rng=0).se == pytest.approx(2 * result.se)
     assert pickle.loads(pickle.dumps(result.interval())).mc_error == result.interval().mc_error
     assert not restored.replicates.flags.writeable
+
+
+def test_small_strata_do_not_look_like_a_time_series():
+    x = np.random.default_rng(0).normal(size=400)
+    assert not bw.bootstrap(x, "mean", strata=np.arange(400) // 2, n_resamples=9).notes
+
+
+def test_strata_of_two_get_the_unbiased_error_in_the_default_interval():
+    x = np.random.default_rng(0).normal(size=(1000, 2))
+    low, high = bw.bootstrap(x.ravel(), "mean", strata=np.arange(2000) // 2, rng=0).interval()
+    assert (high - low) / 3.92 == pytest.approx(np.sqrt(x.var(1, ddof=1).mean() / 2000), rel=0.05)
+
+
+def test_billions_of_rows_as_counts():
+    values, counts = [0, 1, 2], [10**9, 2 * 10**9, 10**9]
+    mean, top = (bw.bootstrap(values, s, freq_weights=counts, rng=0) for s in ("mean", "max"))
+    assert mean.se == pytest.approx(np.sqrt(0.5 / 4e9), rel=0.03)
+    assert tuple(top.interval()) == (2, 2)
+
+
+def test_the_positive_class_is_named_unless_it_is_one():
+    result = bw.bootstrap((np.where(X > 1, "yes", "no"), X), "auc", n_resamples=9)
+    assert result.estimate == 1 and noted(result, "positive class is 'yes'")

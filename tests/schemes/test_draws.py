@@ -119,3 +119,18 @@ def test_the_block_length_follows_the_memory_of_an_autoregression():
 def test_bad_options_are_named(make, message):
     with pytest.raises(ValueError, match=message):
         make()
+
+
+@pytest.mark.parametrize("clustered", [False, True])
+def test_degrees_of_freedom_under_unequal_weights_match_their_definition(clustered):
+    masses = np.array([1.0, 2, 3, 5, 8, 20])
+    share = masses / masses.sum()
+    variances = 1 / share if clustered else np.ones(6)
+    residuals = np.eye(6) - share
+    cov = residuals * variances @ residuals.T
+    scale = share * np.sqrt(variances / np.diag(cov))
+    spectrum = np.linalg.eigvalsh(cov * np.outer(scale, scale))
+    units = Design(np.array([0, 6]), np.arange(6), clustered=clustered, masses=masses)
+    factor, df = units.expansion(np.eye(6))
+    np.testing.assert_allclose(factor, scale / share)
+    np.testing.assert_allclose(df, spectrum.sum() ** 2 / (spectrum**2).sum())

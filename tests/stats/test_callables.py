@@ -6,7 +6,7 @@ import polars as pl
 import pyarrow as pa
 import pytest
 from sklearn.linear_model import LinearRegression, Ridge
-from sklearn.metrics import mean_absolute_error, roc_auc_score
+from sklearn.metrics import accuracy_score, mean_absolute_error, roc_auc_score
 from sklearn.neighbors import KNeighborsRegressor
 
 import bootwise as bw
@@ -145,3 +145,8 @@ def test_a_scikit_learn_estimator_is_a_statistic():
     )
     with pytest.raises(TypeError, match="extract"):
         bw.bootstrap((X[:, None], Y), KNeighborsRegressor())
+
+
+def test_perfect_accuracy_gets_the_binomial_interval():
+    result = bw.bootstrap((X > 1, X > 1), accuracy_score, paired=True, n_resamples=9)
+    assert tuple(result.interval()) == pytest.approx((0.05 ** (1 / 30), 1))

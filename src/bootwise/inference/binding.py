@@ -1,6 +1,5 @@
 """From a statistic as the user names it, and a sample, to a function of the weights."""
 
-import sys
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any
@@ -13,7 +12,7 @@ from bootwise.data.rows import Groups
 from bootwise.schemes.design import Design
 from bootwise.stats import containers
 from bootwise.stats.base import Builtin, Functional
-from bootwise.stats.callables import OfData, OfWeights, Weighted, n_required
+from bootwise.stats.callables import OfData, OfWeights, Weighted, is_metric, n_required
 from bootwise.stats.compose import SideBySide
 from bootwise.stats.learners import by_sample_weight, is_estimator
 from bootwise.stats.ranks import two_classes
@@ -45,14 +44,13 @@ def recognise(statistic: Statistic, samples: Sequence[Sample], each: bool) -> St
     ``each`` says that the function is applied to one array, or pair, at a time.
     """
     arrays = [array for sample in samples for array in sample.arrays]
-    if not all(len(array.shape) == 1 for array in arrays):
-        return statistic
-    if np.asarray(arrays[-1]).dtype.kind not in "biuf":
+    numbers = all(len(array.shape) == 1 for array in arrays)
+    if not (each or (numbers and np.asarray(arrays[-1]).dtype.kind in "biuf")):
         return statistic
     for function, name in _KNOWN:
         if statistic is function:
             return stats.lookup(name)
-    is_auc = statistic is getattr(sys.modules.get("sklearn.metrics"), "roc_auc_score", None)
+    is_auc = is_metric(statistic, "roc_auc_score") and (numbers or len(arrays) == 1)
     return stats.auc() if is_auc and len(samples) == 1 and (each or len(arrays) == 2) else statistic
 
 

@@ -16,6 +16,7 @@ from bootwise.results.composite import Bounded, Deferred
 from bootwise.results.curves import Curve, Percentile
 from bootwise.results.studentized import Guarded, Link
 from bootwise.stats.base import UNBOUNDED, Choice
+from bootwise.stats.moments import Mean
 from bootwise.stats.sums import Sums
 
 # From this many effective units on, the standard error is known well enough for BCa.
@@ -90,8 +91,9 @@ def _expansion(linear: Linear) -> tuple[Floats, Floats]:
     return linear.design.expansion(linear.slopes)
 
 
-def _normal_theory(linear: Linear) -> tuple[Floats, Floats, bool]:
-    return *_expansion(linear), linear.design.masses is not None
+def _normal_theory(linear: Linear, curved: bool = False) -> tuple[Floats, Floats, bool]:
+    """The expansion, and whether it is a floor: only for a plain mean is bootstrap-t enough."""
+    return *_expansion(linear), curved or linear.design.masses is not None
 
 
 def _expanded(resampled: Resampled, j: int) -> Curve:
@@ -111,7 +113,12 @@ def _guarded(resampled: Resampled, j: int) -> Curve:
     values, errors = (part[:, own] for part in resampled.studentized)
     link = Link(*functional.bounds)
     return Guarded.of(
-        functional.estimate[own], linear.se, values, errors, link, *_normal_theory(linear)
+        functional.estimate[own],
+        linear.se,
+        values,
+        errors,
+        link,
+        *_normal_theory(linear, not isinstance(functional, Mean)),
     )
 
 

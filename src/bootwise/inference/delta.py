@@ -4,14 +4,14 @@ from typing import Any
 
 import numpy as np
 
-from bootwise.engine.run import Run
+from bootwise.engine.run import RNG, Run
 from bootwise.inference.abc import abc, second_order_bias, step_function, tangent
 from bootwise.inference.influence import jackknife_slopes, leave_out
 from bootwise.inference.jackknife import looks_like_steps
 from bootwise.inference.result import StatisticResult
 from bootwise.inference.series import dependence_notes
-from bootwise.inference.study import Study
-from bootwise.results.composite import Deferred
+from bootwise.inference.study import Part, Study
+from bootwise.results.composite import Deferred, stack
 
 # Past this many units the bias, which costs an evaluation per unit, needs a shortcut.
 _MOST_UNITS = 5000
@@ -30,7 +30,7 @@ def delta(
     workers: int | None = None,
     progress: bool | None = None,
     nan_policy: str = "raise",
-    rng: Any = None,
+    rng: RNG = None,
 ) -> StatisticResult:
     """The standard error √(ΣL²) / n from the influence values L, with no resampling.
 
@@ -57,7 +57,18 @@ def delta(
         weights=weights,
         freq_weights=freq_weights,
     )
-    functional, notes = study.functional, dependence_notes(study)
+    notes, members = dependence_notes(study), [part.functional for part in study.parts]
+    parts = [_delta(part, run, notes) for part in study.parts]
+    sizes = [len(member.names) for member in members]
+    curve = Deferred(lambda: stack([abc(member, run) for member in members], sizes))
+    return StatisticResult.of_parts(
+        study, run, notes, parts, analysis=study.analysis(delta), _curves={"abc": curve}
+    )
+
+
+def _delta(part: Part, run: Run, notes: list[str]) -> dict[str, Any]:
+    """The fields of the result for one independent part."""
+    functional = part.functional
     design, bias = functional.design, np.full(len(functional.names), np.nan)
     if functional.real_weights:
         linear, nothing = tangent(functional, run, "the delta method"), np.zeros(design.n_strata)
@@ -65,24 +76,11 @@ def delta(
             bias = second_order_bias(functional, linear.se, run)
     else:
         values = leave_out(functional, run, design.n_units)[1]
-        if np.isnan(values).any() or looks_like_steps(study, values):
+        if np.isnan(values).any() or looks_like_steps(part, values):
             raise step_function("the delta method")
         linear = jackknife_slopes(design, values, functional.estimate)
         notes.append(
             "The function takes no weights, so its influence values are the jackknife's; "
             "bootwise.weighted gives true derivatives."
         )
-    return StatisticResult.of(
-        study,
-        functional,
-        run,
-        notes,
-        se=linear.se,
-        bias=bias,
-        method="delta",
-        default_interval="normal",
-        analysis=study.analysis(delta),
-        _cov=linear.cov,
-        _linear=linear,
-        _curves={"abc": Deferred(lambda: abc(functional, run))},
-    )
+    return {"se": linear.se, "bias": bias, "method": "delta", "_cov": linear.cov, "_linear": linear}

@@ -12,7 +12,7 @@ from bootwise.inference.replication import check_failures
 from bootwise.inference.resampled import draw
 from bootwise.inference.result import StatisticResult
 from bootwise.inference.series import dependence_notes
-from bootwise.inference.study import Study
+from bootwise.inference.study import Part, Study
 from bootwise.results import moments
 from bootwise.schemes import Subsample
 from bootwise.stats.base import Functional
@@ -44,7 +44,8 @@ def jackknife(
     Parameters
     ----------
     d : how many rows or clusters to delete at once. Above 1, ``n_resamples`` random sets are
-        deleted. Quantiles need a ``d`` of at least √n.
+        deleted. Quantiles need a ``d`` of at least √n. With ``by``, this and ``groups`` apply
+        within each level.
     groups : delete, in turn, each of this many random groups of units
 
     The other parameters are those of `bootwise.bootstrap`. The values of the statistic are in the
@@ -69,23 +70,29 @@ def jackknife(
         weights=weights,
         freq_weights=freq_weights,
     )
-    functional, notes = study.functional, dependence_notes(study)
+    notes, total = dependence_notes(study), check_count("n_resamples", n_resamples, 2)
+    parts = [
+        _jackknife(part, check_count("d", d), groups, total, run, notes) for part in study.parts
+    ]
     analysis = study.analysis(jackknife, d=d, groups=groups, n_resamples=n_resamples)
-    d, n = check_count("d", d), functional.design.size
-    _check(functional, d, groups)
-    fields: dict[str, Any] = {}
+    return StatisticResult.of_parts(study, run, notes, parts, analysis=analysis)
+
+
+def _jackknife(
+    part: Part, d: int, groups: int | None, total: int, run: Run, notes: list[str]
+) -> dict[str, Any]:
+    """The fields of the result for one independent part."""
+    _check(part.functional, d, groups)
     if d == 1:
-        fields = _delete_one(functional, groups, run, notes)
-        if looks_like_steps(study, fields["leave_out"]):
-            d = n // 2
-            notes.append(
-                "The statistic looks like a step function, as a quantile is, for which deleting "
-                f"one unit is not valid; {d} were deleted at a time instead."
-            )
-    if d > 1:
-        fields = _delete_many(functional, d, check_count("n_resamples", n_resamples, 2), run, notes)
-    fields |= {"default_interval": "normal", "analysis": analysis}
-    return StatisticResult.of(study, functional, run, notes, **fields)
+        fields = _delete_one(part.functional, groups, run, notes)
+        if not looks_like_steps(part, fields["leave_out"]):
+            return fields
+        d = part.functional.design.size // 2
+        notes.append(
+            "The statistic looks like a step function, as a quantile is, for which deleting "
+            f"one unit is not valid; {d} were deleted at a time instead."
+        )
+    return _delete_many(part.functional, d, total, run, notes)
 
 
 def _check(functional: Functional, d: int, groups: int | None) -> None:
@@ -107,15 +114,15 @@ def _check(functional: Functional, d: int, groups: int | None) -> None:
         raise ValueError("large frequency weights cannot be split into groups; leave out groups")
 
 
-def looks_like_steps(study: Study, values: Floats) -> bool:
+def looks_like_steps(part: Part, values: Floats) -> bool:
     """Whether a user's function takes only a few leave-one-out values on data that take many."""
-    if study.functional.compiled or len(values) < 10:
+    if part.functional.compiled or len(values) < 10:
         return False
-    few = 3 * study.functional.design.n_strata
+    few = 3 * part.functional.design.n_strata
     spread = np.ptp(values, axis=0)
     levels = np.round((values - values[0]) / np.where(spread > 0, spread, 1), 6)
     distinct = [len(np.unique(column)) for column in levels.T]
-    columns = (np.asarray(column) for sample in study.samples for _, column in sample.columns)
+    columns = (np.asarray(column) for sample in part.samples for _, column in sample.columns)
     varied = any(x.dtype.kind in "iuf" and len(np.unique(x)) > few for x in columns)
     return varied and min(distinct) <= min(few, len(values) // 3)
 

@@ -58,12 +58,13 @@ class StatisticResult(Result):
     ----------
     analysis : the call; ``analysis.rerun(new_data, rng=...)`` makes it again
     scheme : the scheme that was run, with its size or length filled in; None if there was none
-    leave_out : after `jackknife`, the statistic without each unit or group, in rows
+    leave_out : after `jackknife`, the statistic without each unit or group, in rows; for
+        independent groups, a tuple of such arrays
     """
 
     analysis: Analysis
     scheme: Scheme | None = None
-    leave_out: Floats | None = None
+    leave_out: Any = None
     _functional: Functional
     _run: Run
     _automatic: bool = False  # whether the scheme was left to be chosen
@@ -90,6 +91,31 @@ class StatisticResult(Result):
             _run=run,
             **fields,
         )
+
+    @classmethod
+    def of_parts(
+        cls,
+        study: Study,
+        run: Run,
+        notes: list[str],
+        parts: Sequence[dict[str, Any]],
+        **fields: Any,
+    ) -> "StatisticResult":
+        """A result without replicates, from the fields of each of the study's independent parts."""
+        if len(parts) == 1:
+            fields |= parts[0]
+        else:
+            from scipy.linalg import block_diag
+
+            fields |= {name: np.concatenate([p[name] for p in parts]) for name in ("se", "bias")}
+            fields["method"] = "/".join(dict.fromkeys(part["method"] for part in parts))
+            fields["n_failed"] = sum(int(np.max(part.get("n_failed", 0))) for part in parts)
+            fields["_cov"] = block_diag(*(part["_cov"] for part in parts))
+            if "leave_out" in parts[0]:
+                fields["leave_out"] = tuple(part["leave_out"] for part in parts)
+        if not fields["se"].all():
+            notes = [*notes, "A standard error is zero, so its interval is degenerate."]
+        return cls.of(study, study.functional, run, notes, default_interval="normal", **fields)
 
     @cached_property
     def _influence(self) -> tuple[np.ndarray, Floats]:

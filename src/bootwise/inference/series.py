@@ -40,12 +40,14 @@ def dependence_notes(study: Study) -> list[str]:
     if any(s.cluster is not None or s.freq_weights is not None for s in study.samples):
         return []
     columns = [x for part in study.parts for x in _columns(part, _ROWS) if len(x) >= 20]
+    # Centring in small strata makes neighbours unalike by itself.
+    centred_in_strata = any(part.functional.design.n_strata > 1 for part in study.parts)
     for values in columns:
         centred = values - values.mean()
         centred /= np.abs(centred).max()
         correlation = centred[1:] @ centred[:-1] / (centred @ centred)
         chance = -ndtri(_FALSE_ALARMS / (2 * len(columns))) / np.sqrt(len(values))
-        if abs(correlation) > max(chance, 0.05):
+        if (correlation if centred_in_strata else abs(correlation)) > max(chance, 0.05):
             return [
                 f"The rows look serially dependent (lag-1 autocorrelation {correlation:.2f}), but "
                 'are treated as independent. For a time series, use scheme="blocks".'

@@ -102,6 +102,8 @@ class Study:
             designs = [sample.design(apart, where) for sample in own]
             if apart is not None and designs[0].n_strata > getattr(own[0].strata, "count", 1):
                 notes.append("The two classes are resampled separately, keeping their sizes.")
+            if apart is not None and (top := np.asarray(own[0].columns[0][1])[apart.argmax()]) != 1:
+                notes.append(f"The positive class is {str(top)!r}, the later label in order.")
             return Part(rebind(own, Design.joined(designs)), own, rebind)
 
         first, groups = rows[0], []

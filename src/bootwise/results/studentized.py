@@ -81,9 +81,9 @@ class Guarded(Curve):
     Replicates that miss the few rows which carry the spread have a pivot without bound. The cap is
     three normal quantiles or, if that is more, the quantile ``factor * t(df)`` of normal theory.
 
-    With units of unequal weight the replicates cannot show how much rests on the heavy ones. The
-    interval is then ``floored``: it holds that of normal theory, and passes it less the fewer the
-    degrees of freedom, on which the pivot's skewness is mostly noise.
+    The replicates cannot show how much rests on a few heavy units, or how far a curved statistic's
+    error is underestimated. The interval is then ``floored``: it holds that of normal theory, and
+    passes it less the fewer the degrees of freedom, on which the pivot's skewness is mostly noise.
     """
 
     centre: Floats

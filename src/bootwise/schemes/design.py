@@ -145,21 +145,36 @@ class Design:
     def expansion(self, slopes: Floats) -> tuple[Floats, Floats]:
         """What turns a plug-in standard error into an unbiased one, and its degrees of freedom.
 
-        ``slopes`` are (k, units) centred influence values. Within a stratum both follow from each
-        unit's share of the weight (Bell and McCaffrey 2002); strata combine as in Welch's test.
+        ``slopes`` are (k, units) centred influence values. Strata combine as in Welch's test.
         """
         largest = np.abs(slopes).max(axis=-1, keepdims=True)
         scaled = np.divide(slopes, largest, out=np.ones_like(slopes), where=largest > 0)
-        copies, masses = (
-            self.observed,
-            np.ones(self.n_units) if self.masses is None else self.masses,
-        )
-        share = masses / self.spread(np.maximum(self.totals(masses * copies), 1e-300))
-        free = np.maximum(1 - share, 1e-6)
-        pull = share**2 / free
-        noise = self.totals(copies * (share**2 - pull**2)) + self.totals(copies * pull) ** 2
-        squares = copies * scaled**2
-        unbiased = self.totals(squares / free)
+        squares, (kept, df) = self.observed * scaled**2, self._shrinkage
+        unbiased = self.totals(squares / kept)
         total = unbiased.sum(axis=-1)
-        df = total**2 / (unbiased**2 @ np.clip(noise, 1 / self.sizes, 1))
-        return np.sqrt(total / squares.sum(axis=-1)), df
+        return np.sqrt(total / squares.sum(axis=-1)), total**2 / (unbiased**2 @ (1 / df))
+
+    @cached_property
+    def _shrinkage(self) -> tuple[Floats, Floats]:
+        """The share of its variance that each unit's residual keeps, and each stratum's degrees.
+
+        They are Bell and McCaffrey's (2002) for a weighted mean. The working model gives rows equal
+        variances, so that a cluster's mean has a variance inverse to its weight.
+        """
+        most = np.maximum(self.sizes - 1.0, 1)
+        if self.masses is None:
+            return self.spread(most / self.sizes), most
+
+        def total(values: Floats) -> Floats:
+            return self.totals(self.observed * values)
+
+        share = self.masses / self.spread(np.maximum(total(self.masses), 1e-300))
+        with_mean = np.ones_like(share) if self.clustered else share  # each unit's covariance
+        variance = np.maximum(total(share * with_mean), 1e-100)
+        kept = 1 - 2 * share + self.spread(variance) * (share if self.clustered else 1)
+        kept = np.maximum(kept, 1e-15)
+        # Two residuals have the covariance half[u] + half[v], and their squares weigh pull.
+        pull, half = share**2 / kept, self.spread(variance) / 2 - with_mean
+        noise = total((share * with_mean) ** 2 - (2 * pull * half) ** 2)
+        noise += 2 * total(pull) * total(pull * half**2) + 2 * total(pull * half) ** 2
+        return kept, np.clip(variance**2 / np.maximum(noise, 1e-200), 1, most)

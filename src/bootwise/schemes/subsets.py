@@ -60,7 +60,8 @@ class Smaller(Scheme):
     def weights(self, design: Design, block: Block) -> Floats:
         if design.copies is None:
             return super().weights(design, block)
-        if self.replace:
+        # NumPy's hypergeometric draws stop at a billion, of which a small share has few repeats.
+        if self.replace or (design.size >= 10**9 and self.ratio(design) < 0.01):
             return counts_of_copies(design, block, self.sizes(design))
         draw, copies = block.generator().multivariate_hypergeometric, design.copies.astype(np.int64)
         pairs = zip(design.strata(), self.sizes(design), strict=True)

@@ -1,6 +1,7 @@
 """The user's own functions: of the resampled data, or of the data and weights."""
 
 import inspect
+import sys
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
@@ -59,6 +60,11 @@ def n_required(function: Any) -> int:
         return 0
     positional = [p for p in listed if p.kind < p.VAR_POSITIONAL and p.name != "axis"]
     return sum(p.default is p.empty for p in positional)
+
+
+def is_metric(function: Any, name: str) -> bool:
+    """Whether ``function`` is scikit-learn's metric of that name."""
+    return function is getattr(sys.modules.get("sklearn.metrics"), name, None)
 
 
 class _Called(Functional):
@@ -275,16 +281,19 @@ class OfData(_Called):
         return min(total, most, 1024 if self.batched is not None and scheme else 64)
 
     def exact_interval(self) -> Choice | None:
-        """The binomial interval, if this is the mean of 0/1 data under another name."""
-        arrays, n = self.samples[0].arrays, self.design.size
-        if not (self.design.is_simple and self.scalar and len(arrays) == 1):
-            return None
-        x = np.asarray(arrays[0]) if len(arrays[0].shape) == 1 else np.array(["other"])
-        if x.dtype.kind not in "biuf" or not ((x == 0) | (x == 1)).all():
-            return None
-        trials = [(np.arange(n) < k).astype(x.dtype) for k in (x.sum(), 1, n // 3, n - 1)]
-        calls = [[containers.with_column(arrays[0], None, trial.copy())] for trial in trials]
-        if not np.allclose(self._each(self.function, calls, 4)[:, 0], np.mean(trials, axis=1)):
+        if not (self.design.is_simple and self.scalar and self._is_proportion()):
             return None
         note = "The statistic is a proportion, so the default interval is the mid-p binomial."
-        return Choice("binomial", Binomial(float(x.mean()), n, 0.0, 1.0), (note,))
+        return Choice("binomial", Binomial(self.estimate[0], self.design.size, 0.0, 1.0), (note,))
+
+    def _is_proportion(self) -> bool:
+        """Whether this is a classifier's accuracy, or the mean of 0/1 data under another name."""
+        arrays, n = self.samples[0].arrays, self.design.size
+        if len(arrays) > 1 or len(arrays[0].shape) > 1:
+            return is_metric(self.function, "accuracy_score")
+        x = np.asarray(arrays[0])
+        if x.dtype.kind not in "biuf" or not ((x == 0) | (x == 1)).all():
+            return False
+        trials = [(np.arange(n) < k).astype(x.dtype) for k in (x.sum(), 1, n // 3, n - 1)]
+        calls = [[containers.with_column(arrays[0], None, trial.copy())] for trial in trials]
+        return np.allclose(self._each(self.function, calls, 4)[:, 0], np.mean(trials, axis=1))

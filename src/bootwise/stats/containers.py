@@ -1,6 +1,7 @@
 """Rows of the containers that users pass. A statistic gets back the kind that it was given."""
 
 from collections.abc import Iterable
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -34,6 +35,8 @@ def as_container(data: Any, what: str) -> Any:
         ) from None
     if array.ndim == 0:
         raise TypeError(f"{what} must have rows, got the single value {data!r}")
+    if array.dtype == object and all(x is None or isinstance(x, Real) for x in array.flat):
+        return as_floats(array, what)
     return array
 
 

@@ -123,4 +123,4 @@ class Sums(Functional):
             return super().block_size(total)
         # A block has a fixed cost in Python of about a hundred microseconds, so it is kept long.
         held = 8 * len(self.terms) ** 2 * len(self.design.segments[1])
-        return block_size(total, seconds_each=1e-10 * self.design.n_units, bytes_each=held)
+        return block_size(total, seconds_each=1e-10 * max(self.varying.size, 1), bytes_each=held)
