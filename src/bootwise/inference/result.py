@@ -1,7 +1,7 @@
 """The result of `bootstrap`, `compare`, `jackknife` and `delta`."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -19,6 +19,7 @@ from bootwise.inference.study import Analysis, Study
 from bootwise.results.composite import Deferred, stack
 from bootwise.results.curves import Curve, basic
 from bootwise.results.result import Result
+from bootwise.results.spread import Spread
 from bootwise.results.transform import Function
 from bootwise.schemes import Multinomial, Scheme
 from bootwise.stats.base import Choice, Functional
@@ -183,24 +184,19 @@ class StatisticResult(Result):
         columns = ["name", "unit", "influence", "n_replicates", "mean", "se"]
         return pd.DataFrame(rows, columns=columns + [f"q{percent:02}" for percent in _PERCENTS])
 
-    def _mapped_curves(
-        self, function: Function, replicates: Floats
-    ) -> tuple[str, dict[str, Curve]]:
-        assert self.scheme is not None
-        mapped = Mapped(self._functional, function)
-        resampled = Resampled(mapped, self.scheme, replicates, self._run, "resampling")
-        curves = named_curves(lambda: [resampled])
+    def _joint_curves(self, function: Function, spread: Spread) -> dict[str, Curve]:
+        mapped, curves = Mapped(self._functional, function), dict(spread.curves)
+        if spread.replicates is None or self.scheme is None:
+            if "abc" in self._curves:
+                curves["abc"] = Deferred(lambda: abc(mapped, self._run))
+            return curves
+        resampled = Resampled(mapped, self.scheme, spread.replicates, self._run, "resampling")
         if "subsampling" in self.default_interval:
-            return "subsampling", curves | {"subsampling": basic(function.value, replicates)}
-        if not self._automatic:
-            return self.default_interval, curves
-        # The function's range is unknown, but its replicates lie within it.
-        choice = together([choose(resampled, j, refit=False) for j in range(len(function.value))])
-        return choice.name, curves | {choice.name: choice.curve}
-
-    def _linearised(self, function: Function) -> Result:
-        linear = super()._linearised(function)
-        if "abc" not in self._curves:
-            return linear
-        curve = Deferred(lambda: abc(Mapped(self._functional, function), self._run))
-        return replace(linear, _curves={**linear._curves, "abc": curve})
+            curves = {"subsampling": basic(function.value, spread.replicates)}
+        elif self._automatic:
+            # The function's range is unknown, but its replicates lie within it.
+            choice = together([choose(resampled, j, refit=False) for j in range(len(mapped.names))])
+            curves = {choice.name: choice.curve}
+        else:
+            curves = super()._joint_curves(function, spread)
+        return curves | named_curves(lambda: [resampled])

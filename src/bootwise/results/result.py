@@ -14,10 +14,11 @@ from scipy.special import ndtri
 from bootwise.arrays import Floats
 from bootwise.checks import check_choice, check_fraction
 from bootwise.results import moments
-from bootwise.results.composite import Deferred, Shifted
+from bootwise.results.composite import Deferred
 from bootwise.results.curves import Curve, HighestDensity, Percentile, Student, basic
 from bootwise.results.interval import Interval
 from bootwise.results.simultaneous import simultaneous_score
+from bootwise.results.spread import Spread
 from bootwise.results.transform import Function, MonotoneParts
 
 if TYPE_CHECKING:
@@ -160,32 +161,31 @@ class Result:
             source, inner = self._origin
             return source.transform(lambda value: f(inner.shaped(value)), function.names)
         if self.replicates is None:
-            joint = self._linearised(function)
+            spread = Spread.linearised(function, self)
         else:
-            joint = self._mapped(function, function.rows(self._draws("transformed")))
-        parts = MonotoneParts.of(function, self._curve(self.default_interval))
-        default = self.default_interval if parts.all else joint.default_interval
-        curves = dict(joint._curves)
-        for method in {"bca", "studentized", "abc", *self._curves} - {"normal", "basic"}:
-            if parts.all:
+            spread = Spread.of_replicates(function, self._draws("transformed"))
+        curves, own = self._joint_curves(function, spread), self._curve(self.default_interval)
+        parts, default = MonotoneParts.of(function, own), next(iter(curves))
+        if parts.all:
+            default = self.default_interval
+            for method in {"bca", "studentized", "abc", *self._curves} - {"normal", "basic"}:
                 curves[method] = Deferred(lambda m=method: parts.carry(self._curve(m)))
-        others = None if parts.all else joint._curve(default)
-        curves[default] = parts.carry(self._curve(self.default_interval), others)
+        curves[default] = parts.carry(own, None if parts.all else curves[default])
         return Result(
             estimate=function.like(function.value),
-            se=function.like(np.atleast_1d(joint.se)),
-            bias=function.like(np.atleast_1d(joint.bias)),
+            se=function.like(spread.se),
+            bias=function.like(spread.bias),
             names=function.names,
             method=self.method,
             default_interval=default,
-            replicates=None if joint.replicates is None else function.like(joint.replicates),
-            n_failed=joint.n_failed,
-            notes=tuple(dict.fromkeys(self.notes + joint.notes)),
+            replicates=None if spread.replicates is None else function.like(spread.replicates),
+            n_failed=spread.n_failed,
+            notes=tuple(dict.fromkeys(self.notes + spread.notes)),
             seed=self.seed,
             n_rows=self.n_rows,
             n_dropped=self.n_dropped,
             _curves=curves,
-            _cov=joint._cov,
+            _cov=spread.cov,
             _origin=(self, function),
         )
 
@@ -204,61 +204,16 @@ class Result:
         notes = "".join(f"<li>{escape(note)}</li>" for note in self.notes)
         return f"<p>{escape(self._heading())}</p>{table}<ul>{notes}</ul>"
 
-    def _linearised(self, function: Function) -> "Result":
-        """The delta method, through the subclass's own ``contrast`` where it has one."""
-        slopes, value = function.jacobian, function.value
-        if hasattr(self, "contrast"):
-            linear = self.contrast(slopes)
-            se, bias, cov = np.atleast_1d(linear.se, linear.bias, linear.cov)
-            method = linear.default_interval
-            curve: Curve = Shifted(linear._curve(method), value - linear.estimate)
-        else:
-            cov = slopes @ np.nan_to_num(self.cov) @ slopes.T
-            se, bias = np.sqrt(np.maximum(np.diag(cov), 0)), function.along(self.bias)
-            se = np.where(np.isnan(function.along(self.se)), np.nan, se)
-            method, curve = "normal", Student(value, se)
-        return Result(
-            estimate=value,
-            se=se,
-            bias=bias,
-            names=function.names,
-            method=self.method,
-            default_interval=method,
-            n_failed=int(np.max(self.n_failed)),
-            _curves={method: curve},
-            _cov=cov,
-        )
-
-    def _mapped(self, function: Function, replicates: Floats) -> "Result":
-        """The result of ``function`` from its (B, m) replicates."""
-        n_failed, notes = moments.count_failures(
-            replicates, "the function is not finite there; use one that is defined for them all"
-        )
-        bias, se = moments.bias_and_se(function.value, replicates)
-        method, curves = self._mapped_curves(function, replicates)
-        return Result(
-            estimate=function.value,
-            se=se,
-            bias=bias,
-            names=function.names,
-            method=self.method,
-            default_interval=method,
-            replicates=replicates,
-            n_failed=n_failed,
-            notes=notes,
-            _curves=curves,
-        )
-
-    def _mapped_curves(
-        self, function: Function, replicates: Floats
-    ) -> tuple[str, dict[str, Curve]]:
-        """The default interval of a function of several components, and any others."""
-        if self.default_interval in ("percentile", "bca"):
-            return "percentile", {}
-        if self.default_interval in ("basic", "subsampling"):
-            return self.default_interval, {self.default_interval: basic(function.value, replicates)}
-        linear = self._linearised(function)
-        return linear.default_interval, dict(linear._curves)
+    def _joint_curves(self, function: Function, spread: Spread) -> dict[str, Curve]:
+        """The intervals of a function of several components, the default first."""
+        default, replicates = self.default_interval, spread.replicates
+        if replicates is None:
+            return dict(spread.curves)
+        if default in ("percentile", "bca"):
+            return {"percentile": Percentile.of(replicates)}
+        if default in ("basic", "subsampling"):
+            return {default: basic(function.value, replicates)}
+        return dict(Spread.linearised(function, self).curves)
 
     def _heading(self) -> str:
         drawn = "" if self.replicates is None else f", {len(self.replicates)} replicates"

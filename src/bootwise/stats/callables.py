@@ -177,7 +177,9 @@ class OfData(_Called):
         """
         found, at = [], 0
         for sample in self.samples:
-            labels = [] if sample.cluster is None else sample.cluster.levels[sample.cluster.codes]
+            labels: Any = (
+                [] if sample.cluster is None else sample.cluster.levels[sample.cluster.codes]
+            )
             for array in sample.arrays:
                 names = getattr(array, "column_names", None) or getattr(array, "columns", [])
                 candidates = {name: array[name] for name in names} if is_frame(array) else {}
