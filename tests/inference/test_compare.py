@@ -94,3 +94,12 @@ def test_vector_statistics_are_compared_component_by_component():
     assert result.names[:3] == ("mean: a - control", "sd: a - control", "mean: b - control")
     spread = frame.groupby("arm")["y"].std()
     assert result.estimate[3] == pytest.approx(spread["b"] - spread["control"])
+
+
+@pytest.mark.parametrize("statistic", [lambda x: x.mean(), bw.weighted(lambda x, w: w @ x)])
+@pytest.mark.parametrize("paired", [True, False])
+def test_a_function_of_one_array_is_applied_to_each(statistic, paired):
+    data, options = (Y[:30], Y[30:60]), {"paired": paired, "n_resamples": 99, "rng": 0}
+    result, expected = (bw.compare(data, own, **options) for own in (statistic, "mean"))
+    assert result.names == ("data[1] - data[0]",)
+    np.testing.assert_allclose(result.replicates, expected.replicates, atol=1e-12)

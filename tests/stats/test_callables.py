@@ -62,7 +62,7 @@ def test_frames_reach_the_function_in_their_own_library(make):
 def test_cluster_labels_that_the_function_uses_as_values_are_left_alone():
     frame = pd.DataFrame({"year": np.arange(30) // 3 + 2000, "y": Y})
     result = bw.bootstrap(frame, lambda d: d["year"].mean(), cluster="year", **FEW)
-    assert result.replicates.min() > 2000
+    assert result.replicates.min() > 2000 and "so they were kept" in result.notes[0]
 
 
 def test_strata_keep_their_places():

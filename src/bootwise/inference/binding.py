@@ -12,8 +12,9 @@ from bootwise.data.rows import Groups
 from bootwise.schemes.design import Design
 from bootwise.stats import containers
 from bootwise.stats.base import Builtin, Functional
-from bootwise.stats.callables import OfData, OfWeights, Weighted, is_metric, n_required
+from bootwise.stats.callables import OfData, OfWeights
 from bootwise.stats.compose import SideBySide
+from bootwise.stats.functions import Weighted, arity, is_metric
 from bootwise.stats.learners import by_sample_weight, is_estimator
 from bootwise.stats.ranks import two_classes
 from bootwise.stats.sample import Sample
@@ -82,17 +83,15 @@ def bind(
     if isinstance(statistic, Builtin):
         return _builtin(statistic, samples[0], design)
     weighs = any(sample.mass is not None for sample in samples)
-    if each and not isinstance(statistic, Weighted):
-        arity, sample = n_required(statistic), samples[0]
-        if arity in (1, 2) and len(sample.arrays) > arity and len(samples) == 1:
-            members = []
-            for j in range(arity - 1, len(sample.arrays)):
-                own = replace(sample, arrays=(*sample.arrays[: arity - 1], sample.arrays[j]))
-                members.append(
-                    bind(statistic, [own], design, vectorized=vectorized, real_weights=real_weights)
-                )
-                label(members[-1], containers.columns(sample.arrays[j], sample.stems[j])[0][0])
-            return SideBySide(members)
+    sample, shared = samples[0], arity(statistic) - 1 if each else -1
+    if shared in (0, 1) and len(sample.arrays) > shared + 1 and len(samples) == 1:
+        members = []
+        for array, stem in zip(sample.arrays[shared:], sample.stems[shared:], strict=True):
+            own = [replace(sample, arrays=(*sample.arrays[:shared], array), is_tuple=shared > 0)]
+            member = bind(statistic, own, design, vectorized=vectorized, real_weights=real_weights)
+            label(member, containers.columns(array, stem)[0][0])
+            members.append(member)
+        return SideBySide(members)
     if not isinstance(statistic, Weighted) and (weighs or real_weights) and len(samples) == 1:
         statistic = by_sample_weight(statistic) or statistic
     if isinstance(statistic, Weighted):

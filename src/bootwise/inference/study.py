@@ -12,8 +12,8 @@ from bootwise.inference.binding import Statistic, bind, classes, label, recognis
 from bootwise.schemes.design import Design
 from bootwise.stats import containers
 from bootwise.stats.base import Builtin, Functional
-from bootwise.stats.callables import Weighted, n_required
 from bootwise.stats.compose import Independent, SideBySide
+from bootwise.stats.functions import Weighted, arity
 from bootwise.stats.learners import Refit
 from bootwise.stats.sample import ROLES, Sample
 
@@ -107,7 +107,7 @@ class Study:
             return Part(rebind(own, Design.joined(designs)), own, rebind)
 
         first, groups = rows[0], []
-        separately = isinstance(statistic, Builtin) or (each and n_required(statistic) == 1)
+        separately = isinstance(statistic, Builtin) or (each and arity(statistic) == 1)
         if len(rows) > 1 and separately:
             groups = [containers.columns(s.arrays[0], s.stems[0])[0][0] for s in rows]
             groups = groups if len(set(groups)) == len(groups) else [s.stems[0] for s in rows]
@@ -134,6 +134,7 @@ class Study:
             label(member, str(group))
         if members and len(parts) == 1:
             parts[0].functional.names = tuple(name for own in members for name in own.names)
+        notes += [note for own in parts for member in own.functional.parts for note in member.notes]
         study = cls(samples, statistic, parts, groups, tuple(dict.fromkeys(notes)))
         study._check_estimates()
         return study

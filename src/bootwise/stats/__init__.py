@@ -7,7 +7,7 @@ from typing import Any
 
 from bootwise.checks import check_choice
 from bootwise.stats.base import Builtin
-from bootwise.stats.callables import weighted
+from bootwise.stats.functions import weighted
 from bootwise.stats.learners import estimator
 from bootwise.stats.moments import cov, kurtosis, mean, pearson, ratio, sharpe, skew, std, var
 from bootwise.stats.order import quantile, trimmed_mean

@@ -41,6 +41,7 @@ class Functional:
     compiled = True  # False for a user's function, which holds the GIL and may depend on order
     bounds = UNBOUNDED
     last_error = ""
+    notes: tuple[str, ...] = ()
 
     def at(self, weights: Floats) -> Floats:
         """T at (b, units) weights, of shape (b, k). It is not finite where T is undefined."""

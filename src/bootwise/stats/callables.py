@@ -1,9 +1,6 @@
 """The user's own functions: of the resampled data, or of the data and weights."""
 
-import inspect
-import sys
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass
 from functools import cached_property, partial
 from typing import Any
 
@@ -18,53 +15,8 @@ from bootwise.schemes import Scheme
 from bootwise.schemes.design import Design
 from bootwise.stats import containers
 from bootwise.stats.base import Choice, Functional
+from bootwise.stats.functions import Weighted, is_metric, n_required, parameters
 from bootwise.stats.sample import Sample
-
-
-@dataclass(frozen=True)
-class Weighted:
-    """A statistic ``function(data, w)``; see `weighted`."""
-
-    function: Callable[..., Any]
-    vectorized: bool = False
-
-
-def weighted(function: Callable[..., Any], *, vectorized: bool = False) -> Weighted:
-    """Mark ``function(data, w)`` as a statistic of the data and of weights that sum to 1.
-
-    That admits it to the Bayesian bootstrap, survey weights, the delta method and ABC. For a tuple
-    of arrays it may also take ``(x, y, w)``. For independent samples ``w`` is a tuple, each part
-    summing to 1. A ``vectorized`` function takes ``w`` of shape (b, n) and returns (b,) or (b, k).
-
-    >>> import bootwise as bw
-    >>> bw.delta([1.0, 2, 6], bw.weighted(lambda x, w: w @ x)).estimate
-    3.0
-    """
-    if not callable(function):
-        raise TypeError(f"weighted needs a function of (data, w), got {function!r}")
-    return Weighted(function, vectorized)
-
-
-def parameters(function: Any) -> Mapping[str, inspect.Parameter]:
-    """The parameters of a function, or none if it does not tell."""
-    try:
-        return inspect.signature(function).parameters
-    except (TypeError, ValueError):
-        return {}
-
-
-def n_required(function: Any) -> int:
-    """How many arrays a function must be given; 0 if it does not tell, or takes any number."""
-    listed = parameters(function).values()
-    if any(p.kind is p.VAR_POSITIONAL for p in listed):
-        return 0
-    positional = [p for p in listed if p.kind < p.VAR_POSITIONAL and p.name != "axis"]
-    return sum(p.default is p.empty for p in positional)
-
-
-def is_metric(function: Any, name: str) -> bool:
-    """Whether ``function`` is scikit-learn's metric of that name."""
-    return function is getattr(sys.modules.get("sklearn.metrics"), name, None)
 
 
 class _Called(Functional):
@@ -199,7 +151,13 @@ class OfData(_Called):
         with np.errstate(all="ignore"):
             value = self._each(self.function, [self._arguments(rows, fresh)], 1)[0]
         self.last_error = ""
-        return found if np.allclose(value, self.estimate, rtol=1e-9, atol=0) else []
+        if np.allclose(value, self.estimate, rtol=1e-9, atol=0):
+            return found
+        self.notes = (
+            "The function uses the values of the cluster labels, so they were kept; if it also "
+            "groups by them, it will merge the copies of a cluster that is drawn twice.",
+        )
+        return []
 
     @cached_property
     def _members(self) -> tuple[Ints, Ints, Ints]:

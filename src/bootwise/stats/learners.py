@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from bootwise.results.values import name_of
-from bootwise.stats.callables import Weighted, parameters
+from bootwise.stats.functions import Weighted, parameters
 
 
 class Refit:
