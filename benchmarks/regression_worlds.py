@@ -14,13 +14,18 @@ ERRORS = {
     "Laplace": stats.laplace(),
     "t3": stats.t(3),
     "exponential": stats.expon(),
-    "lognormal": stats.lognorm(0.8),
 }
 LOSSES = {"squared": "squared", "Huber": "huber", "absolute": "l1", "q.9": bw.losses.Quantile(0.9)}
 
 
-def predictors(kind, n, k, rng):
-    """k columns, without the intercept."""
+def cluster_labels(n, count):
+    """Clusters whose sizes spread about twentyfold."""
+    sizes = np.exp(3 * np.arange(count) / count)
+    return np.searchsorted(sizes.cumsum() / sizes.sum(), (np.arange(n) + 0.5) / n)
+
+
+def predictors(kind, n, k, rng, clusters=0):
+    """k columns, without the intercept. The first is constant within a cluster."""
     X = rng.standard_normal((n, k))
     if kind == "elliptical":
         X *= rng.exponential(np.sqrt(0.5), (n, 1))
@@ -32,12 +37,15 @@ def predictors(kind, n, k, rng):
     elif kind == "fixed effects":
         dummies = max(k - 3, 0)
         X[:, k - dummies :] = np.arange(n)[:, None] % (dummies + 1) == np.arange(1, dummies + 1)
+    if clusters:
+        X[:, 0] = 0
+        X += rng.standard_normal((clusters, k))[cluster_labels(n, clusters)]
     return X
 
 
 @dataclass(frozen=True)
 class World:
-    """One cell of a coverage grid. The design is drawn afresh with each data set."""
+    """One cell of a coverage grid."""
 
     loss: str
     n: int
@@ -51,11 +59,24 @@ class World:
     def p(self):
         return max(round(self.kappa * self.n), 2)
 
-    def draw(self, rng, X=None):
-        """Predictors, response and clusters; ``X`` fixes the design."""
+    @property
+    def label(self):
+        parts = [
+            f"{self.design} design" * (self.design != "Gaussian"),
+            {"equal": "", "outliers": "5% outliers"}.get(
+                self.variance, f"variance by {self.variance}"
+            ),
+            f"{self.clusters} clusters" * (self.clusters > 0),
+        ]
+        return ", ".join(filter(None, parts)) or f"{self.errors} errors"
+
+    def draw(self, X, rng):
+        """The predictors ``X``, a response and the clusters."""
         n = self.n
-        X = predictors(self.design, n, self.p - 1, rng) if X is None else X
         errors = ERRORS[self.errors].rvs(n, random_state=rng) - centre(self.loss, self.errors)
+        cluster = cluster_labels(n, self.clusters) if self.clusters else None
+        if self.clusters:
+            errors += 0.7 * rng.standard_normal(self.clusters)[cluster]
         if self.variance == "predictor":
             errors *= np.sqrt(0.3 + X[:, 0] ** 2)
         elif self.variance == "leverage":
@@ -63,14 +84,7 @@ class World:
             errors *= np.sqrt(leverage / leverage.mean())
         elif self.variance == "outliers":
             errors += (rng.random(n) < 0.05) * rng.choice([-1, 1], n) * rng.uniform(10, 50, n)
-        if not self.clusters:
-            return X, errors, None
-        # Sizes spread about twentyfold; the first predictor is constant within a cluster.
-        sizes = np.exp(3 * np.arange(self.clusters) / self.clusters)
-        cluster = np.searchsorted(sizes.cumsum() / sizes.sum(), (np.arange(n) + 0.5) / n)
-        shared = rng.standard_normal((self.clusters, self.p))[cluster]
-        X = np.c_[shared[:, 1], (X + shared[:, 1:])[:, 1:]]
-        return X, errors + 0.7 * shared[:, 0], cluster
+        return X, errors, cluster
 
 
 @cache

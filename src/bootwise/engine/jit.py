@@ -9,7 +9,14 @@ F = TypeVar("F", bound=Callable[..., Any])
 
 
 def _compile(function: F, **options: Any) -> F:
-    options |= {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
+    # Without inlining, a fresh kernel calls its callees as first compiled, and a cached one as
+    # optimised again with it. Their sums may then be ordered differently, and the last bits differ.
+    options |= {
+        "nogil": True,
+        "error_model": "numpy",
+        "no_cfunc_wrapper": True,
+        "forceinline": True,
+    }
     try:
         return cast(F, numba.njit(cache=True, **options)(function))
     except RuntimeError:  # neither the package nor the home folder can hold a cache

@@ -35,10 +35,16 @@ def hat_blocks(basis: Floats, cluster: Groups) -> Iterator[tuple[Ints, Floats, F
         yield rows, vectors, np.clip(values, 0, 1)
 
 
-def adjusted_for_leverage(basis: Floats, cluster: Groups, columns: Floats) -> Floats:
-    """``(I - H_gg)**-0.5 @ columns`` in each cluster, without what the cluster alone determines."""
-    out = columns.copy()
+def adjusted_for_leverage(
+    basis: Floats, cluster: Groups, columns: Floats, caution: float = 0.0
+) -> Floats:
+    """``(I - H_gg)**-0.5 @ columns`` in each cluster, without what the cluster alone determines.
+
+    Where leverage is above average, the power grows by ``caution``: from CR2 at 0 to CR3 at 0.5.
+    """
+    out, average = columns.copy(), 1 - basis.shape[1] / len(basis)
     for rows, vectors, leverage in hat_blocks(basis, cluster):
-        gain = np.where(1 - leverage > EXACT_LEVERAGE, np.maximum(1 - leverage, 1e-20) ** -0.5, 0)
+        slack = np.where(1 - leverage > EXACT_LEVERAGE, 1 - leverage, np.inf)
+        gain = slack**-0.5 * np.clip(average / slack, 1, 10) ** caution
         out[rows] += vectors @ ((gain - 1)[..., None] * (vectors.mT @ columns[rows]))
     return out

@@ -50,7 +50,7 @@ class Design:
         spread[spread == 0] = 1
         scaled = np.subtract(matrix, centre, order="C")
         scaled /= spread
-        constant = np.where(np.arange(p) == first, 1 / np.where(size > 0, high, 1), 0)
+        constant = np.where(np.arange(p) == first, 1 / np.where(high != 0, high, 1), 0)
         to_scaled = (np.eye(p) - np.outer(constant, centre)) / spread
 
         root = None if weights is None else np.sqrt(relative)[:, None]

@@ -1,5 +1,7 @@
 """From a formula and a frame to a response and a design matrix."""
 
+import ast
+import unicodedata
 import warnings
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
@@ -13,12 +15,13 @@ from formulaic.errors import DataMismatchWarning, FormulaicError
 from formulaic.parser import DefaultFormulaParser
 from formulaic.parser.types import Factor, Token
 from formulaic.transforms import TRANSFORMS
-from formulaic.utils.variables import get_required_variables
+from formulaic.utils.code import sanitize_variable_names
 
 from bootwise.arrays import Floats
 from bootwise.checks import check_size, suggestion
 from bootwise.data.frames import as_floats, to_pandas
 
+_BUILTINS = ("abs", "float", "int", "len", "list", "max", "min", "range", "round", "str")
 _NUMBERS = ("integer", "floating", "mixed-integer-float", "decimal", "boolean")
 
 
@@ -39,16 +42,20 @@ def parse(formula: str, columns: Sequence[str], reserved: Collection[str] = ()) 
     """The formula, with ``.`` standing for the other ``columns`` that are not ``reserved``."""
     with _plain_errors():
         tokens = list(DefaultFormulaParser().get_tokens(formula))
+        seen: set[str] = set()
+        taken = set(reserved)
         for before, token in zip([None, *tokens], tokens, strict=False):
-            if token.kind is Token.Kind.OPERATOR and token.token in ("^", "**"):
-                if before is not None and before.token != ")":
-                    raise ValueError(
-                        f"{before.token}{token.token} crosses terms and does not raise to a power; "
-                        f"write I({before.token}**2) for a square"
-                    )
-            elif token.kind in (Token.Kind.NAME, Token.Kind.PYTHON):
-                _check_known(_names(token.token, token.kind is Token.Kind.NAME, columns), columns)
-        available = [name for name in columns if name not in reserved]
+            if token.kind in (Token.Kind.NAME, Token.Kind.PYTHON):
+                seen |= _names(token.token, token.kind is Token.Kind.NAME, columns)
+            elif token.token.startswith("~"):
+                taken |= seen  # formulaic itself misses the y of scale(y)
+            elif token.token in ("^", "**") and before is not None and before.token != ")":
+                raise ValueError(
+                    f"{before.token}{token.token} crosses terms and does not raise to a power; "
+                    f"write I({before.token}**2) for a square"
+                )
+        _check_known(seen, columns)
+        available = [name for name in columns if name not in taken]
         parsed: Any = Formula.from_spec(
             formula, context={"__formulaic_variables_available__": available}
         )
@@ -76,9 +83,26 @@ def _names(expression: str, is_name: bool, columns: Sequence[str]) -> set[str]:
     """The data's names in one factor, which is a bare name or Python code."""
     if is_name:
         return {expression}
-    variables = get_required_variables(expression, TRANSFORMS)
-    names = {str(v) if str(v) in columns else str(v).partition(".")[0] for v in variables}
-    return {name for name in names if name in columns or name not in TRANSFORMS}
+    spellings = {_as_python(name): name for name in columns} | {name: name for name in columns}
+    quoted: dict[str, str] = {}
+    nodes = list(ast.walk(ast.parse(sanitize_variable_names(expression, {}, quoted), mode="eval")))
+    calls = [node for node in nodes if isinstance(node, ast.Call)]
+    owners = [c.func for c in calls] + [n.value for n in nodes if isinstance(n, ast.Attribute)]
+    names = {ast.literal_eval(c.args[0]) for c in calls if ast.unparse(c.func) == "Q" and c.args}
+    for node in nodes:
+        if isinstance(node, ast.Attribute) and (dotted := ast.unparse(node)) in spellings:
+            raise ValueError(f"inside a function, write the column {dotted} in backticks")
+        if isinstance(node, ast.Name):
+            name = quoted.get(node.id, spellings.get(node.id, node.id))
+            provided = name in TRANSFORMS or name in _BUILTINS
+            if not provided or (name in spellings and node not in owners):
+                names.add(name)
+    return names
+
+
+def _as_python(name: str) -> str:
+    """Python reads identifiers in this form, in which a micro sign is a Greek mu."""
+    return unicodedata.normalize("NFKC", name)
 
 
 def _check_known(names: set[str], columns: Sequence[str]) -> None:
@@ -105,7 +129,7 @@ class FormulaEncoder:
                 )
         with _plain_errors():
             return np.asarray(
-                self.spec.get_model_matrix(_prepared(frame[self.needed])), dtype=float
+                self.spec.get_model_matrix(_prepared(frame, self.spec.formula)), dtype=float
             )
 
 
@@ -113,8 +137,8 @@ def evaluate(
     parsed: Any, frame: pd.DataFrame
 ) -> tuple[Floats, Floats, FormulaEncoder, dict[str, list[int]]]:
     """The response, the design, the encoder of new rows, and each term's columns."""
-    frame = _prepared(frame)
-    for name in columns_read(parsed.rhs, list(frame.columns)):
+    columns, frame = list(frame.columns), _prepared(frame, [*parsed.lhs, *parsed.rhs])
+    for name in columns_read(parsed.rhs, columns):
         if frame[name].dtype.kind == "O":
             levels = frame[name].nunique()
             if levels == len(frame) > 2:
@@ -126,7 +150,7 @@ def evaluate(
         raise ValueError(f"the response {parsed.lhs} must be one column of numbers; recode it")
     spec = matrices.rhs.model_spec
     terms = {str(term): list(columns) for term, columns in spec.term_indices.items()}
-    encoder = FormulaEncoder(spec, columns_read(parsed.rhs, list(frame.columns)))
+    encoder = FormulaEncoder(spec, columns_read(parsed.rhs, columns))
     return (
         np.asarray(matrices.lhs, dtype=float)[:, 0],
         np.asarray(matrices.rhs, dtype=float),
@@ -135,27 +159,30 @@ def evaluate(
     )
 
 
-def _prepared(frame: pd.DataFrame) -> pd.DataFrame:
-    """Columns in the two types that formulaic reads rightly: doubles, and factors."""
-    changed = {}
-    for name, kind in frame.dtypes.items():
-        if isinstance(kind, np.dtype) and kind.kind in "biuf":
-            continue
-        values = frame[name]
-        if isinstance(kind, pd.CategoricalDtype):
-            changed[name] = values.cat.remove_unused_categories()
-        elif kind.kind in "mM":
-            raise TypeError(
-                f"column {name!r} holds dates or times; convert it to numbers or labels"
-            )
-        elif pd.api.types.infer_dtype(values) in _NUMBERS:
-            changed[name] = as_floats(values, f"column {name!r}")
-        elif pd.api.types.infer_dtype(values).startswith("mixed"):
-            raise TypeError(f"column {name!r} mixes numbers and text; make it one or the other")
-        else:
-            changed[name] = values.astype(object)
-    return (
-        pd.DataFrame({**frame, **changed}).reset_index(drop=True)
-        if changed
-        else frame.reset_index(drop=True)
-    )
+def _prepared(frame: pd.DataFrame, terms: Any) -> pd.DataFrame:
+    """The columns that ``terms`` read, as factors or as doubles, since integers could overflow."""
+    expressions = {factor.expr for term in terms for factor in term.factors}
+    columns = list(frame.columns)
+    labels = {
+        n for text in expressions if text.startswith("C(") for n in _names(text, False, columns)
+    }
+    prepared = {}
+    for name in columns_read(terms, columns):
+        values = frame[name].reset_index(drop=True)
+        if isinstance(values.dtype, pd.CategoricalDtype):
+            values = values.cat.remove_unused_categories()
+        elif name not in labels:
+            values = _numbers_or_labels(values, name)
+        prepared[name] = prepared[_as_python(name)] = values
+    return pd.DataFrame(prepared, index=pd.RangeIndex(len(frame)), copy=False)
+
+
+def _numbers_or_labels(values: pd.Series, name: str) -> Any:
+    kind = pd.api.types.infer_dtype(values)
+    if kind in _NUMBERS:
+        return as_floats(values, f"column {name!r}")
+    if kind.startswith("mixed"):
+        raise TypeError(f"column {name!r} mixes numbers and text; make it one or the other")
+    if kind.startswith(("date", "time", "period")):
+        raise TypeError(f"column {name!r} holds dates or times; convert it to numbers, or use C()")
+    return values.astype(object)

@@ -15,6 +15,9 @@ from bootwise.data.rows import Groups
 from bootwise.regression.clusters import adjusted_for_leverage, summing_matrix
 from bootwise.regression.design import squared_lengths
 
+# CR2 is too small when the clusters of high leverage also vary most. This is halfway to CR3.
+_CAUTION = 0.25
+
 
 @dataclass(frozen=True, eq=False)
 class ClusterVariance:
@@ -39,7 +42,7 @@ class ClusterVariance:
 
     @cached_property
     def _adjusted(self) -> Floats:
-        return adjusted_for_leverage(self.basis, self.cluster, self.basis)
+        return adjusted_for_leverage(self.basis, self.cluster, self.basis, _CAUTION)
 
     @cached_property
     def _scores(self) -> Floats:

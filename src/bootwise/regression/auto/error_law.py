@@ -68,7 +68,7 @@ def fit_error_law(
     pools = np.split(
         np.argsort(blurred), np.unique(np.rint(_POOLS * len(errors)).astype(int))[1:-1]
     )
-    blurs = np.array([blurred[rows].mean() for rows in pools])
+    blurs = np.array([min(blurred[rows].mean(), 0.999) for rows in pools])
     masses = np.array([len(rows) / len(errors) for rows in pools])
     bounds = np.median(errors) + np.array([-_GROSS, _GROSS])
     usable = (errors > bounds[0]) & (errors < bounds[1])

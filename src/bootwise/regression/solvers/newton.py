@@ -71,7 +71,7 @@ def minimise(
     work, changes = np.empty(n), np.empty(n)
     direction, outer_move, factor = np.empty(p), np.empty(p), np.empty((p, p))
     size_of_shift = 0.0
-    for _ in range(200 + 4 * p):
+    for iteration in range(200 + 4 * p):
         size = 0.0
         for i in range(n):
             score = min(max(residuals[i], low), high)
@@ -90,8 +90,8 @@ def minimise(
         add_gram(basis, changes, -1.0, gram)
         for i in range(n):
             included[i] += changes[i]
-        # Damping that fades with the gradient carries the search across flat stretches.
-        ridge = max(_DAMPING * gradient / size, 1e-11)
+        # Damping carries the search across flat stretches; it fades so as not to zigzag there.
+        ridge = max(_DAMPING * gradient / size * 0.5 ** max(iteration - 10, 0), 1e-11)
         copy(gram, factor)
         for j in range(p):
             factor[j, j] += ridge
