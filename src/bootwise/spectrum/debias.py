@@ -71,7 +71,8 @@ class Component:
         below, above = self._groups
         # A tie only ever lowers the level; where it seems not to, the group ends in a tiny gap.
         level = np.maximum.accumulate(self.below.level[::-1])[::-1]
-        return float(np.mean(level[below] * np.exp(self.above[0].offset[above])))
+        level = level[below] * np.exp(self.above[0].offset[above])
+        return float(np.maximum(level, self.below.pooled[below]).mean())
 
     def limits(self, share: bool) -> tuple[Floats, Floats]:
         """The lower and upper limits at `SCORES`."""
@@ -102,6 +103,8 @@ class Analysis:
             components = decompose(self.lengths.balance(rows, correlation), self.plain.rank)
             self.balanced = Moments(rows, components, True, correlation)
         self.pvalues = separation_pvalues(self.balanced)
+        if self.lengths.unequal and self.lengths.skewed:  # balancing them can fake a component
+            self.pvalues = np.maximum(self.pvalues, separation_pvalues(self.plain))
         self.n_separated = int(np.count_nonzero(self.pvalues < LEVEL))
 
     def components(self, count: int) -> list[Component]:

@@ -44,7 +44,8 @@ def lanczos(
             continue
         _top_values(diagonal[: max(steps - _CHECK_EVERY, 1)], side, before, 0, count - 1)
         _top_values(diagonal[:steps], side, values, 0, count - 1)
-        if (converged := (values - before <= _TOLERANCE * values).all(axis=0)).all():
+        converged = np.asarray((values - before <= _TOLERANCE * values).all(axis=0))
+        if converged.all():
             break
     weights = np.zeros((size, count, steps))
     _tridiagonal_vectors(diagonal[:steps], side[:steps], values, weights)

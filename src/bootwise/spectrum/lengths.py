@@ -16,14 +16,24 @@ from bootwise.theory.domain import bisect
 _DIRECTIONS = 10
 # The shortest rows point at the error of the centre, so they are not stretched to full length.
 _SHORTEST = 0.05
+# Standard deviations by which the centre's squared distance from the mean may exceed its own mean.
+_ASYMMETRY = 5
 
 
 @dataclass(frozen=True, eq=False)
 class Lengths:
-    """``squared`` row lengths of mean 1, measured over ``dimension`` effective directions."""
+    """``squared`` row lengths of mean 1, measured over ``dimension`` effective directions.
+
+    They are taken from the mean under the weights ``centring``. Rows are balanced by the root of
+    their ``precision``, which is 1 / ``squared`` except in the shortest. They are ``skewed`` if
+    the short ones do not gather around the plain mean.
+    """
 
     squared: Floats
     dimension: float
+    centring: Floats
+    precision: Floats
+    skewed: bool
 
     @classmethod
     def of(cls, scores: Floats, p: int) -> "Lengths":
@@ -39,16 +49,28 @@ class Lengths:
 
     @classmethod
     def _along(cls, scores: Floats, scaling: Floats, p: int) -> "Lengths":
-        """Measure the rows about their precision-weighted centre."""
-        squares = scores**2
+        """Measure the rows about their precision-weighted centre, if they are symmetric about it."""
+        n, squares = len(scores), scores**2
         norms = squared = squares @ scaling
         for _ in range(10):
             precision = _precision(squared)
-            centre = precision @ scores / precision.sum()
-            squared = np.maximum(norms - 2 * (scores @ (scaling * centre)) + scaling @ centre**2, 0)
-        values = scaling * (_precision(np.maximum(squared, np.median(squared))) @ squares)
-        concentration = (values @ values) / values.sum() ** 2 - 1 / (len(scores) - 1)
-        return cls(squared / squared.mean(), 1 / max(concentration, 1 / p))
+            centring = precision / precision.sum()
+            centre = centring @ scores
+            offset = scaling @ centre**2
+            squared = np.maximum(norms - 2 * (scores @ (scaling * centre)) + offset, 0)
+        precision = _precision(squared)
+        values = scaling * squares.mean(axis=0)
+        skewed = bool(offset * n > values.sum() + _ASYMMETRY * np.sqrt(2 * values @ values))
+        if skewed:
+            # Counts and sparse data: the short rows crowd in one corner, away from the mean, and
+            # would make a component of it if they were stretched.
+            squared, centring = norms, np.full(n, 1 / n)
+            typical = np.minimum(norms, np.quantile(norms, 1 - _SHORTEST)).mean()
+            precision = 1 / np.maximum(norms, typical)
+        values = scaling * (np.minimum(precision, np.median(precision)) @ squares)
+        concentration = (values @ values) / values.sum() ** 2 - 1 / (n - 1)
+        dimension = 1 / max(concentration, 1 / p)
+        return cls(squared / squared.mean(), dimension, centring, precision, skewed)
 
     @property
     def unequal(self) -> bool:
@@ -58,8 +80,9 @@ class Lengths:
 
     def balance(self, rows: Floats, correlation: bool) -> Floats:
         """``rows`` brought to a common length."""
-        precision = _precision(self.squared)
-        balanced = (rows - precision @ rows / precision.sum()) * np.sqrt(precision)[:, None]
+        factors = np.sqrt(self.precision / np.median(self.precision))
+        balanced = (rows - self.centring @ rows) * factors[:, None]
+        balanced -= balanced.mean(axis=0)
         return unit_variance(balanced) if correlation else balanced
 
     def factors(self) -> Floats:
@@ -82,5 +105,6 @@ def _scaling(scores: Floats) -> Floats:
 
 
 def _precision(squared: Floats) -> Floats:
-    # Where many rows sit at the centre, as zeros do in sparse data, a quantile is no floor.
-    return 1 / np.maximum(squared, max(np.quantile(squared, _SHORTEST), 1e-4 * squared.mean()))
+    short, long = np.quantile(squared, [_SHORTEST, 1 - _SHORTEST])
+    # Where many rows sit at the centre, as zeros do in sparse data, a low quantile is no floor.
+    return 1 / np.maximum(squared, max(short, 1e-4 * long, 1e-14 * squared.mean()))

@@ -43,7 +43,7 @@ class Ties:
     Attributes
     ----------
     members : (groups, r), 1 for the sample eigenvalues in each group
-    level : the estimate of the group's population value
+    level, pooled : the group's population value, from eigenvalue ``k`` and from all members
     spread : of the group's sample eigenvalues about their mean
     offset : how far the tie alone typically moves the log of sample eigenvalue ``k``
     noise : the variance that the lower spectrum adds to ``log(level)``
@@ -56,6 +56,7 @@ class Ties:
     size: Ints
     members: Floats
     level: Floats
+    pooled: Floats
     spread: Spread
     offset: Floats
     noise: Floats
@@ -83,15 +84,16 @@ class Ties:
         inflation = np.maximum(inflation / (1 + push) ** 2, 1)
         kurtosis = _within_kurtosis(moments, members, k)
         total = members @ values
-        spread = Spread.of(size, df / inflation / kurtosis, side)
+        cross = push * df_below / np.maximum(ratio.sum(axis=1), 1e-300)
+        pushes = moments.repulsion[stop, stop] - moments.repulsion[start, stop]
+        pooled = total / (size + cross * pushes / df_below)
+        own = moments.own_noise(k) if side > 0 else 0
+        spread = Spread.of(size, df / inflation / kurtosis, side, own)
         depressed = (side > 0) * _DEPRESSION * np.sqrt(size / df) * (size - 1) / (size + _LARGE)
         debiased = values[k] / (1 + push * (1 + depressed))
         # Left uninflated, the spread is that of the sample eigenvalues themselves, or a bit more.
-        raw = Spread.of(size, df / kurtosis, side)
+        raw = Spread.of(size, df / kurtosis, side, own)
         if side > 0:
-            cross = push * df_below / np.maximum(ratio.sum(axis=1), 1e-300)
-            pushes = moments.repulsion[stop, stop] - moments.repulsion[start, stop]
-            pooled = total / (size + cross * pushes / df_below)
             widest = np.maximum.accumulate(np.r_[0, -np.diff(values[k:])])[stop - k - 1]
             against = np.maximum(
                 spread.score(np.log(debiased / pooled)),
@@ -99,10 +101,12 @@ class Ties:
             )
         else:
             against = raw.score(np.log(total / size / values[k]))
-        unbalanced = members @ moments.variances / total
-        level = debiased * unbalanced * np.exp(-side * spread.median) * moments.df / df
+        restore = members @ moments.variances / total * moments.df / df
+        level, pooled = debiased * np.exp(-side * spread.median) * restore, pooled * restore
         noise = 2 * kurtosis * (inflation - 1) / (size * df)
-        return cls(moments, k, side, size, members, level, spread, raw.median, noise, against)
+        return cls(
+            moments, k, side, size, members, level, pooled, spread, raw.median, noise, against
+        )
 
     def largest(self, z: Floats, most: float = np.inf) -> Ints:
         """The index of the largest group, of at ``most`` that size, not ruled out at each score."""
@@ -118,6 +122,8 @@ class Ties:
         """The limits at `SCORES`, for the eigenvalue or for its share of the total variance."""
         moments, gradient = self.moments, self.gradient(share)
         variance = np.einsum("gj,gj->g", gradient @ moments.covariance, gradient) + self.noise
+        # The error of the mean: all that is left where every squared score is the same.
+        variance += 4 * ((gradient * moments.variances) ** 2).sum(axis=1) / moments.df**2
         group = self.largest(np.maximum(SCORES + _TIE_MARGIN, RESOLVED))
         # Where sizes are skipped, the largest plausible one may lie up to the next.
         group += np.r_[np.diff(self.size) > 1, False][group]
@@ -148,8 +154,11 @@ def ties_above(moments: Moments, k: int) -> list[Ties]:
     A very close neighbour below pushes by an amount so variable that the limit is lower without
     it, and leaving a neighbour out only ever errs upward.
     """
-    dropped = [count for count in _NEIGHBOURS_DROPPED if count < moments.rank - k]
-    return [Ties.of(moments, k, -1, count) for count in dropped]
+    below = moments.values[k + 1 :]
+    # Sampling all but never puts two this close; whitening or an orthogonal design does.
+    touching = np.count_nonzero(below > moments.values[k] * (1 - 0.1 * moments.df ** (-2 / 3)))
+    counts = [touching + more for more in _NEIGHBOURS_DROPPED if touching + more <= len(below)]
+    return [Ties.of(moments, k, -1, count) for count in counts]
 
 
 def _sizes(most: int) -> Ints:

@@ -62,6 +62,15 @@ class Moments:
         squares = self.components.scores**2 / (self.df * self.values)
         return squares.T @ squares * (n * (n + 1) / (n - 1))
 
+    def own_noise(self, k: int) -> float:
+        """The variance of log eigenvalue ``k`` beyond what elliptical rows would give it.
+
+        It is large for a component that is one sparse or heavy-tailed column.
+        """
+        own, others = self.kurtosis[k, k], np.delete(self.kurtosis[k], k)
+        elliptical = 3 * max(others.sum() / max(len(others), 1), 1)
+        return max(own - elliptical * (1 + 3 / np.sqrt(self.df)), 0) / self.df
+
     @cached_property
     def influence(self) -> Floats:
         """(n, r): each row's influence on each of the `variances`."""

@@ -64,7 +64,9 @@ def _gap(moments: Moments, k: int) -> float:
     if len(values) < 3:
         return 1.0
     observed = float(gap_statistic(np.cbrt(values)))
-    pvalue = _tail("mixed", len(values), observed)
+    # Nor does a gap count that the component's own heavy tails could have made.
+    chance = ndtr(-np.log(values[0] / values[1]) / np.sqrt(moments.own_noise(k) + 1e-30))
+    pvalue = max(_tail("mixed", len(values), observed), float(chance))
     window = np.log(values[1 : _WINDOW + 1])
     if window.std() > _UNMIXED * np.sqrt(len(window) / (moments.df - k)):
         return max(pvalue, _tail("independent", len(values), observed))

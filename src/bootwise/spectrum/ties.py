@@ -28,8 +28,11 @@ class Spread:
     gap: Floats  # the mean of the relative gap between the extreme eigenvalue and the next
 
     @classmethod
-    def of(cls, size: Ints, df: Floats, side: int) -> "Spread":
-        """For the largest (``side=1``) or smallest (-1) of ``size``, on ``df`` rows."""
+    def of(cls, size: Ints, df: Floats, side: int, noise: float = 0) -> "Spread":
+        """For the largest (``side=1``) or smallest (-1) of ``size``, on ``df`` rows.
+
+        ``noise`` is any further variance of the extreme eigenvalue's logarithm.
+        """
         if side < 0:
             df = np.maximum(df, size + 2.0)  # or the smallest would be zero
         df = np.maximum(df, 1)
@@ -39,9 +42,9 @@ class Spread:
         own = np.where(size > 1, 1 - 2 * np.cbrt(size - 0.5) / (size * _TW_VARIANCE), 1)
         return cls(
             np.where(size > 1, np.maximum(mean, 0), 0),
-            np.where(size > 1, scale * np.sqrt(_TW_VARIANCE * own), 0),
+            np.where(size > 1, np.sqrt(scale**2 * _TW_VARIANCE * own + noise), 0),
             np.minimum(_TW_SKEW / own**1.5, _RAYLEIGH_SKEW),
-            scale * (_TW_GAP + _SMALL_GROUP_GAP / size),
+            np.sqrt((scale * (_TW_GAP + _SMALL_GROUP_GAP / size)) ** 2 + noise),
         )
 
     def excess(self, z: Floats) -> Floats:
