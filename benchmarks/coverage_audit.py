@@ -1,0 +1,133 @@
+"""The audit against direct simulation, on problems whose true miss rates can be counted.
+
+    python benchmarks/coverage_audit.py squared|Huber|statistics|pca [--checkpoints FOLDER]
+
+Each problem is audited from a few independent data sets, as different users would bring them.
+"""
+
+import argparse
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from regression_worlds import LOSSES, World, predictors
+
+import bootwise as bw
+
+AUDITS = 4
+
+
+def compare(name, draw, truth, procedures, analyse, groups, datasets, options, folder):
+    """A row per method and group: the direct miss rate, then what the audits found."""
+    audits = [
+        bw.audit(analyse(draw(rng), rng), methods=list(procedures), rng=rng, workers=1, **options)
+        for rng in map(np.random.default_rng, range(100, 100 + AUDITS))
+    ]
+    for method, procedure in procedures.items():
+        direct = bw.simulate(
+            draw,
+            truth,
+            {method: procedure},
+            n_datasets=datasets(method),
+            groups={group: columns for group, (columns, _) in groups.items()},
+            rng=0,
+            workers=1,
+            checkpoint=folder and folder / f"{name}-{method}.jsonl",
+        ).summary()
+        for group, (_, names) in groups.items():
+            found = pd.DataFrame([audit.summary(names).loc[method] for audit in audits])
+            true, rates = direct.loc[method, group], 100 * found.miss_rate
+            verdicts = ", ".join(f"{n} {v}" for v, n in found.verdict.value_counts().items())
+            print(
+                f"| {name} | {method} | {group} "
+                f"| {100 * true.miss_rate:.1f} ± {100 * true.miss_rate_mc:.1f} "
+                f"| {rates.mean():.1f} ({rates.min():.1f}–{rates.max():.1f}) | {verdicts} |",
+                flush=True,
+            )
+
+
+def regression(loss, folder):
+    """500 rows of one fixed Gaussian design; unequal variances are 0.3 + x1²."""
+    errors = "normal" if loss == "squared" else "Laplace"
+    for variance in ("equal", "predictor"):
+        for kappa in (0.05, 0.3, 0.5):
+            world = World(loss, 500, kappa, errors=errors, variance=variance)
+            X = predictors("Gaussian", 500, world.p - 1, np.random.default_rng(1))
+
+            def fit(y, rng, method="classical", X=X):
+                options = {
+                    "n_resamples": 199 if loss == "squared" else 99,
+                    "rng": rng,
+                    "workers": 1,
+                }
+                return bw.regress(X, y, loss=LOSSES[loss], method=method, **options)
+
+            # One coefficient needs far more data sets than all the slopes pooled.
+            groups, counts = {"slopes": (slice(1, None), None)}, {"pairs": 40, "other": 100}
+            methods = ["residual", "pairs", "auto"]
+            if variance == "predictor":
+                groups["x1"], counts = (1, "x1"), {"pairs": 300, "auto": 500, "other": 2000}
+                methods.append("standardized")
+            if loss != "squared":
+                counts = {name: min(max(count // 2, 40), 400) for name, count in counts.items()}
+            compare(
+                f"{loss}, {'equal' if variance == 'equal' else 'unequal'}, {kappa}",
+                lambda rng, world=world, X=X: world.draw(rng, X)[1],
+                0.0,
+                {method: partial(fit, method=method) for method in methods},
+                fit,
+                groups,
+                lambda method, counts=counts: counts.get(method, counts["other"]),
+                {} if loss == "squared" else {"n_datasets": 20, "n_resamples": 99},
+                folder,
+            )
+
+
+def statistics(folder):
+    correlated = partial(np.random.Generator.multivariate_normal, mean=[0, 0], size=20)
+    problems = {
+        "normal mean, n = 10": (lambda rng: rng.normal(size=10), "mean", 0.0),
+        "lognormal mean, n = 30": (lambda rng: rng.lognormal(size=30), "mean", np.exp(0.5)),
+        "normal median, n = 15": (lambda rng: rng.normal(size=15), "median", 0.0),
+        "correlation, n = 20": (partial(correlated, cov=[[1, 0.6], [0.6, 1]]), "pearson", 0.6),
+        "uniform maximum, n = 200": (lambda rng: rng.random(200), "max", 1.0),
+    }
+    for name, (draw, statistic, truth) in problems.items():
+
+        def fit(x, rng, scheme=None, statistic=statistic):
+            return bw.bootstrap(x, statistic, scheme=scheme, n_resamples=999, rng=rng, workers=1)
+
+        procedures = {"auto": fit, "percentile": partial(fit, scheme="multinomial")}
+        groups, options = {"": (0, None)}, {"n_datasets": 500}
+        compare(name, draw, truth, procedures, fit, groups, lambda _: 2000, options, folder)
+
+
+def pca(folder):
+    for p, top in ((5, 3.0), (30, 2.0), (30, 7.0)):
+        sd = np.sqrt(np.r_[top, np.ones(p - 1)])
+
+        def fit(rows, rng, method="auto"):
+            return bw.pca(rows, 1, method=method, n_resamples=99, rng=rng, workers=1)
+
+        compare(
+            f"100 × {p}, top eigenvalue {top:g}",
+            lambda rng, sd=sd: sd * rng.standard_normal((100, len(sd))),
+            top,
+            {"auto": fit, "bootstrap": partial(fit, method="bootstrap")},
+            fit,
+            {"PC1": (0, "PC1")},
+            lambda _: 600,
+            {"n_datasets": 150, "n_resamples": 99},
+            folder,
+        )
+
+
+if __name__ == "__main__":
+    parts = {loss: partial(regression, loss) for loss in ("squared", "Huber")}
+    parts |= {"statistics": statistics, "pca": pca}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("part", choices=parts)
+    parser.add_argument("--checkpoints", type=Path)
+    arguments = parser.parse_args()
+    parts[arguments.part](arguments.checkpoints)

@@ -1,0 +1,124 @@
+"""The world of a regression: the user's design, weights, clusters and loss, with new errors."""
+
+from functools import partial
+
+import numpy as np
+
+from bootwise.arrays import Floats
+from bootwise.engine.run import Run
+from bootwise.regression.model import Model
+from bootwise.regression.regress import METHODS, ROWS_ONLY
+from bootwise.regression.result import LinearResult, RegressionResult
+from bootwise.regression.solvers.least_squares import LeastSquaresFit
+from bootwise.studies.audit.errors import Errors
+from bootwise.studies.audit.world import Method, World
+
+_REWEIGHTING = ("pairs", "weighted", "bayesian")
+_NEW_ERRORS = ("residual", "standardized", "predicted", "deconvolution", "wild")
+_LEAVING_OUT = ("predicted", "deconvolution", "jackknife", "corrected-jackknife")
+# Under this many entries in the design, a fit spends its time in Python and not in kernels.
+_SMALL = 20_000
+
+
+def regression_world(result: LinearResult) -> World:
+    """The fits are equivariant, so the true coefficients may as well be zero."""
+    model, design, matrix = result._model, result._model.design, result._matrix
+    errors, pooled = Errors.of(model), result.names
+    if isinstance(result, RegressionResult):
+        slopes = (name for name, c in zip(result.names, design.constant, strict=True) if not c)
+        pooled = tuple(slopes) or pooled
+    else:
+        matrix = np.vstack([matrix, np.eye(design.p)])
+    names = [name for name in METHODS if not (model.cluster and name in ROWS_ONLY)]
+    squared = isinstance(model.fit, LeastSquaresFit)
+    return World(
+        title=f"{model.loss} regression, {design.n} rows and {design.p} coefficients",
+        assumptions=_assumptions(model, errors),
+        names=result.names,
+        truth=np.zeros(len(matrix)),
+        pooled=pooled,
+        draw=errors.draw,
+        methods=tuple(
+            Method(name, (name,), partial(_infer, model, matrix, name), *_costs(model, name))
+            for name in names
+        ),
+        own=result.method if result.method in names else "auto",
+        budget=30 if squared else 200,
+        datasets=(20, 1000),
+        estimator=Method("fits", ("fits",), partial(_estimate, model, matrix), _fit_seconds(model)),
+        holds_gil=model.fit.holds_gil or design.basis.size < _SMALL,
+    )
+
+
+def _refit(model: Model, response: Floats) -> Model:
+    return Model.of(model.design, response, model.loss, model.cluster, model.strata)
+
+
+def _estimate(model: Model, matrix: Floats, response: Floats, *_: object, **__: object) -> tuple:
+    return matrix @ _refit(model, response).coefficients, np.nan, np.nan, np.nan
+
+
+def _infer(
+    model: Model,
+    matrix: Floats,
+    name: str,
+    response: Floats,
+    rng: np.random.Generator,
+    n_resamples: int,
+    level: float,
+) -> tuple:
+    model = _refit(model, response)
+    found = METHODS[name](model, Run.start(rng, 1, False), n_resamples)
+    result = LinearResult.of(
+        model, found.uncertainty, matrix, names=("",) * len(matrix), method=name
+    )
+    return result.estimate, result.se, *result.interval(level)
+
+
+def _fit_seconds(model: Model) -> float:
+    design = model.design
+    if isinstance(model.fit, LeastSquaresFit):
+        return 2e-4 + design.n * (1e-7 + 3e-9 * design.p)
+    return 5e-4 + 5e-8 * design.basis.size + 2 * model.fit.seconds()
+
+
+def _costs(model: Model, name: str) -> tuple[float, float]:
+    """The seconds of a method apart from its replicates, and of each of those."""
+    fit, n, p = model.fit, model.design.n, model.design.p
+    squared = isinstance(fit, LeastSquaresFit)
+    fixed = _fit_seconds(model) + 5e-4 + 2e-10 * p**3
+    if name == "auto":
+        fixed += 1e-3 + 1e-7 * n * p + 2e-10 * n * p * p + 6e-8 * min(n, 1500, 100 * p) ** 2
+        fixed += 0 if squared else 0.03 + 3e-6 * n + 1e-9 * n * p * p
+    if name in _LEAVING_OUT:
+        each = model.cluster.count * fit.seconds() if model.cluster else n * fit.seconds_left_out()
+        fixed += each + 2e-10 * n * p * p + 0.02 * (name == "deconvolution")
+    if name not in _REWEIGHTING + _NEW_ERRORS:
+        return fixed, 0.0
+    refit = fit.seconds(name in _REWEIGHTING) * 2
+    return fixed, refit + 5e-8 * p
+
+
+def _assumptions(model: Model, errors: Errors) -> tuple[str, ...]:
+    low, middle, high, first, third = np.quantile(errors.pool, [0.025, 0.5, 0.975, 0.25, 0.75])
+    if model.tied or model.scale == 0:
+        shape = "The errors are the residuals themselves, with their ties."
+    else:
+        shape = (
+            "The errors share one shape, recovered from the leave-one-out errors. Its tails reach "
+            f"{(middle - low) / (third - first):.1f} interquartile ranges below the median and "
+            f"{(high - middle) / (third - first):.1f} above at 2.5% (normal: 1.5)."
+        )
+    spread = "The errors have equal variances, as no pattern stood out."
+    if errors.drivers:
+        spread = (
+            f"The errors' standard deviation depends on {', '.join(errors.drivers)}, and varies "
+            f"{errors.scales.max() / errors.scales.min():.1f}-fold over the rows."
+        )
+    dependence = "The rows are independent."
+    if model.cluster:
+        dependence = (
+            f"The {model.cluster.count} clusters are independent, and any two errors within one "
+            f"have correlation {errors.correlation:.2f}. The slopes are the same in all."
+        )
+    return "The linear model is true, and the design is fixed as it is.", shape, spread, dependence
