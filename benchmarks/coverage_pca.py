@@ -24,7 +24,7 @@ SPECTRA = {f"c = {c}": (c, 1, False) for c in (0, 0.9, 1.5, 3, 11)} | {
     "spread, c = 0": (0, 1, True),
     "spread, c = 3": (3, 1, True),
 }
-BOOTSTRAP_ROWS, BOOTSTRAP_DATASETS, BOOTSTRAP_RESAMPLES = ("gaussian", "exponential"), 100, 199
+BOOTSTRAP_ROWS, BOOTSTRAP_DATASETS, BOOTSTRAP_RESAMPLES = ("gaussian", "exponential"), 50, 199
 
 
 def population(n, p, c, tied, spread):

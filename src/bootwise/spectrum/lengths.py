@@ -49,7 +49,7 @@ class Lengths:
 
     @classmethod
     def _along(cls, scores: Floats, scaling: Floats, p: int) -> "Lengths":
-        """Measure the rows about their precision-weighted centre, if they are symmetric about it."""
+        """Measure the rows about their precision-weighted centre, unless they are skewed."""
         n, squares = len(scores), scores**2
         norms = squared = squares @ scaling
         for _ in range(10):

@@ -158,7 +158,7 @@ def ties_above(moments: Moments, k: int) -> list[Ties]:
     # Sampling all but never puts two this close; whitening or an orthogonal design does.
     touching = np.count_nonzero(below > moments.values[k] * (1 - 0.1 * moments.df ** (-2 / 3)))
     counts = [touching + more for more in _NEIGHBOURS_DROPPED if touching + more <= len(below)]
-    return [Ties.of(moments, k, -1, count) for count in counts]
+    return [Ties.of(moments, k, -1, int(count)) for count in counts]
 
 
 def _sizes(most: int) -> Ints:

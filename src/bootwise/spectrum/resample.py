@@ -43,7 +43,9 @@ class Features:
     def __call__(self, spectra: Floats, traces: Floats | None = None) -> Floats:
         """(b, m) from (b, at least k) descending eigenvalues, which are all if no ``traces``."""
         top = spectra[:, : self.options.n_components]
-        with np.errstate(invalid="ignore"):  # a resample of one repeated row has no shares
+        with np.errstate(
+            divide="ignore", invalid="ignore"
+        ):  # a resample of one repeated row has no shares
             columns = [
                 top * self.unit,
                 top / (spectra.sum(1) if traces is None else traces)[:, None],

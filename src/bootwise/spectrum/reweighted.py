@@ -79,7 +79,8 @@ class Reweighted:
         else:
             defined = np.ones(len(counts), dtype=bool)
             scale = np.broadcast_to(1 / np.sqrt(total - 1), means.shape)
-            variance = np.maximum(second[:, 0] - np.einsum("bd,bd->b", means, means), 0)
+            variance = second[:, 0] - np.vecdot(means, means)
+            variance[variance <= 1e-12 * second[:, 0]] = 0  # copies of one row, up to rounding
             traces = variance * (total / (total - 1))[:, 0]
         values, vectors = np.zeros((len(counts), self.count)), np.zeros_like(means)
         left = np.ones(len(counts), dtype=bool)

@@ -75,7 +75,7 @@ def _gap(moments: Moments, k: int) -> float:
 
 def _tail(null: str, size: int, observed: float) -> float:
     """The tail probability of the `gap_statistic` of ``size`` values. The table holds logs."""
-    table, at = _table(), np.log(observed + 1e-9)
+    table, at = _table(), np.log(max(observed, 1e-9))
     tails = table["tails"]
     quantiles = [np.interp(np.log(size), table["sizes"], column) for column in table[null].T]
     # Beyond the table, a power law: the true tail falls at least as fast.

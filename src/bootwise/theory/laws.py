@@ -1,7 +1,7 @@
 """Probability laws as quadrature rules."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -11,10 +11,14 @@ from bootwise.arrays import Floats
 
 @dataclass(frozen=True, eq=False)
 class Law:
-    """``values`` with their ``probabilities``: E f(X) is ``f(values) @ probabilities``."""
+    """``values`` with their ``probabilities``: E f(X) is ``f(values) @ probabilities``.
+
+    A rule cannot tell that a moment is infinite, so it keeps any SciPy distribution as ``source``.
+    """
 
     values: Floats
     probabilities: Floats
+    source: Any = None
 
     @property
     def mean(self) -> float:
@@ -74,4 +78,4 @@ def _of_distribution(law: Any, what: str, fineness: float) -> Law:
         rule = _from_quantiles(law.ppf, law.isf, fineness)
     if not (np.isfinite(rule.values).all() and math.isclose(rule.probabilities.sum(), 1)):
         raise ValueError(f"the distribution of {what} has no finite quantiles; check its arguments")
-    return rule
+    return replace(rule, source=law)

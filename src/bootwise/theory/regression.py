@@ -8,7 +8,7 @@ where prox is the proximal map of c times the loss (El Karoui, Bean, Bickel, Lim
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -66,7 +66,7 @@ class Risk:
 
         if np.ndim(self.kappa):
             raise ValueError(f"a law needs a single kappa, got {np.size(self.kappa)}; pass one")
-        centres = Law(self._errors.values - self.shift, self._errors.probabilities)
+        centres = replace(self._errors, values=self._errors.values - self.shift)
         return ResidualLaw(centres, self.r, self.loss, c)()
 
 
@@ -98,7 +98,7 @@ def risk(loss: Any, errors: Any, kappa: ArrayLike, *, intercept: bool = False) -
     # The nodes must lie closer together than r, which falls with the root of kappa.
     law = as_law(errors, "errors", fineness=np.clip(np.sqrt(1e-3 / ratios.min(initial=1)), 1, 300))
     if isinstance(loss, Squared):
-        mean, variance = _mean_and_variance(errors, law, "squared loss")
+        mean, variance = _mean_and_variance(law, "squared loss")
         c = ratios / (1 - ratios)
         r = np.sqrt(c * (variance + (not intercept) * mean**2))
         shift = np.full_like(c, mean * intercept)
@@ -121,7 +121,7 @@ def relative_risk(loss: Any, errors: Any, kappa: ArrayLike, resampled: str = "pr
     check_choice("resampled", resampled, ("predicted", "gaussian"))
     true = risk(loss, errors, kappa)
     law, ratios = true._errors, np.asarray(true.kappa)
-    mean, variance = _mean_and_variance(errors, law, "rescaling")
+    mean, variance = _mean_and_variance(law, "rescaling")
     others = []
     for ratio, r in zip(ratios.flat, np.ravel(true.r), strict=True):
         kept = np.sqrt(variance / (variance + r**2)) if resampled == "predicted" else 0
@@ -152,9 +152,9 @@ def best_loss(
     return np.fromiter(losses, dtype=object)[np.argmin(risks, axis=0)]
 
 
-def _mean_and_variance(errors: Any, law: Law, purpose: str) -> tuple[float, float]:
-    if hasattr(errors, "ppf"):
-        mean, variance = float(errors.mean()), float(errors.var())
+def _mean_and_variance(law: Law, purpose: str) -> tuple[float, float]:
+    if law.source is not None:
+        mean, variance = float(law.source.mean()), float(law.source.var())
     else:
         mean, variance = law.mean, float((law.values - law.mean) ** 2 @ law.probabilities)
     if not 0 < variance < np.inf:

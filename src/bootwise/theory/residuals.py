@@ -58,6 +58,9 @@ class ResidualLaw(rv_continuous):
         return self.loss.prox(errors + self.r * random_state.standard_normal(size), self.c)
 
     def _munp(self, n: int) -> float:
+        # The residuals' tails are those of the errors.
+        if self.errors.source is not None and not np.isfinite(self.errors.source.moment(n)):
+            return np.nan if n % 2 else np.inf
         nodes = np.linspace(-7, 7, 281)
         mass = np.exp(-(nodes**2) / 2)
         values = self.loss.prox(self.errors.values[:, None] + self.r * nodes, self.c)

@@ -1,0 +1,144 @@
+"""What the default reports, against known populations."""
+
+import numpy as np
+import pytest
+from scipy import linalg, stats
+
+import bootwise as bw
+from bootwise.spectrum.ties import Spread
+
+SETS = 120
+SLICE = {
+    "white": (100, np.ones(30), False),
+    "near the threshold": (100, np.r_[1.8, np.ones(29)], False),
+    "clear": (100, np.r_[7, np.ones(29)], False),
+    "tied": (100, np.r_[7, 7, 7, np.ones(27)], False),
+    "spread out": (100, np.linspace(1.5, 0.5, 30), False),
+    "two levels": (100, np.repeat([3.0, 1], 20), False),
+    "wide": (40, np.r_[16, np.ones(79)], False),
+    "five columns": (200, np.r_[1.5, np.ones(4)], False),
+    "long rows": (150, np.ones(45), True),
+    "long rows and a spike": (150, np.r_[7, np.ones(44)], True),
+}
+
+
+@pytest.mark.parametrize("name", SLICE)
+def test_coverage_and_false_components(name):
+    (n, values, long_rows), rng = SLICE[name], np.random.default_rng(len(name))
+    missed, found, reach = [], [], []
+    for _ in range(SETS):
+        x = rng.standard_normal((n, len(values))) * np.sqrt(values)
+        result = bw.pca(x * (rng.exponential(0.5**0.5, (n, 1)) if long_rows else 1), 1)
+        low, high = np.c_[result.eigenvalues.interval(), result.explained.interval()]
+        truth = values[0] / np.array([1, values.sum()])
+        missed.append((truth < low) | (truth > high))
+        found.append(result.n_separated > 0)
+        reach.append(high[0] / result.sample_eigenvalues[0])
+    # The targets of 8% and 7%, plus two Monte Carlo errors.
+    assert np.mean(missed, axis=0).max() <= 0.13
+    assert np.median(reach) < 2
+    if name in ("white", "spread out", "two levels", "long rows"):
+        assert np.mean(found) <= 0.11
+    elif values[0] >= 7:
+        assert np.mean(found) >= 0.95
+
+
+def test_a_strong_spike_gets_nearly_the_exact_interval_of_a_variance(spiked):
+    result = bw.pca(spiked(2000, 10, 400), 1)
+    exact = result.sample_eigenvalues[0] * 1999 / stats.chi2(1999).ppf([0.975, 0.025])
+    np.testing.assert_allclose(np.ravel(tuple(result.interval())), exact, rtol=0.005)
+
+
+def test_debiasing_and_overlap_match_the_limit_theory(spiked):
+    results = [bw.pca(spiked(200, 100, 4, rng=seed), 1) for seed in range(60)]
+    sample, estimate, overlap, true_overlap = np.mean(
+        [
+            (r.sample_eigenvalues[0], r.estimate[0], r.overlaps[0], r.loadings[0, 0] ** 2)
+            for r in results
+        ],
+        axis=0,
+    )
+    assert sample == pytest.approx(bw.theory.spike_map(4, 0.5), rel=0.04)
+    assert estimate == pytest.approx(4, rel=0.04)
+    assert overlap == pytest.approx(true_overlap, abs=0.02)
+
+
+def test_labels(spiked):
+    result = bw.pca(spiked(400, 60, 30, 8, 8))
+    assert result.labels == ("clear", "tied", "tied", "bulk", "bulk")
+    centre, scale = bw.theory.top_eigenvalue_scaling(400, 57)
+    assert result.n_separated == 3
+    assert np.all(result.pvalues[:3] < 0.001) and np.all(result.pvalues[3:] > 0.05)
+    assert -4 < (result.noise_edge - centre) / scale < 2
+    assert result.interval().low[3] < 1 < result.interval().high[3]
+    assert bw.pca(result.data, 1).n_separated == 3
+
+
+@pytest.mark.parametrize("size", [2, 5, 40])
+def test_the_spread_of_a_tie_matches_simulation(size):
+    x = np.random.default_rng(0).standard_normal((3000 if size < 10 else 600, 100, size))
+    values = np.linalg.eigvalsh(x.swapaxes(1, 2) @ x)
+    spread = Spread.of(np.array(size), np.array(100.0), 1)
+    scores = spread.score(np.log(values[:, -1] / values.mean(axis=1)))
+    assert 0.01 < np.mean(scores > 1.645) < 0.08
+
+
+def test_a_component_hidden_by_long_rows_is_recovered(spiked):
+    x = spiked(300, 150, 4) * np.random.default_rng(1).exponential(0.5**0.5, (300, 1))
+    assert np.linalg.eigh(np.cov(x.T))[1][0, -1] ** 2 < 0.3
+    result = bw.pca(x, 2)
+    assert result.labels == ("clear", "bulk")
+    assert result.loadings[0, 0] ** 2 > 0.7
+    assert any("the loadings too" in note for note in result.notes)
+
+
+def test_a_rare_cluster_is_a_component_and_not_long_rows(spiked):
+    x = spiked(500, 100, 1, 4)
+    x[:10, 0] += 30
+    result = bw.pca(x, 2)
+    assert result.estimate == pytest.approx([1 + 900 * 0.02 * 0.98, 4], rel=0.2)
+
+
+@pytest.mark.parametrize("correlation", [False, True])
+@pytest.mark.parametrize(("n", "p", "density"), [(300, 50, 0.05), (500, 10, 0.03)])
+def test_sparse_noise_has_no_components(n, p, density, correlation):
+    rng = np.random.default_rng(0)
+    data = (rng.random((n, p)) < density for _ in range(30))
+    assert sum(bw.pca(x, 1, correlation=correlation).n_separated > 0 for x in data) <= 4
+
+
+def test_correlation_coverage():
+    rng, matrix = np.random.default_rng(0), linalg.toeplitz(0.6 ** np.arange(5))
+    truth, root = np.linalg.eigvalsh(matrix)[::-1], np.linalg.cholesky(matrix).T
+    data = (rng.standard_normal((100, 5)) @ root * [1, 10, 100, 1, 1] for _ in range(SETS))
+    low, high = np.stack([tuple(bw.pca(x, correlation=True).interval()) for x in data], axis=1)
+    assert np.mean((truth < low) | (truth > high), axis=0).max() <= 0.11
+    assert np.median(high[:, 0] - low[:, 0]) < 0.9
+
+
+def test_loadings_cover():
+    rng, missed = np.random.default_rng(0), []
+    truth = np.cos(np.arange(40)) / np.linalg.norm(np.cos(np.arange(40)))
+    for _ in range(40):
+        x = rng.standard_normal((120, 40)) + 2 * rng.standard_normal((120, 1)) * truth
+        loading = bw.pca(x, 1).loading(0)
+        aligned, (low, high) = truth * np.sign(truth @ loading.estimate), loading.interval()
+        missed.append((aligned < low) | (aligned > high))
+    assert 0.02 < np.mean(missed) < 0.08
+
+
+def test_whitened_data_have_eigenvalues_of_one(spiked):
+    x = spiked(60, 12)
+    result = bw.pca(np.linalg.qr(x - x.mean(axis=0))[0] * np.sqrt(59), 1)
+    low, high = result.interval()
+    assert result.estimate[0] == pytest.approx(1) and low[0] < 1 < high[0] < 2
+
+
+def test_pvalues_agree_with_intervals(spiked):
+    result = bw.pca(spiked(100, 20, 5), 3)
+    for part in (result.eigenvalues, result.explained):
+        for level in (0.5, 0.9, 0.99):
+            low, high = part.interval(level)
+            assert np.all(part.pvalue(low * 0.999) < 1 - level)
+            assert np.all(part.pvalue(high * 0.999) > 1 - level)
+    assert np.all(result.explained.interval(alternative="greater").high <= 1)
