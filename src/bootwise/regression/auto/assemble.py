@@ -33,15 +33,17 @@ def _least_squares(model: Model, fit: LeastSquaresFit) -> Sandwich:
     root = np.sqrt(design.weights)
     basis = root[:, None] * design.basis if design.is_weighted else design.basis
     residuals = root * fit.residuals
+    working = np.full(n, fit.sigma**2)
+    matters = design.leverage.max() > NEGLIGIBLE_LEVERAGE or model.cluster is not None
+    modelled = matters and fit.sigma > 0
+    if modelled:
+        working = scale_model.least_squares_variances(design, residuals)
     variance: Variance
     if model.cluster:
-        variance = ClusterVariance(basis, residuals, root, model.cluster, np.inf)
+        shared = np.sqrt(working) / fit.sigma if modelled else np.ones(n)
+        variance = ClusterVariance(basis, residuals, shared, model.cluster, np.inf)
     else:
-        working = np.full(n, fit.sigma**2)
-        expected = working * (1 - design.leverage)
-        if design.leverage.max() > NEGLIGIBLE_LEVERAGE and fit.sigma > 0:
-            working = scale_model.least_squares_variances(design, residuals)
-            expected = expected_squares(basis, working)
+        expected = expected_squares(basis, working) if modelled else working * (1 - design.leverage)
         variance = RowVariance(basis, working, expected, residuals**2, np.ones(n), n - p)
     return Sandwich(design.transform, variance, Bias(np.zeros(p), np.zeros((p, p))))
 
@@ -61,7 +63,7 @@ def _robust(model: Model) -> Sandwich:
     residuals = design.weights * fit.scores / np.sqrt(weights)
     variance: Variance
     if model.cluster:
-        shared = cavity.weights / np.sqrt(weights)
+        shared = cavity.weights / np.sqrt(weights) * cavity.scales / cavity.scales.mean()
         variance = ClusterVariance(basis, residuals, shared, model.cluster, counting_df)
     else:
         working = cavity.weights**2 * cavity.variances / weights

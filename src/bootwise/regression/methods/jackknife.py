@@ -45,7 +45,7 @@ def _inference(method: str, model: Model, changes: Floats, root: Floats, note: s
     failed = np.isnan(changes).sum(axis=0)
     if failed.all():
         raise ValueError(
-            f'leaving out a {unit} leaves every coefficient undetermined; use method="auto"'
+            f'a fit without one {unit} was singular or did not converge; use method="auto"'
         )
     if model.cluster:
         note = (

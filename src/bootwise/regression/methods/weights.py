@@ -1,7 +1,7 @@
 """Methods that reweight rows, or whole clusters: pairs, calibrated weights and Bayesian."""
 
 from collections.abc import Callable
-from functools import partial
+from functools import lru_cache, partial
 
 import numpy as np
 
@@ -21,6 +21,7 @@ from bootwise.theory import weights as theory
 Law = Callable[[Units, Block], Floats]
 
 _DISTINCT_SHARE = 1 - np.exp(-1)
+_alpha = lru_cache(theory.calibrated_alpha)  # simulations ask for one p/n again and again
 
 
 def pairs(model: Model, run: Run, n_resamples: int) -> Inference:
@@ -37,7 +38,7 @@ def weighted(model: Model, run: Run, n_resamples: int) -> Inference:
     """Weights whose law makes the least-squares variance right at this p/n."""
     law: Law
     if model.kappa < theory.MAX_ALPHA_KAPPA - 0.01:
-        alpha = float(theory.calibrated_alpha(model.kappa))
+        alpha = float(_alpha(model.kappa))
         law = partial(_shifted_poisson, alpha)
         note = f"Weights are {1 - alpha:.3g} + {alpha:.3g} × Poisson(1). "
     else:

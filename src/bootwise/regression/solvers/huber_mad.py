@@ -77,10 +77,12 @@ def _minimise_each(
                 high = scale
             # The MAD is piecewise linear in the scale, so the secant method ends exactly.
             proposal = max(scale - excess * (scale - last) / (excess - last_excess), scale / 10)
-            if np.isnan(last) or not low < proposal < high:
-                proposal = scale + excess if low == 0 or high == np.inf else (low + high) / 2
-                if low == 0 and not np.isnan(last):
-                    proposal = min(proposal, 0.7 * scale)
+            if np.isnan(last):
+                proposal = max(scale + excess, scale / 10)
+            elif low > 0 and high < np.inf:
+                proposal = proposal if low < proposal < high else (low + high) / 2
+            elif not low < proposal < high:  # no bracket yet: go on in growing steps
+                proposal = max(scale + 3 * (scale - last), scale / 10)
             last, last_excess, scale = scale, excess, proposal
 
 
