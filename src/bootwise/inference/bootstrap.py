@@ -31,7 +31,9 @@ def bootstrap(
 
     Parameters
     ----------
-    data : an array with a row per observation, a pandas, polars or Arrow frame, or a tuple of them
+    data : an array with a row per observation, a pandas, polars or Arrow frame, or a tuple of them.
+        A Dask frame, a folder of Parquet files or `bootwise.parquet` is read partition by
+        partition, for the built-in functions of sums.
     statistic : a name such as ``"median"``, a value from `bootwise.stats`, a scikit-learn model,
         `bootwise.weighted`, or a function of the data, which gets a tuple's arrays as separate
         arguments. It may return a number, a sequence, a dict or a Series.
@@ -62,6 +64,8 @@ def bootstrap(
         data,
         statistic,
         scheme,
+        n_resamples,
+        run,
         paired=paired,
         vectorized=vectorized,
         nan_policy=nan_policy,

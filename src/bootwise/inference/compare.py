@@ -70,6 +70,8 @@ def compare(
         data,
         statistic,
         scheme,
+        n_resamples,
+        run,
         paired=paired,
         vectorized=vectorized,
         nan_policy=nan_policy,

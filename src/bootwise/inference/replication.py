@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -16,6 +17,7 @@ from bootwise.inference.default import choose
 from bootwise.inference.influence import evaluate
 from bootwise.inference.resampled import Resampled, draw
 from bootwise.inference.study import Part, Study
+from bootwise.partitioned.source import is_partitioned
 from bootwise.results import moments
 from bootwise.results.bca import is_degenerate
 from bootwise.results.composite import Deferred
@@ -35,7 +37,7 @@ class Replication:
     choices: Sequence[Choice]
     notes: Sequence[str]
 
-    @property
+    @cached_property
     def replicates(self) -> Floats:
         return np.hstack([part.replicates for part in self.parts])
 
@@ -48,10 +50,20 @@ class Replication:
 
 
 def prepare(
-    data: Any, statistic: Any, scheme: str | Scheme | None, **options: Any
+    data: Any,
+    statistic: Any,
+    scheme: str | Scheme | None,
+    n_resamples: int,
+    run: Run,
+    **options: Any,
 ) -> tuple[Study, Scheme | None]:
     """The study and the scheme, if one is named, refusing combinations that make no sense."""
     named = None if scheme is None else schemes.lookup(scheme)
+    if is_partitioned(data):
+        from bootwise.inference.pooled import pooled_study
+
+        total = check_count("n_resamples", n_resamples, minimum=2)
+        return pooled_study(data, statistic, named, total, run, **options), named
     refused: dict[str, str] = {}
     if isinstance(named, Blocks):
         refused["cluster"] = (
@@ -138,7 +150,10 @@ def textbook(resampled: Resampled, j: int, subsampled: bool = False) -> Choice:
 def _resample(
     part: Part, scheme: Scheme | None, total: int, run: Run, stream: str
 ) -> tuple[Resampled, list[str]]:
-    functional, notes = part.functional, []
+    functional = part.functional
+    notes: list[str] = []
+    if part.drawn is not None:
+        return Resampled(functional, Poisson(), part.drawn, run, stream), notes
     if scheme is None and functional.extreme:
         scheme = Subsample()
         notes.append("The bootstrap fails for a maximum or minimum, so subsampling was used.")

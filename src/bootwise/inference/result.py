@@ -80,13 +80,14 @@ class StatisticResult(Result):
         for name in ("estimate", "se", "bias", "replicates", "leave_out"):
             if functional.scalar and (value := fields.get(name)) is not None:
                 fields[name] = float(value[0]) if value.ndim == 1 else value[:, 0]
-        n_dropped = sum(sample.n_dropped for sample in study.samples)
+        n_dropped = study.n_dropped
         dropped = [f"Rows dropped for missing values: {n_dropped}."] if n_dropped else []
         return cls(
             names=functional.names,
             notes=tuple(dict.fromkeys([*dropped, *study.notes, *notes])),
             seed=run.seed,
-            n_rows=sum(sample.count for sample in study.samples),
+            n_rows=study.n_rows,
+            partitioned=study.partitioned,
             n_dropped=n_dropped,
             _functional=functional,
             _run=run,
@@ -121,6 +122,8 @@ class StatisticResult(Result):
     @cached_property
     def _influence(self) -> tuple[np.ndarray, Floats]:
         """The order of the units in the data, and the (units, k) influence values."""
+        if self.partitioned:
+            raise ValueError("influence values need the rows, and partitioned data keep only sums")
         design = self._functional.design
         linear = self._linear or linear_part(self._functional, self._run, design.n_units)
         return design.in_data_order, design.size * linear.slopes.T

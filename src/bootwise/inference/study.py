@@ -42,11 +42,15 @@ class Analysis:
 
 @dataclass(frozen=True, eq=False)
 class Part:
-    """Data that are resampled independently of all others, and their statistic."""
+    """Data that are resampled independently of all others, and their statistic.
+
+    ``drawn`` holds the Poisson replicates of partitioned data, which are drawn as they are read.
+    """
 
     functional: Functional
     samples: Sequence[Sample]
     rebind: Callable[[Sequence[Sample], Design], Functional]
+    drawn: Floats | None = None
 
     def evaluate(self, data: Any) -> Floats:
         """The statistic on other data of the same form."""
@@ -66,6 +70,7 @@ class Study:
     parts: Sequence[Part]
     groups: Sequence[Any]
     notes: tuple[str, ...]
+    partitioned = False
 
     @classmethod
     def of(
@@ -136,8 +141,16 @@ class Study:
             parts[0].functional.names = tuple(name for own in members for name in own.names)
         notes += [note for own in parts for member in own.functional.parts for note in member.notes]
         study = cls(samples, statistic, parts, groups, tuple(dict.fromkeys(notes)))
-        study._check_estimates()
+        study.check_estimates()
         return study
+
+    @property
+    def n_rows(self) -> int:
+        return sum(sample.count for sample in self.samples)
+
+    @property
+    def n_dropped(self) -> int:
+        return sum(sample.n_dropped for sample in self.samples)
 
     @cached_property
     def functional(self) -> Functional:
@@ -157,7 +170,7 @@ class Study:
             options["paired"] = not several
         return Analysis(procedure, data, self.statistic, options)
 
-    def _check_estimates(self) -> None:
+    def check_estimates(self) -> None:
         for functional in (part.functional for part in self.parts):
             for name, value in zip(functional.names, functional.estimate, strict=True):
                 if not np.isfinite(value):

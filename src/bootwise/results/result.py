@@ -42,6 +42,7 @@ class Result:
     notes : what was chosen and why, and anything that a reader should know
     seed : pass it as ``rng`` to repeat the run
     n_rows, n_dropped : rows used, and rows dropped as missing
+    partitioned : whether the data were read partition by partition, so that no rows are kept
     default_interval : the method that ``interval(method="auto")`` uses
     """
 
@@ -57,6 +58,7 @@ class Result:
     seed: int | None = None
     n_rows: int = 0
     n_dropped: int = 0
+    partitioned: bool = False
     # Interval methods beyond, or in place of, those that `_curve` derives from the fields above.
     _curves: Mapping[str, Curve] = field(default_factory=dict)
     _cov: Floats | None = None
@@ -184,6 +186,7 @@ class Result:
             seed=self.seed,
             n_rows=self.n_rows,
             n_dropped=self.n_dropped,
+            partitioned=self.partitioned,
             _curves=curves,
             _cov=spread.cov,
             _origin=(self, function),

@@ -102,6 +102,8 @@ class Design:
     @cached_property
     def segments(self) -> tuple[Ints, Ints]:
         """The edges of pieces of strata that fit the cache, and the stratum of each piece."""
+        if self.n_units <= SEGMENT:
+            return self.bounds, np.arange(self.n_strata)
         lengths = np.diff(self.bounds)
         pieces = -(-lengths // SEGMENT)
         stratum = np.repeat(np.arange(self.n_strata), pieces)

@@ -87,15 +87,16 @@ def segment_gather(
     key: np.uint64, first: int, edges: Ints, draws: Ints, slots: Ints, terms: Floats, out: Floats
 ) -> None:
     """`segment_sums` without the counts, which is faster for one or two terms."""
-    words = np.empty(CHUNK // 2, np.uint64)
+    words, streams = np.empty(CHUNK // 2, np.uint64), np.empty(out.shape[0], np.uint64)
     picks = words.view(np.uint32)
     for s in range(len(edges) - 1):
         own, n = terms[:, edges[s] : edges[s + 1]].copy(), edges[s + 1] - edges[s]
+        for b in range(out.shape[0]):  # ahead of their use, so that no short sum waits for one
+            streams[b] = bits(bits(key, first + b), s)
         for b in range(out.shape[0]):
-            stream = bits(bits(key, first + b), s)
             for at in range(0, draws[b, s], CHUNK):
                 size = min(CHUNK, draws[b, s] - at)
-                _fill(stream, at, size, n, words)
+                _fill(streams[b], at, size, n, words)
                 for j in range(len(own)):
                     t0 = t1 = t2 = t3 = 0.0  # four sums, so that no addition waits for the last
                     for i in range(size // 4):

@@ -1,6 +1,5 @@
 """The built-in functions of sums: means, moments, ratios and correlation."""
 
-from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 
@@ -11,24 +10,8 @@ from bootwise.checks import check_count
 from bootwise.results.exact import Binomial
 from bootwise.schemes.design import Design
 from bootwise.stats.base import UNBOUNDED, Builtin, Choice
+from bootwise.stats.recipes import OfSums, Profile, Recipe
 from bootwise.stats.sums import Sums
-
-Columns = Sequence[Floats]
-
-
-def _power_of_two(x: Floats) -> float:
-    return float(np.ldexp(1.0, np.frexp(max(x.max(), -x.min()))[1] - 1))
-
-
-def _standardised(x: Floats, mass: Floats | None, design: Design) -> tuple[Floats, float, float]:
-    """``x`` less one of its values and over a power of two, which keeps whole numbers exact."""
-    weights = mass if design.copies is None else design.per_row(design.copies)
-    middle = x.mean() if weights is None else x @ weights / weights.sum()
-    centre = x[np.abs(x - middle).argmin()]
-    centred = x - centre
-    scale = _power_of_two(centred)
-    centred /= scale
-    return centred, centre, scale
 
 
 def _variance(count: np.ndarray, first: np.ndarray, second: np.ndarray) -> np.ndarray:
@@ -44,15 +27,12 @@ def _unbias(count: np.ndarray, ddof: int) -> np.ndarray:
 class Mean(Sums):
     """The mean, which for data of two values is a proportion."""
 
-    def __init__(self, columns: Columns, mass: Floats | None, design: Design) -> None:
-        (x,) = columns
-        z, centre, scale = _standardised(x, mass, design)
-        terms = self.terms_of([1.0, z], mass, design)
+    def __init__(self, profile: Profile, terms: Floats, design: Design) -> None:
+        (x,) = profile.extents
+        centre, scale, two = x.centre, x.scale, x.two_valued
         super().__init__(terms, lambda s: centre + scale * (s[1] / s[0]), design)
-        self._ends = low, high = float(x.min()), float(x.max())
-        self._weighted = mass is not None
-        self._rows = design.size if design.copies is not None else len(x)
-        two = all(((part == low) | (part == high)).all() for part in (x[:64], x))
+        self._ends = low, high = x.low, x.high
+        self._plain, self._rows = profile.plain, profile.rows
         if two and {low, high} <= {0, 1}:
             self.bounds = (0.0, 1.0)
         elif two and low < high and self._rows >= 5:
@@ -68,8 +48,8 @@ class Mean(Sums):
             return None
         (low, high), design = self.bounds, self.design
         share = float((self.estimate[0] - low) / (high - low))
-        size, df = float(design.size), np.inf
-        if self._weighted or not design.is_simple:
+        size, df = float(self._rows), np.inf
+        if not self._plain:
             assert self.slopes is not None
             factor, freedom = design.expansion(self.slopes)
             variance = design.observed @ (self.slopes[0] * factor[0] / (high - low)) ** 2
@@ -87,27 +67,41 @@ class Mean(Sums):
 class Ratio(Sums):
     """A ratio of sums."""
 
-    def __init__(self, columns: Columns, mass: Floats | None, design: Design) -> None:
-        x, y = columns
-        top, bottom = _power_of_two(x), _power_of_two(y)
-        terms = self.terms_of([x / top, y / bottom], mass, design)
-        if y.min() >= 0:  # it is a mean of the units' ratios, weighted by their denominators
+    def __init__(self, profile: Profile, terms: Floats, design: Design) -> None:
+        x, y = profile.extents
+        top, bottom = x.scale, y.scale
+        if y.low >= 0:  # it is a mean of the units' ratios, weighted by their denominators
             design = replace(design, masses=terms[1])
         super().__init__(terms, lambda s: s[0] / s[1] * (top / bottom), design)
         self._reach = UNBOUNDED
-        if x.min() >= 0 and y.min() >= 0:  # a rate, or a share if no row's exceeds 1
-            self._reach = (0.0, 1.0 if design.size >= 10 and (x <= y).all() else np.inf)
+        if x.low >= 0 and y.low >= 0:  # a rate, or a share if no row's exceeds 1
+            self._reach = (0.0, 1.0 if design.size >= 10 and profile.ordered else np.inf)
 
     @property
     def reach(self) -> tuple[float, float]:
         return self._reach
 
 
-def _moment(kind: str, ddof: int, columns: Columns, mass: Floats | None, design: Design) -> Sums:
-    z, centre, scale = _standardised(columns[0], mass, design)
-    powers: list[Floats | float] = [1.0, z]
-    while len(powers) <= {"skew": 3, "kurtosis": 4}.get(kind, 2):
-        powers.append(powers[-1] * z)
+def _mean(profile: Profile) -> Recipe:
+    (extent,) = profile.extents
+    return Recipe(lambda x: [1.0, extent.standardised(x)], partial(Mean, profile))
+
+
+def _ratio(profile: Profile) -> Recipe:
+    top, bottom = (extent.scale for extent in profile.extents)
+    return Recipe(lambda x, y: [x / top, y / bottom], partial(Ratio, profile))
+
+
+def _moment(kind: str, ddof: int, profile: Profile) -> Recipe:
+    (extent,) = profile.extents
+    centre, scale = extent.centre, extent.scale
+
+    def values(x: Floats) -> list[Floats | float]:
+        z = extent.standardised(x)
+        powers: list[Floats | float] = [1.0, z]
+        while len(powers) <= {"skew": 3, "kurtosis": 4}.get(kind, 2):
+            powers.append(powers[-1] * z)
+        return powers
 
     def finish(s: np.ndarray) -> np.ndarray:
         mean, variance = s[1] / s[0], _variance(*s[:3]) * _unbias(s[0], ddof)
@@ -127,69 +121,73 @@ def _moment(kind: str, ddof: int, columns: Columns, mass: Floats | None, design:
 
     lowest = {"var": 0.0, "std": 0.0, "kurtosis": -2.0}.get(kind)
     bounds = UNBOUNDED if lowest is None else (lowest, np.inf)
-    return Sums(Sums.terms_of(powers, mass, design), finish, design, bounds)
+    return Recipe(values, lambda terms, design: Sums(terms, finish, design, bounds))
 
 
-def _covariance(ddof: int, columns: Columns, mass: Floats | None, design: Design) -> Sums:
-    (x, _, x_scale), (y, _, y_scale) = (_standardised(c, mass, design) for c in columns)
+def _products(profile: Profile, squares: bool, x: Floats, y: Floats) -> list[Floats | float]:
+    x, y = (extent.standardised(c) for extent, c in zip(profile.extents, (x, y), strict=True))
+    return [1.0, x, y, x * y, *([x * x, y * y] if squares else [])]
+
+
+def _covariance(ddof: int, profile: Profile) -> Recipe:
+    x_scale, y_scale = (extent.scale for extent in profile.extents)
 
     def finish(s: np.ndarray) -> np.ndarray:
         return (s[3] - s[1] * s[2] / s[0]) / s[0] * _unbias(s[0], ddof) * x_scale * y_scale
 
-    return Sums(Sums.terms_of([1.0, x, y, x * y], mass, design), finish, design)
+    values = partial(_products, profile, False)
+    return Recipe(values, lambda terms, design: Sums(terms, finish, design))
 
 
-def _correlation(columns: Columns, mass: Floats | None, design: Design) -> Sums:
-    x, y = (_standardised(c, mass, design)[0] for c in columns)
-
+def _correlation(profile: Profile) -> Recipe:
     def finish(s: np.ndarray) -> np.ndarray:
         spread = np.sqrt(_variance(s[0], s[1], s[4]) * _variance(s[0], s[2], s[5]))
         return (s[3] - s[1] * s[2] / s[0]) / s[0] / np.where(spread.real > 0, spread, np.nan)
 
-    terms = Sums.terms_of([1.0, x, y, x * y, x * x, y * y], mass, design)
-    return Sums(terms, finish, design, (-1.0, 1.0))
+    values = partial(_products, profile, True)
+    return Recipe(values, lambda terms, design: Sums(terms, finish, design, (-1.0, 1.0)))
 
 
 def mean() -> Builtin:
     """The mean; of 0/1 data, the proportion."""
-    return Builtin("mean", 1, Mean)
+    return Builtin("mean", 1, OfSums(_mean))
 
 
 def var(ddof: int = 0) -> Builtin:
     """The variance, with divisor n − ``ddof``."""
-    return Builtin("var", 1, partial(_moment, "var", check_count("ddof", ddof, 0)))
+    return Builtin("var", 1, OfSums(partial(_moment, "var", check_count("ddof", ddof, 0))))
 
 
 def std(ddof: int = 0) -> Builtin:
     """The standard deviation, with divisor n − ``ddof``."""
-    return Builtin("std", 1, partial(_moment, "std", check_count("ddof", ddof, 0)))
+    return Builtin("std", 1, OfSums(partial(_moment, "std", check_count("ddof", ddof, 0))))
 
 
 def sharpe(ddof: int = 0) -> Builtin:
     """The mean over the standard deviation, per period."""
-    return Builtin("sharpe", 1, partial(_moment, "sharpe", check_count("ddof", ddof, 0)))
+    return Builtin("sharpe", 1, OfSums(partial(_moment, "sharpe", check_count("ddof", ddof, 0))))
 
 
 def skew() -> Builtin:
     """The plug-in skewness, as `scipy.stats.skew` gives it."""
-    return Builtin("skew", 1, partial(_moment, "skew", 0))
+    return Builtin("skew", 1, OfSums(partial(_moment, "skew", 0)))
 
 
 def kurtosis() -> Builtin:
     """The plug-in excess kurtosis, as `scipy.stats.kurtosis` gives it."""
-    return Builtin("kurtosis", 1, partial(_moment, "kurtosis", 0))
+    return Builtin("kurtosis", 1, OfSums(partial(_moment, "kurtosis", 0)))
 
 
 def ratio() -> Builtin:
     """The sum of the first column over the sum of the second."""
-    return Builtin("ratio", 2, Ratio)
+    return Builtin("ratio", 2, OfSums(_ratio, centred=False))
 
 
 def cov(ddof: int = 0) -> Builtin:
     """The covariance, with divisor n − ``ddof``."""
-    return Builtin("cov", 2, partial(_covariance, check_count("ddof", ddof, 0)))
+    return Builtin("cov", 2, OfSums(partial(_covariance, check_count("ddof", ddof, 0))))
 
 
 def pearson() -> Builtin:
     """Pearson's correlation."""
-    return Builtin("pearson", 2, _correlation)
+    return Builtin("pearson", 2, OfSums(_correlation))

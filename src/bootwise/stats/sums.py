@@ -37,11 +37,10 @@ class Sums(Functional):
     def terms_of(values: Sequence[Floats | float], mass: Floats | None, design: Design) -> Floats:
         """Terms from values per row, which are weighted and added up within units."""
         terms = np.empty((len(values), design.n_units))
-        rows = design.n_units if design.unit is None else len(design.unit)
+        rows = 0 if design.unit is None else len(design.unit)
         for j, value in enumerate(values):
-            terms[j] = design.per_unit(
-                np.broadcast_to(value if mass is None else value * mass, rows)
-            )
+            row = value if mass is None else value * mass
+            terms[j] = row if design.unit is None else design.per_unit(np.broadcast_to(row, rows))
         return terms
 
     def of_sums(self, sums: Floats) -> Floats:
