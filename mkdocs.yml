@@ -14,11 +14,16 @@ validation:
 nav:
   - Start: index.md
   - Guide:
+      - Any statistic: statistics.md
       - Command line: command-line.md
       - Plots: plots.md
       - Simulation: simulation.md
+      - From SciPy and R: migrating.md
   - API: api.md
+  - Coverage:
+      - Any statistic: coverage/statistics.md
   - Speed:
+      - Any statistic: speed/statistics.md
       - Start-up: speed/startup.md
 
 markdown_extensions:
