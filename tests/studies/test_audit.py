@@ -165,5 +165,9 @@ def test_bad_input_is_named(crowded):
         bw.audit(fit, n_resamples=10)
     with pytest.raises(ValueError, match="the fit is exact"):
         bw.audit(bw.regress(X, X[:, 0]))
+    with pytest.raises(ValueError, match="nothing to simulate"):
+        bw.audit(bw.bootstrap([4.0] * 8, "mean"))
+    with pytest.raises(ValueError, match="needs 5 rows"):
+        bw.audit(bw.bootstrap([1.0, 2, 4], "mean"))
     with pytest.raises(ValueError, match="no component 'x99'"):
         crowded.summary("x99")

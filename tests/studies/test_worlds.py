@@ -43,6 +43,14 @@ def test_the_true_coefficients_are_zero_under_skewed_unequal_errors(loss):
         assert abs(half.mean()) < 4 * half.std() / np.sqrt(half.size)
 
 
+def test_one_outlier_is_no_pattern_for_least_squares():
+    rng = np.random.default_rng(0)
+    y = rng.normal(size=200) + 1e6 * (np.arange(200) == 0)
+    errors = Errors.of(bw.regress(rng.normal(size=(200, 5)), y)._model)
+    assert not errors.drivers
+    assert stats.iqr(errors.draw(rng)) == pytest.approx(1.35, abs=0.4)
+
+
 def test_gross_outliers_stay_in_the_world():
     rng = np.random.default_rng(0)
     y = rng.normal(size=400) + 1000 * (np.arange(400) < 20)

@@ -51,10 +51,7 @@ class Errors:
             values = np.sort(fit.residuals)
             errors = cls(np.linspace(0, 1, design.n), values, np.ones(design.n))
         else:
-            if isinstance(fit, LeastSquaresFit):
-                cavity = linearise(fit, Slopes(np.ones(design.n), design.n - design.p, 1.0))
-            else:
-                cavity = linearise(fit, observed_slopes(fit))
+            cavity = _cavity(model)
             scales, drivers = _scales(model, cavity)
             levels, values = deconvolved(cavity.errors / scales, cavity.blur / scales**2)
             errors = cls(levels, values, scales, drivers)
@@ -103,6 +100,20 @@ def deconvolved(observed: Floats, blur: Floats) -> tuple[Floats, Floats]:
     return (cdf - cdf[0]) / (cdf[-1] - cdf[0]), values
 
 
+def _cavity(model: Model) -> Cavity:
+    """The rows' leave-one-out errors, with the variance of their noise."""
+    fit, design = model.fit, model.design
+    if isinstance(fit, LeastSquaresFit):
+        squares, df = design.weights * fit.residuals**2, design.n - design.p
+        # One gross outlier would leak into all the other rows, and pass for a pattern there.
+        outlier = squares.max() > max(0.1, 15 / df) * squares.sum()
+        pilot = Model.of(design, fit.residuals, Huber()) if outlier else None
+        if pilot is None or pilot.scale == 0:
+            return linearise(fit, Slopes(np.ones(design.n), df, 1.0))
+        fit = pilot.fit
+    return linearise(fit, observed_slopes(fit))
+
+
 def _scales(model: Model, cavity: Cavity) -> tuple[Floats, tuple[str, ...]]:
     """The rows' scales, from the default method's features and also from the fitted values."""
     design = model.design
@@ -110,7 +121,7 @@ def _scales(model: Model, cavity: Cavity) -> tuple[Floats, tuple[str, ...]]:
     labels = [*design.names, *design.names, "the leverage", "the weight"]
     features = candidate_features(design)
     # Fitted values that are mostly noise depend on the rows' own errors, and would fake a pattern.
-    if fitted.var() > 4 * cavity.blur.mean():
+    if fitted.var() > 4 * max(cavity.blur.mean(), model.kappa * model.scale**2):
         bent = np.arcsinh((fitted - fitted.mean()) / fitted.std())
         more = [(f - f.mean()) / f.std() for f in (bent, np.abs(bent)) if f.std() > 1e-7]
         features, labels = np.vstack([features, *more]), labels + ["the fitted value"] * len(more)

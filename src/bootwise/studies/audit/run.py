@@ -103,6 +103,10 @@ def audit(
 
 
 def _world(result: Any, run: Run) -> World:
+    if getattr(result, "partitioned", False):
+        raise ValueError(
+            "an audit needs the rows in memory; run it on a sample of partitioned data"
+        )
     if isinstance(result, LinearResult):
         return regression_world(result)
     if isinstance(result, PCAResult):

@@ -22,7 +22,7 @@ from bootwise.studies.audit.margins import numeric_columns
 from bootwise.studies.audit.populations import Series, Units, with_role
 from bootwise.studies.audit.world import Method, World
 
-MOST_ROWS = 2_000_000
+_FEWEST_UNITS, _MOST_ROWS = 5, 2_000_000
 # The rows of a population. A user's function may take quadratic time or memory.
 _BUILTIN_ROWS, _FUNCTION_ROWS = 400_000, 5000
 # A population value further than this many standard errors from the estimate is not its target.
@@ -31,12 +31,20 @@ _IMPLAUSIBLE = 8
 
 def statistic_world(result: StatisticResult, rng: np.random.Generator) -> World:
     analysis, n = result.analysis, result.n_rows
-    if n > MOST_ROWS:
+    if n > _MOST_ROWS:
         raise ValueError(
-            f"the audit of a statistic takes at most {MOST_ROWS:,} rows, got {n:,}; "
+            f"the audit of a statistic takes at most {_MOST_ROWS:,} rows, got {n:,}; "
             "audit a random part of them"
         )
     samples, builtin = _samples(analysis), isinstance(analysis.statistic, Builtin)
+    if (fewest := min(s.cluster.count if s.cluster else s.count for s in samples)) < _FEWEST_UNITS:
+        raise ValueError(
+            f"the audit needs {_FEWEST_UNITS} rows or clusters to imitate, got {fewest}"
+        )
+    if not np.any(result.se):
+        raise ValueError(
+            "the statistic does not vary in resamples, so there is nothing to simulate"
+        )
     extreme = any(part.extreme for part in result._functional.parts) or (
         result._automatic and "subsampling" in result.default_interval
     )
@@ -44,7 +52,7 @@ def statistic_world(result: StatisticResult, rng: np.random.Generator) -> World:
     populations: Sequence[Units | Series]
     if isinstance(analysis.options.get("scheme"), Blocks):
         populations = series = [Series.of(sample, tails, rng) for sample in samples]
-        whole = [own.draw(rng, min(max(MOST_ROWS // n, 20), 400)) for own in series]
+        whole = [own.draw(rng, min(max(_MOST_ROWS // n, 20), 400)) for own in series]
         assumptions = [
             "The series is stationary, with the data's values and a linear autoregression of "
             "their normal scores: it has no trend and no clusters of volatility."

@@ -17,8 +17,8 @@ _EVEN = 200
 class Tally:
     """Counting one component's misses to a point takes a thousand data sets, and a costly method
     gets dozens. So where bare estimates are cheap, each interval is also tried against the errors
-    of many of those. That pairing ignores any link between an interval and its own error; what it
-    gets wrong on average over all the components is added back.
+    of many of those. That pairing ignores any link between an interval's width and its own error;
+    what it gets wrong on average over all the components is added back.
 
     Attributes
     ----------
@@ -50,7 +50,11 @@ class Tally:
         paired, wobble = np.full_like(misses, np.nan), np.full_like(errors, np.nan)
         for j in np.flatnonzero(~failed.all(axis=0)):
             rows = ~failed[:, j]
-            low, high = ((records.estimate - end)[rows, j] for end in (records.high, records.low))
+            own = (
+                part[rows, j] - truth[rows, j]
+                for part in (records.estimate, records.low, records.high)
+            )
+            low, high = _covered(*own)
             paired[rows, j] = _share(errors[:, j], low, -1) + _share(errors[:, j], high, 1)
             wobble[:, j] = _share(low, errors[:, j], 1) + _share(high, errors[:, j], -1)
         paired += _mean(misses - paired, axis=1)[:, None]
@@ -94,6 +98,19 @@ class Tally:
         )
         clear = rates > rate - ndtri(0.025 / len(columns)) * np.sqrt(noise)
         return int(columns[np.argmax(np.where(clear, rates, 0))]) if clear.any() else None
+
+
+def _covered(error: Floats, low: Floats, high: Floats) -> tuple[Floats, Floats]:
+    """The range of errors at which each interval would cover a truth of zero.
+
+    An interval moves with its estimate, but less or more than fully if it corrects for a bias.
+    """
+    offset, follows = (low + high) / 2 - error, 1.0
+    if len(error) > 3 and np.isfinite(offset).all() and offset.std() > 1e-9 * error.std() > 0:
+        correlation = np.corrcoef(error, offset)[0, 1]
+        if abs(correlation) * np.sqrt(len(error)) > 3:
+            follows = max(1 + correlation * offset.std() / error.std(), 0.1)
+    return error - high / follows, error - low / follows
 
 
 def _share(values: Floats, cuts: Floats, side: int) -> Floats:

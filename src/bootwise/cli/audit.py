@@ -1,0 +1,174 @@
+"""``bootwise audit``."""
+
+from dataclasses import replace
+from functools import partial
+from typing import TYPE_CHECKING, Annotated, Any, Literal
+
+from typer import Argument, Option
+
+from bootwise.cli.compare import compare
+from bootwise.cli.estimate import estimate
+from bootwise.cli.loss import Loss
+from bootwise.cli.options import Design, Intervals, Sampling, Source
+from bootwise.cli.pca import pca as run_pca
+from bootwise.cli.regress import regress
+from bootwise.cli.statistic import Statistic
+from bootwise.io.report import Report
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+_FACTS = (
+    "file",
+    "n_rows",
+    "n_dropped",
+    "loss",
+    "by",
+    "cluster",
+    "strata",
+    "weights",
+    "freq_weights",
+)
+
+
+def audit(
+    source: Source,
+    loss: Loss,
+    statistic: Statistic,
+    design: Design,
+    sampling: Sampling,
+    formula: Annotated[
+        str | None, Argument(metavar="[FORMULA]", help='Audit this regression, e.g. "y ~ .".')
+    ] = None,
+    pca: Annotated[bool, Option("--pca", help="Audit a PCA of the columns.")] = False,
+    components: Annotated[
+        int | None, Option("--components", "-k", metavar="K", help="With --pca: how many.")
+    ] = None,
+    correlation: Annotated[
+        bool, Option("--correlation", help="With --pca: scale columns to unit variance.")
+    ] = False,
+    exclude: Annotated[
+        list[str] | None, Option(metavar="NAME", help="With --pca: leave out. Repeatable.")
+    ] = None,
+    by: Annotated[
+        str | None, Option(metavar="COLUMN", help="Take --stat in each group of this column.")
+    ] = None,
+    contrast: Annotated[
+        Literal["difference", "ratio", "lift"] | None,
+        Option(help="With --by: audit this comparison of the groups."),
+    ] = None,
+    reference: Annotated[
+        str | None, Option(metavar="GROUP", help="With --by: compare with this group.")
+    ] = None,
+    method: Annotated[
+        list[str] | None, Option(metavar="NAME", help="Repeatable. Default: all that apply.")
+    ] = None,
+    name: Annotated[
+        list[str] | None,
+        Option("--name", metavar="NAME", help="Score only this coefficient or row. Repeatable."),
+    ] = None,
+    level: Annotated[
+        float, Option("--level", "--confidence-level", metavar="P", help="The confidence level.")
+    ] = 0.95,
+    datasets: Annotated[
+        int | None, Option(min=10, metavar="N", help="Simulated data sets for each method.")
+    ] = None,
+) -> Report:
+    """Measure which methods hold their level, on simulated data like the file's.
+
+    Give a FORMULA for a regression, --pca for a PCA, or --stat and --column for a statistic.
+    """
+    import bootwise as bw
+    from bootwise.engine.run import Run
+    from bootwise.studies.audit.findings import BRIEF, component_places
+
+    intervals = Intervals(level)
+    sampling = replace(sampling, seed=Run.start(sampling.seed).seed)
+    plain = replace(sampling, resamples=None)
+    kind = "a regression" if formula else "a PCA" if pca else "a statistic"
+    # For each group of options: whether any was given, and the kinds of audit that take them.
+    uses = {
+        "--loss and its options": (loss != Loss(), ["a regression"]),
+        "--pca, -k, --correlation and --exclude": (
+            pca or components is not None or correlation or exclude,
+            ["a PCA"],
+        ),
+        "--stat, --scheme and --by": (
+            replace(statistic, column=None) != Statistic() or by or contrast or reference,
+            ["a statistic"],
+        ),
+        "--column": (statistic.column, ["a PCA", "a statistic"]),
+        "--cluster, --strata and --weights": (
+            replace(design, freq_weights=None) != Design(),
+            ["a regression", "a statistic"],
+        ),
+    }
+    for options, (given, kinds) in uses.items():
+        if given and kind not in kinds:
+            raise ValueError(f"the audit of {kind} cannot take {options}; they are for {kinds[0]}")
+    if formula:
+        first = regress(
+            source, formula, loss, design, intervals, plain, "pairs" if design.strata else "auto"
+        )
+    elif pca:
+        first = run_pca(
+            source,
+            intervals,
+            plain,
+            column=statistic.column,
+            exclude=exclude,
+            components=components,
+            correlation=correlation,
+            freq_weights=design.freq_weights,
+        )
+    elif contrast or reference:
+        if by is None:
+            raise ValueError("--contrast and --reference need --by COLUMN")
+        chosen = contrast or "difference"
+        first = compare(source, by, statistic, design, intervals, plain, reference, chosen)
+    else:
+        first = estimate(source, statistic, design, intervals, plain, by)
+    result = _result(first)
+    if name and not pca:
+        component_places(name, result.names)  # a misspelling should not cost the whole run
+
+    found = bw.audit(
+        result,
+        methods=method,
+        confidence_level=level,
+        n_datasets=datasets,
+        **sampling.arguments(),
+    )
+    table = found.summary(name).assign(
+        estimate=lambda t: t.miss_rate,
+        se=lambda t: t.miss_rate_mc,
+        low=lambda t: (t.estimate - 1.96 * t.se).clip(lower=0),
+        high=lambda t: (t.estimate + 1.96 * t.se).clip(upper=1),
+    )
+    scored = name or found.pooled
+    facts = {key: first.facts[key] for key in _FACTS if key in first.facts}
+    facts["scored"] = ", ".join(scored) if len(scored) <= 3 else f"mean of {len(scored)} components"
+    facts |= {"confidence_level": level, "seed": found.seed}
+    of_file = [note for note in first.notes if note not in result.notes]
+    return Report(
+        f"Audit. {first.title}",
+        facts,
+        table,
+        (*of_file, *found.notes(name)),
+        {"audit": partial(_draw, level)},
+        json_only=tuple(column for column in table if column not in BRIEF),
+    )
+
+
+def _result(report: Report) -> Any:
+    """The result behind a command's report, to which each of its figures is bound."""
+    figure = next(iter(report.figures.values()))
+    assert isinstance(figure, partial)
+    return figure.args[0]
+
+
+def _draw(level: float, shown: "pd.DataFrame") -> Any:
+    from bootwise.plots.audit import miss_rates
+    from bootwise.studies.audit.findings import SOUND
+
+    return miss_rates(shown, level, SOUND)
