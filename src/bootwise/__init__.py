@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from bootwise.inference.compare import compare as compare
     from bootwise.inference.delta import delta as delta
     from bootwise.inference.jackknife import jackknife as jackknife
+    from bootwise.partitioned.parquet import parquet as parquet
     from bootwise.regression.regress import regress as regress
     from bootwise.results.interval import Interval as Interval
     from bootwise.results.result import Result as Result
@@ -34,6 +35,7 @@ _HOMES = {
     "compare": "inference.compare",
     "delta": "inference.delta",
     "jackknife": "inference.jackknife",
+    "parquet": "partitioned.parquet",
     "pca": "spectrum.pca",
     "regress": "regression.regress",
     "simulate": "studies.simulate",

@@ -32,11 +32,13 @@ def compare(
 
     table = source.read()
     arguments = statistic.arguments(table, design, by)
-    level = None if reference is None else _level(reference, arguments["by"])
+    level = (
+        reference if reference is None or table.partitioned else _level(reference, arguments["by"])
+    )
     with table.rows_as_in_file():
         result = bw.compare(**arguments, reference=level, contrast=contrast, **sampling.arguments())
     facts = {"by": by, "contrast": contrast, **design.arguments()}
-    title = f"Comparison: {statistic.title(arguments)}"
+    title = f"Comparison: {statistic.title(table, arguments)}"
     return result_report(title, result, intervals, source, table, facts)
 
 

@@ -28,5 +28,5 @@ def estimate(
     with table.rows_as_in_file():
         result = bw.bootstrap(**arguments, **sampling.arguments())
     facts = {"by": by, **design.arguments()}
-    title = f"Estimate: {statistic.title(arguments)}"
+    title = f"Estimate: {statistic.title(table, arguments)}"
     return result_report(title, result, intervals, source, table, facts)

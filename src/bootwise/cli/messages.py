@@ -26,6 +26,7 @@ def in_flags(text: str) -> str:
         )
         return f"{'--interval' if is_interval else _FLAGS[name]} {value}".rstrip()
 
+    text = text.replace('nan_policy="omit"', "--nan-policy omit")
     text = re.sub(r"\b(n_resamples|confidence_level|n_components)\b(?![='])", r"\1=", text)
     return _KEYWORD.sub(flag, text)
 

@@ -1,5 +1,6 @@
 """Groups of options that commands share. A command takes a group as one parameter."""
 
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
@@ -18,7 +19,10 @@ class Source:
 
     file: Annotated[
         str,
-        Argument(metavar="FILE", help="CSV, TSV, Parquet or Excel, gzipped or not; - for stdin."),
+        Argument(
+            metavar="FILE",
+            help="CSV, TSV, Parquet or Excel, gzipped or not; a folder of Parquet; - for stdin.",
+        ),
     ]
     sheet: Annotated[
         str | None, Option(metavar="NAME", help="The worksheet. Default: the first with data.")
@@ -104,9 +108,22 @@ class Sampling:
     workers: Annotated[
         int | None, Option(metavar="N", help="Cores to use; results are the same. Default: all.")
     ] = None
+    scheduler: Annotated[
+        str | None, Option(metavar="ADDRESS", help="Run on the Dask cluster with this scheduler.")
+    ] = None
     progress: Annotated[
         bool | None, Option(help="Default: on a terminal, after a second.", show_default=False)
     ] = None
+
+    def cluster(self) -> AbstractContextManager[None]:
+        """The context in which a command runs."""
+        if self.scheduler is None:
+            return nullcontext()
+        if self.workers is not None:
+            raise ValueError("--scheduler uses all of the cluster's workers; leave out --workers")
+        from bootwise.engine.cluster import connected
+
+        return connected(self.scheduler)
 
     def arguments(self) -> dict[str, Any]:
         """As the library's keywords."""

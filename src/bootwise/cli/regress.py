@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
@@ -12,8 +12,6 @@ from bootwise.cli.reports import result_report
 from bootwise.io.report import Report
 
 if TYPE_CHECKING:
-    import pandas as pd
-
     from bootwise.io.table import Role, Table
 
 _NAME = r"`([^`]+)`|(?<![\w.])([^\W\d][\w.]*+)(?!\s*\(|\s*=[^=])"
@@ -56,7 +54,7 @@ def regress(
             data=frame,
             loss=chosen,
             method=method,
-            nan_policy="omit",
+            nan_policy=table.nan_policy,
             **columns,
             **sampling.arguments(),
         )
@@ -64,7 +62,7 @@ def regress(
     return result_report(f"Regression: {formula}", fit, intervals, source, table, facts)
 
 
-def formula_frame(formula: str, table: "Table", reserved: Mapping[str, "Role"]) -> "pd.DataFrame":
+def formula_frame(formula: str, table: "Table", reserved: Mapping[str, "Role"]) -> Any:
     """The ``reserved`` columns and those that ``formula`` reads, as it spells them.
 
     The columns are renamed and the formula never is, so no text from the file gets evaluated.
@@ -91,10 +89,8 @@ def formula_frame(formula: str, table: "Table", reserved: Mapping[str, "Role"]) 
         return "either"
 
     used = columns_used(formula, list(dict.fromkeys(names)), reserved)
-    frame = table.frame({**reserved, **{name: role(name) for name in used}})
-    for name in set(typed).difference(frame.columns):
-        frame[name] = 0.0  # named only after a minus sign: it must exist, but is never read
-    return frame
+    # A column that is named only after a minus sign must exist, but is never read.
+    return table.data({**reserved, **{name: role(name) for name in used}}, unread=typed)
 
 
 def _names_in(pattern: re.Pattern[str], text: str) -> list[str]:

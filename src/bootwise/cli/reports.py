@@ -48,7 +48,7 @@ def result_report(
         options["row_labels"] = table.complete_rows
     figures = {kind: partial(_draw, result, kind, options) for kind in kinds(result)}
     notes = (*table.notes, *result.notes)
-    return Report(title, everything, result_table(result, intervals), notes, figures)
+    return Report(title, everything, result_table(result, intervals), notes, figures, result=result)
 
 
 def data_facts(source: Source, table: "Table", n_rows: int, n_dropped: int) -> dict[str, Any]:

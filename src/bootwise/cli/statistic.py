@@ -1,6 +1,6 @@
 """The options that ``estimate`` and ``compare`` share: a statistic of one or two columns."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option
@@ -45,15 +45,17 @@ class Statistic:
             raise ValueError(f"name the data with --column; the numeric columns are {columns[:12]}")
         if statistic.arity == 2 and len(columns) != 2:
             raise ValueError(f"{self.stat} takes two columns, got {len(columns)}; use -c A -c B")
-        frame = table.frame(roles | dict.fromkeys(columns, "number"))
-        vectors = {key: frame[name] for key, name in (groups | design.arguments()).items()}
-        return {
-            "data": frame[columns],
-            "statistic": statistic,
-            "scheme": self.scheme,
-            "nan_policy": "omit",
-            **vectors,
-        }
+        data, named = (
+            table.data(roles | dict.fromkeys(columns, "number")),
+            groups | design.arguments(),
+        )
+        if table.partitioned:
+            data = replace(data, chosen=tuple(columns))
+        else:
+            data, named = data[columns], {key: data[name] for key, name in named.items()}
+        options = {"statistic": statistic, "scheme": self.scheme, "nan_policy": table.nan_policy}
+        return {"data": data, **options, **named}
 
-    def title(self, arguments: dict[str, Any]) -> str:
-        return f"{self.stat} of {', '.join(arguments['data'].columns)}"
+    def title(self, table: "Table", arguments: dict[str, Any]) -> str:
+        data = arguments["data"]
+        return f"{self.stat} of {', '.join(data.chosen if table.partitioned else data.columns)}"

@@ -66,6 +66,7 @@ def select_rows(
     weights: Any = None,
     freq_weights: Any = None,
     nan_policy: str = "raise",
+    may_be_empty: bool = False,
 ) -> Rows:
     """Apply ``nan_policy`` to paired arrays, keyed by the names that errors should call them.
 
@@ -84,7 +85,7 @@ def select_rows(
     for role in {"weights", "freq_weights"} & extras.keys():
         _check_weights(extras[role], keep, role)
         keep &= extras[role] > 0
-    if not keep.any():
+    if not (may_be_empty or keep.any()):
         cause = "every row has a missing value or no weight" if n else "the data are empty"
         raise ValueError(f"there are no rows to analyse: {cause}")
     kept = {role: array[keep] for role, array in extras.items()}

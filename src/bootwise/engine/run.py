@@ -13,7 +13,7 @@ from bootwise.arrays import Floats
 from bootwise.checks import check_count
 from bootwise.engine.blocks import Block
 from bootwise.engine.progress import progress_bar
-from bootwise.engine.workers import available_cores, run_blocks
+from bootwise.engine.workers import default_workers, run_blocks
 
 T = TypeVar("T")
 RNG: TypeAlias = (
@@ -49,7 +49,7 @@ class Run:
                     f"rng must be a whole number, a numpy Generator or None, got {rng!r}"
                 ) from None
         if workers is None or workers == -1:
-            workers = available_cores()
+            workers = default_workers()
         return cls(seed, check_count("workers", workers), progress)
 
     def key(self, stream: str) -> np.uint64:

@@ -3,12 +3,15 @@
 import os
 import sys
 import time
+import warnings
 from collections import deque
 from collections.abc import Callable, Generator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import nullcontext
 from typing import TypeVar
 
 from bootwise.engine.blocks import Block
+from bootwise.engine.cluster import active_client, shared
 from bootwise.engine.threads import one_blas_thread
 
 T = TypeVar("T")
@@ -22,6 +25,11 @@ def available_cores() -> int:
     if hasattr(os, "sched_getaffinity"):
         return len(os.sched_getaffinity(0))
     return os.cpu_count() or 1
+
+
+def default_workers() -> int:
+    """All the cores. On a Dask cluster any number but 1 means all of its workers."""
+    return max(available_cores(), 1 if active_client() is None else 2)
 
 
 def run_blocks(
@@ -81,11 +89,22 @@ def _on_joblib(
 ) -> Generator[T, None, None]:
     from joblib import Parallel, delayed
 
-    yield from Parallel(workers, return_as="generator")(
-        delayed(_run_elsewhere)(task, block) for block in blocks
-    )
+    client = active_client()
+    with nullcontext(task) if client is None else shared(client, task) as own:
+        # Dask drops a worker's copy of the data if no queued task there needs it.
+        parallel = Parallel(workers, return_as="generator", pre_dispatch="4 * n_jobs")
+        results = parallel(delayed(_run_elsewhere)(own, block) for block in blocks)
+        try:
+            for result in results:  # noqa: UP028 (`yield from` would close it, with a warning)
+                yield result
+        finally:
+            with warnings.catch_warnings(action="ignore"):  # that unused results are discarded
+                results.close()
 
 
 def _run_elsewhere(task: Callable[[Block], T], block: Block) -> T:
-    with one_blas_thread():
+    from joblib import parallel_config
+
+    # The workers are all busy, so a run inside this task stays in it.
+    with one_blas_thread(), parallel_config(backend="sequential"):
         return task(block)

@@ -20,6 +20,10 @@ _WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 def read_table(path: str | Path, options: ReadOptions | None = None) -> Table:
     """Read delimited text, Parquet or a workbook, gzipped or not. ``"-"`` is standard input."""
     options = options or ReadOptions()
+    if path != "-" and _is_partitioned(Path(path)):
+        from bootwise.io.folder import Folder
+
+        return Folder.of(path, options)
     content = _content(path)
     is_workbook = content.startswith(_WORKBOOKS)
     if options.sheet is not None and not is_workbook:
@@ -28,6 +32,14 @@ def read_table(path: str | Path, options: ReadOptions | None = None) -> Table:
         return _from_parquet(content, options)
     read = grid.from_workbook if is_workbook else grid.from_text
     return find_table(read(content, options), options)
+
+
+def _is_partitioned(path: Path) -> bool:
+    """Whether it is a folder, or a Parquet file too large to be read whole."""
+    if not path.is_file() or path.stat().st_size <= MAX_FILE_BYTES:
+        return path.is_dir()
+    with path.open("rb") as file:
+        return file.read(4) == b"PAR1"
 
 
 def _content(path: str | Path) -> bytes:

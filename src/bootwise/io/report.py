@@ -30,6 +30,7 @@ class Report:
     figures: Mapping[str, Callable[["pd.DataFrame"], "Axes"]] = field(default_factory=dict)
     appendices: Mapping[str, "pd.DataFrame"] = field(default_factory=dict)
     json_only: tuple[str, ...] = ()
+    result: Any = None  # what the table describes, for a command that builds on another
 
     @property
     def printed_table(self) -> "pd.DataFrame":

@@ -33,6 +33,7 @@ class Table:
     options: ReadOptions
     usual_decimal: Callable[[str], str | None]
     notes: list[str] = field(default_factory=list)
+    partitioned = False
 
     def __post_init__(self) -> None:
         self.names = [" ".join(unicodedata.normalize("NFC", name).split()) for name in self.names]
@@ -110,6 +111,17 @@ class Table:
         if self.options.last_row is None:
             self._check_no_total(frame[[name for name in roles if roles[name] != "label"]])
         return frame
+
+    def data(self, roles: Mapping[str, Role], unread: Iterable[str] = ()) -> Any:
+        """The `frame` as a command hands it to the library, with ``unread`` columns of zeros."""
+        frame = self.frame(roles)
+        for name in set(unread).difference(frame.columns):
+            frame[name] = 0.0
+        return frame
+
+    @property
+    def nan_policy(self) -> str:
+        return "omit" if self.options.drop_missing else "raise"
 
     @contextmanager
     def rows_as_in_file(self) -> Iterator[None]:

@@ -76,7 +76,7 @@ def plot(
         kind = kinds(result)[0]
     needs = {"scree": ["sample_eigenvalues"], "influence": ["influence", "leverage"]}
     needs["jackknife"] = ["jackknife_after_bootstrap"]
-    if not any(_has(result, name) for name in needs.get(kind, ["estimate"])):
+    if kind in needs and not any(_has(result, name) for name in needs[kind]):
         raise ValueError(f"this result has no {kind!r} plot; use one of {kinds(result)}")
     interval = {
         "confidence_level": confidence_level,
@@ -89,5 +89,5 @@ def plot(
 
 
 def _has(result: Any, name: str) -> bool:
-    """Unlike ``hasattr``, this does not compute a property."""
-    return name in dir(result)
+    """Whether ``result`` has these values by row. Unlike ``hasattr``, it computes no property."""
+    return name in dir(result) and not getattr(result, "partitioned", False)

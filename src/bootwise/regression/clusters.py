@@ -36,13 +36,13 @@ def hat_blocks(basis: Floats, cluster: Groups) -> Iterator[tuple[Ints, Floats, F
 
 
 def adjusted_for_leverage(
-    basis: Floats, cluster: Groups, columns: Floats, caution: float = 0.0
+    basis: Floats, cluster: Groups, columns: Floats, caution: float = 0.0, n_rows: int | None = None
 ) -> Floats:
     """``(I - H_gg)**-0.5 @ columns`` in each cluster, without what the cluster alone determines.
 
     Where leverage is above average, the power grows by ``caution``: from CR2 at 0 to CR3 at 0.5.
     """
-    out, average = columns.copy(), 1 - basis.shape[1] / len(basis)
+    out, average = columns.copy(), 1 - basis.shape[1] / (n_rows or len(basis))
     for rows, vectors, leverage in hat_blocks(basis, cluster):
         slack = np.where(1 - leverage > EXACT_LEVERAGE, 1 - leverage, np.inf)
         gain = slack**-0.5 * np.clip(average / slack, 1, 10) ** caution

@@ -6,7 +6,7 @@ import numpy as np
 
 from bootwise.losses import Huber, Smooth
 from bootwise.regression.clusters import summing_matrix
-from bootwise.regression.design import EXACT_LEVERAGE
+from bootwise.regression.design import EXACT_LEVERAGE, Design
 from bootwise.regression.model import Model
 from bootwise.regression.wording import listed
 
@@ -26,13 +26,17 @@ def weakly_determined(model: Model) -> tuple[str, ...]:
     return tuple(name for name, n in zip(design.names, units, strict=True) if n < _FEW_UNITS)
 
 
-def notes(model: Model, weak: tuple[str, ...]) -> Iterator[str]:
-    design, residuals = model.design, model.fit.residuals
+def column_notes(design: Design, weak: tuple[str, ...], clustered: bool) -> Iterator[str]:
     if design.aliased:
         yield f"Aliased with earlier columns, and left out: {listed(design.aliased)}."
     if weak:
-        unit = "clusters" if model.cluster else "rows"
+        unit = "clusters" if clustered else "rows"
         yield f"Weakly determined, by fewer than {_FEW_UNITS} {unit} in effect: {listed(weak)}."
+
+
+def notes(model: Model, weak: tuple[str, ...]) -> Iterator[str]:
+    design, residuals = model.design, model.fit.residuals
+    yield from column_notes(design, weak, model.cluster is not None)
     if exact := np.count_nonzero(design.leverage > 1 - EXACT_LEVERAGE):
         yield f"Rows of leverage 1, which are fitted exactly and show no error: {exact}."
     if not residuals.any():

@@ -118,6 +118,14 @@ class FormulaEncoder:
 
     spec: ModelSpec
     needed: list[str]
+    response: ModelSpec
+
+    def with_response(self, frame: pd.DataFrame) -> Floats:
+        """The design of complete rows, with their response as a last column."""
+        frame = _prepared(frame, [*self.response.formula, *self.spec.formula])
+        with _plain_errors():
+            parts = [spec.get_model_matrix(frame) for spec in (self.spec, self.response)]
+        return np.hstack([np.asarray(part, dtype=float) for part in parts])
 
     def __call__(self, new: Any) -> Floats:
         frame = to_pandas(new).rename(columns=str)
@@ -150,7 +158,7 @@ def evaluate(
         raise ValueError(f"the response {parsed.lhs} must be one column of numbers; recode it")
     spec = matrices.rhs.model_spec
     terms = {str(term): list(columns) for term, columns in spec.term_indices.items()}
-    encoder = FormulaEncoder(spec, columns_read(parsed.rhs, columns))
+    encoder = FormulaEncoder(spec, columns_read(parsed.rhs, columns), matrices.lhs.model_spec)
     return (
         np.asarray(matrices.lhs, dtype=float)[:, 0],
         np.asarray(matrices.rhs, dtype=float),
@@ -159,13 +167,22 @@ def evaluate(
     )
 
 
-def _prepared(frame: pd.DataFrame, terms: Any) -> pd.DataFrame:
-    """The columns that ``terms`` read, as factors or as doubles, since integers could overflow."""
+def factor_columns(terms: Any, columns: Sequence[str]) -> set[str]:
+    """The columns that ``terms`` put inside ``C(...)``."""
     expressions = {factor.expr for term in terms for factor in term.factors}
-    columns = list(frame.columns)
-    labels = {
+    return {
         n for text in expressions if text.startswith("C(") for n in _names(text, False, columns)
     }
+
+
+def holds_numbers(values: pd.Series) -> bool:
+    return pd.api.types.infer_dtype(values) in _NUMBERS
+
+
+def _prepared(frame: pd.DataFrame, terms: Any) -> pd.DataFrame:
+    """The columns that ``terms`` read, as factors or as doubles, since integers could overflow."""
+    columns = list(frame.columns)
+    labels = factor_columns(terms, columns)
     prepared = {}
     for name in columns_read(terms, columns):
         values = frame[name].reset_index(drop=True)

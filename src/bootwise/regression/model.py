@@ -18,7 +18,11 @@ from bootwise.regression.solvers.quantile import QuantileFit
 
 @dataclass(frozen=True, eq=False)
 class Model:
-    """``loss`` is as it was asked for; ``fit.loss`` has its scale settled."""
+    """``loss`` is as it was asked for; ``fit.loss`` has its scale settled.
+
+    The rows of a ``condensed`` model only stand for those of partitioned data: they give the same
+    coefficients, and nothing else.
+    """
 
     loss: Loss
     fit: Fit
@@ -26,6 +30,7 @@ class Model:
     coefficients: Floats
     cluster: Groups | None
     strata: Groups | None
+    condensed: bool = False
 
     @classmethod
     def of(

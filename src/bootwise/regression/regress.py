@@ -11,6 +11,7 @@ from bootwise.data.rows import Groups
 from bootwise.engine.run import RNG, Run
 from bootwise.engine.threads import one_blas_thread
 from bootwise.losses import Loss, as_loss
+from bootwise.partitioned.source import is_partitioned
 from bootwise.regression import diagnostics
 from bootwise.regression.design import Design
 from bootwise.regression.fitted_models import from_statsmodels, is_statsmodels
@@ -63,7 +64,8 @@ def regress(
     Parameters
     ----------
     X, y, data : a formula and ``data=frame``; or predictors of shape (n, p) and a response of
-        shape (n,); or a statsmodels OLS, WLS, RLM or QuantReg model alone.
+        shape (n,); or a statsmodels OLS, WLS, RLM or QuantReg model alone. With squared
+        loss, ``data`` may be a Dask frame or a folder of Parquet files, read by partition.
     loss : ``"squared"`` (the default), ``"huber"``, ``"l1"``, or a value from `bootwise.losses`.
     method : ``"auto"``, or a textbook method: ``"residual"``, ``"standardized"``, ``"predicted"``,
         ``"deconvolution"``, ``"pairs"``, ``"weighted"``, ``"bayesian"``, ``"wild"``,
@@ -96,9 +98,18 @@ def regress(
         "freq_weights": freq_weights,
         "nan_policy": nan_policy,
     }
-    table, chosen = _read(X, y, data, loss, bool(intercept), options)
-    _check_design(method, table)
     run = Run.start(rng, workers, progress)
+    given = y if data is None else data
+    if isinstance(X, str) and (y is None or data is None) and is_partitioned(given):
+        from bootwise.regression.pooled.regress import regress_partitions
+
+        chosen = as_loss("squared" if loss is None else loss)
+        table = regress_partitions(X, given, chosen, method, intercept, options, n_resamples, run)
+        if isinstance(table, RegressionResult):
+            return table
+    else:
+        table, chosen = _read(X, y, data, loss, bool(intercept), options)
+    _check_design(method, table)
     with one_blas_thread():
         model, originals = _model(table, chosen)
         inference = METHODS[method](model, run, n_resamples)
@@ -132,6 +143,8 @@ def _read(
         if (y is None) == (data is None):
             raise TypeError('a formula needs one frame, as in regress("y ~ x", data=frame)')
         return from_formula(X, y if data is None else data, intercept, options), chosen
+    if is_partitioned(X):
+        raise TypeError('partitioned data go with a formula, as in regress("y ~ x", data=frame)')
     if data is not None:
         raise TypeError('data= goes with a formula, as in regress("y ~ x", data=frame)')
     if is_statsmodels(X) and y is None:

@@ -48,6 +48,7 @@ class LinearResult(Result):
             n_failed=failed if np.ptp(failed) else int(failed[0]),
             default_interval=spread.default_interval,
             _curves=spread.curves,
+            partitioned=model.condensed,
             _model=model,
             _uncertainty=uncertainty,
             _matrix=rows,
@@ -135,7 +136,7 @@ class LinearResult(Result):
         return 'fit with method="weighted" or method="pairs"'
 
     def _curve(self, method: str) -> Curve:
-        if method != "bca":
+        if method != "bca" or self.partitioned:
             return super()._curve(method)
         model, design = self._model, self._model.design
         influence = design.basis @ (self._matrix @ design.transform).T
@@ -151,7 +152,8 @@ class RegressionResult(LinearResult):
 
     Attributes
     ----------
-    residuals, leverage : one for each row used; leverage is that of least squares
+    residuals, leverage : one for each row used; leverage is that of least squares. Both are None
+        if the result is ``partitioned``
     scale : the scale of Huber's or a user's loss; the residual standard error for squared loss,
         and its robust counterpart for quantile loss
     aliased : the columns that earlier ones determine, which are left out
@@ -170,7 +172,7 @@ class RegressionResult(LinearResult):
     def error_norm(self) -> float:
         """The estimated distance from the estimate to the true coefficients, for any method."""
         with one_blas_thread():
-            known = isinstance(self._uncertainty, Sandwich) or self._model.tied
+            known = isinstance(self._uncertainty, Sandwich) or self._model.tied or self.partitioned
             uncertainty = self._uncertainty if known else sandwich(self._model)
             spread = uncertainty.spread(self._matrix, self.estimate)
         return float(np.linalg.norm([spread.se, spread.bias]))

@@ -28,6 +28,7 @@ class ClusterVariance:
     residuals : the errors less their projection on ``basis``
     shared : how a cluster's effect enters each row
     level_df : the degrees of freedom in the fit's curvature
+    n_rows : the rows that those of ``basis`` stand for, if each cluster's have been condensed
     """
 
     basis: Floats
@@ -35,6 +36,7 @@ class ClusterVariance:
     shared: Floats
     cluster: Groups
     level_df: float
+    n_rows: int | None = None
 
     @cached_property
     def _sum(self) -> csr_array:
@@ -42,7 +44,7 @@ class ClusterVariance:
 
     @cached_property
     def _adjusted(self) -> Floats:
-        return adjusted_for_leverage(self.basis, self.cluster, self.basis, _CAUTION)
+        return adjusted_for_leverage(self.basis, self.cluster, self.basis, _CAUTION, self.n_rows)
 
     @cached_property
     def _scores(self) -> Floats:
@@ -56,7 +58,7 @@ class ClusterVariance:
     @cached_property
     def _components(self) -> tuple[float, float]:
         """The variances of a row's own error and of a cluster's effect, by their moments."""
-        n, p = self.basis.shape
+        n, p = self.n_rows or len(self.basis), self.basis.shape[1]
         sizes, effects = self._sum @ self.shared**2, self._effects
         left = sizes - squared_lengths(effects)
         spread = squared_lengths(effects @ np.linalg.qr(effects).R.T)

@@ -1,0 +1,53 @@
+"""Parquet files that are too large to load, as a `Table` whose data stay on disk."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import NoReturn
+
+import pyarrow as pa
+
+from bootwise.io.options import ReadOptions
+from bootwise.io.table import Role, Table
+from bootwise.partitioned.parquet import ParquetFiles, open_files
+
+
+@dataclass
+class Folder(Table):
+    """Columns are taken as the types that they are stored in."""
+
+    files: ParquetFiles = field(kw_only=True)
+    partitioned = True
+
+    @classmethod
+    def of(cls, path: str | Path, options: ReadOptions) -> "Folder":
+        plain = vars(replace(ReadOptions(), drop_missing=options.drop_missing))
+        for name, value in vars(options).items():
+            if value != plain[name]:
+                raise ValueError(f"--{name.replace('_', '-')} does not apply to partitioned data")
+        files = open_files(path)
+        return cls(files.columns, _not_loaded, None, options, lambda _: None, files=files)
+
+    def is_numeric(self, name: str) -> bool:
+        kind = self.files.kind(self.files.columns[self.index(name)])
+        return pa.types.is_floating(kind) or pa.types.is_boolean(kind)
+
+    def data(self, roles: Mapping[str, Role], unread: Iterable[str] = ()) -> ParquetFiles:
+        stored = self.files.columns
+        return self.files.renamed({name: stored[self.index(name)] for name in (*roles, *unread)})
+
+    def frame(self, roles: Mapping[str, Role]) -> NoReturn:
+        _not_loaded()
+
+    @contextmanager
+    def rows_as_in_file(self) -> Iterator[None]:
+        """Errors already name the file and its row."""
+        yield
+
+
+def _not_loaded(*_: int) -> NoReturn:
+    raise ValueError(
+        "this command needs its data in memory; only estimate, compare and regress read Parquet "
+        "partition by partition"
+    )

@@ -1,0 +1,1 @@
+"""Data larger than memory: reads partitions one by one, and hands on only their sums."""

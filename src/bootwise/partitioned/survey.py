@@ -1,0 +1,165 @@
+"""The first pass for a statistic: its groups, their sizes and ranges, and the clusters."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from bootwise.arrays import Floats, Ints
+from bootwise.partitioned.rows import Piece, Roles, numbers
+from bootwise.partitioned.source import Place
+from bootwise.partitioned.units import Slots
+from bootwise.stats.recipes import Extent, is_ordered
+
+MAX_GROUPS = 1000
+
+
+@dataclass(frozen=True, eq=False)
+class Group:
+    """The rows of one group in one piece. Without ``by``, the label is None."""
+
+    label: Any
+    columns: list[Floats]
+    cluster: Ints | None
+    weights: Floats | None
+    freq_weights: Floats | None
+
+    def mass(self, mean_weight: float = 1.0) -> Floats | None:
+        if self.weights is None:
+            return self.freq_weights
+        return self.weights / mean_weight * (1 if self.freq_weights is None else self.freq_weights)
+
+
+@dataclass(frozen=True)
+class Reader:
+    """Splits a piece into groups. A statistic of two columns has its first ``shared``."""
+
+    roles: Roles
+    names: Sequence[str]
+    shared: int
+    centred: bool
+
+    @property
+    def members(self) -> list[list[int]]:
+        """The columns of each of the statistics that stand side by side."""
+        return [[0] * self.shared + [j] for j in range(self.shared, len(self.names))]
+
+    def read(self, frame: pd.DataFrame) -> tuple[Piece, Iterator[Group]]:
+        columns = {name: numbers(frame, name) for name in self.names}
+        piece = self.roles.piece(frame, {f"column {n!r}": x for n, x in columns.items()})
+        return piece, self._groups(frame, piece, [piece.take(columns[n]) for n in self.names])
+
+    def _groups(self, frame: pd.DataFrame, piece: Piece, columns: list[Floats]) -> Iterator[Group]:
+        extras = (piece.cluster, piece.weights, piece.freq_weights)
+        if not piece.keep.any():
+            return
+        if self.roles.by is None:
+            yield Group(None, columns, *extras)
+            return
+        codes, labels = pd.factorize(piece.take(frame[self.roles.by]))
+        _check_groups(len(labels))
+        order = np.argsort(codes.astype(np.int16), kind="stable")
+        held = np.split(order, np.cumsum(np.bincount(codes))[:-1])
+        for label, rows in zip(labels, held, strict=True):
+            own: list[Any] = [None if extra is None else extra[rows] for extra in extras]
+            yield Group(label, [x[rows] for x in columns], *own)
+
+
+@dataclass(frozen=True, eq=False)
+class Summary:
+    """One group: ``rows`` counts repeats, and ``weight`` is the total of the rows' weights."""
+
+    rows: int
+    weight: float
+    weight_range: tuple[float, float]
+    means: Floats
+    extents: tuple[Extent, ...]
+    ordered: tuple[bool, ...]
+
+    @classmethod
+    def of(cls, group: Group, reader: Reader) -> "Summary":
+        mass, columns, weights = group.mass(), group.columns, group.weights
+        rows = len(columns[0]) if group.freq_weights is None else int(group.freq_weights.sum())
+        return cls(
+            rows,
+            rows if mass is None else float(mass.sum()),
+            (1.0, 1.0) if weights is None else (weights.min(), weights.max()),
+            np.array([np.average(x, weights=mass) for x in columns]),
+            tuple(Extent.of(x, mass, reader.centred) for x in columns),
+            tuple(is_ordered([columns[j] for j in member]) for member in reader.members),
+        )
+
+    def __or__(self, other: "Summary") -> "Summary":
+        weight, ends = self.weight + other.weight, (*self.weight_range, *other.weight_range)
+        means = self.means + (other.means - self.means) * (other.weight / weight)
+        return Summary(
+            self.rows + other.rows,
+            weight,
+            (min(ends), max(ends)),
+            means,
+            tuple(map(_spanning, self.extents, other.extents, means)),
+            tuple(map(min, self.ordered, other.ordered)),
+        )
+
+
+def _spanning(one: Extent, other: Extent, mean: float) -> Extent:
+    ends = {one.low, one.high, other.low, other.high}
+    centre = min(one.centre, other.centre, key=lambda value: abs(value - mean))
+    two = one.two_valued and other.two_valued and len(ends) <= 2
+    return Extent(min(ends), max(ends), centre, two)
+
+
+@dataclass(frozen=True, eq=False)
+class Survey:
+    """``counts`` has each group's rows in each piece; ``order`` the categories that all share."""
+
+    groups: dict[Any, Summary]
+    counts: dict[Place, dict[Any, int]]
+    clusters: Slots | None
+    order: tuple[Any, ...]
+    n_dropped: int
+
+    @classmethod
+    def of(cls, reader: Reader, place: Place, frame: pd.DataFrame) -> "Survey":
+        piece, groups = reader.read(frame)
+        summaries = {group.label: Summary.of(group, reader) for group in groups}
+        by = reader.roles.by
+        return cls(
+            summaries,
+            {place: {label: summary.rows for label, summary in summaries.items()}},
+            None if piece.cluster is None else Slots.of(piece.cluster),
+            () if by is None else tuple(getattr(frame[by].dtype, "categories", ())),
+            piece.n_dropped,
+        )
+
+    def __or__(self, other: "Survey") -> "Survey":
+        groups = dict(self.groups)
+        for label, summary in other.groups.items():
+            groups[label] = groups[label] | summary if label in groups else summary
+        _check_groups(len(groups))
+        orders = {own.order for own in (self, other) if own.groups}
+        return Survey(
+            groups,
+            self.counts | other.counts,
+            self.clusters and other.clusters and self.clusters | other.clusters,
+            orders.pop() if len(orders) == 1 else (),
+            self.n_dropped + other.n_dropped,
+        )
+
+    @property
+    def labels(self) -> list[Any]:
+        """The groups in the order of their categories, or else sorted."""
+        if self.order:
+            return [label for label in self.order if label in self.groups]
+        labels = pd.Series(list(self.groups), dtype=object)
+        return [None] if None in self.groups else list(pd.factorize(labels, sort=True)[1])
+
+
+def _check_groups(count: int) -> None:
+    if count > MAX_GROUPS:
+        raise ValueError(
+            f"by has over {MAX_GROUPS} levels, the limit for partitioned data; merge levels, or "
+            "take some at a time"
+        )
