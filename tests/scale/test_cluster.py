@@ -3,12 +3,13 @@
 import json
 import os
 import socket
+import time
 from pathlib import Path
 
 import dask.dataframe as dd
 import numpy as np
 import pytest
-from distributed import Client, LocalCluster
+from distributed import Client, KilledWorker, LocalCluster
 from joblib import parallel_config
 from numpy.testing import assert_array_equal
 
@@ -70,20 +71,21 @@ def test_studies_and_audits(client):
 def test_the_data_go_to_each_worker_once(client):
     data = np.random.default_rng(0).random(2**20)
 
-    def passed_on(dask_worker):
-        return dask_worker.transfer_outgoing_bytes_total
+    def fetched(dask_worker):
+        keys = [key for transfer in dask_worker.transfer_incoming_log for key in transfer["keys"]]
+        return sum(str(key).startswith("Parcel") for key in keys)
 
     def task(block):
         return os.getpid(), id(data), data[block.start]
 
-    before = sum(client.run(passed_on).values())
+    before = sum(client.run(fetched).values())
     with on(client):
         seen = list(Run.start(0).map(task, 200, 1))
     assert [value for *_, value in seen] == list(data[:200])
     assert len({(process, copy) for process, copy, _ in seen}) == 2
     assert len({process for process, *_ in seen} - {os.getpid()}) == 2
     # One worker has them from the scheduler, and the other from that one.
-    assert sum(client.run(passed_on).values()) - before == pytest.approx(data.nbytes, rel=0.05)
+    assert sum(client.run(fetched).values()) - before == 1
 
 
 def test_an_error_comes_back_as_it_is(client, visits, folder):
@@ -112,7 +114,8 @@ def test_a_scheduler_that_does_not_answer(visits, folder, capsys, monkeypatch):
     assert "no Dask scheduler answers" in capsys.readouterr().err
 
 
-def test_the_same_replicates_after_a_worker_is_killed(client, visits, tmp_path):
+@pytest.mark.parametrize("backend", ["loky", "dask"])
+def test_the_same_replicates_after_a_worker_is_killed(client, visits, tmp_path, backend):
     x, home, mark, calls = visits.y.to_numpy()[:500], os.getpid(), str(tmp_path / "killed"), []
 
     def fatal_once(sample):
@@ -122,9 +125,20 @@ def test_the_same_replicates_after_a_worker_is_killed(client, visits, tmp_path):
             os._exit(1)
         return np.abs(sample).mean()
 
-    workers = set(client.run(os.getpid).values())
-    with on(client):
-        survived = bw.bootstrap(x, fatal_once, n_resamples=1999, rng=0)
-    assert Path(mark).exists() and set(client.run(os.getpid).values()) != workers
+    with on(client) if backend == "dask" else parallel_config(backend=backend):
+        survived = bw.bootstrap(x, fatal_once, n_resamples=1999, rng=0, workers=2)
+    assert Path(mark).exists()
     alone = bw.bootstrap(x, fatal_once, n_resamples=1999, rng=0, workers=1)
     assert_array_equal(survived.replicates, alone.replicates)
+
+
+def test_one_worker_does_the_work_and_a_fatal_task_is_an_error(client):
+    client.wait_for_workers(2)
+    client.cluster.scale(1)
+    while len(client.nthreads()) > 1:
+        time.sleep(0.02)
+    client.cluster.scheduler.allowed_failures = 0
+    with on(client):
+        assert os.getpid() not in Run.start(0).map(lambda block: os.getpid(), 4, 1)
+        with pytest.raises(KilledWorker):
+            list(Run.start(0).map(lambda block: os._exit(1), 2, 1))

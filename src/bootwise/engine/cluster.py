@@ -25,6 +25,27 @@ def active_client() -> Any:
     return getattr(get_active_backend()[0], "client", None)
 
 
+def dask_backend() -> Any:
+    """A new joblib backend like the Dask one in force, with two of its gaps closed."""
+    from joblib.parallel import get_active_backend
+
+    active = get_active_backend()[0]
+
+    class Backend(type(active)):  # type: ignore[misc]
+        def effective_n_jobs(self, n_jobs: int) -> int:
+            # Given a cluster of one thread, joblib would run everything in this process.
+            return max(super().effective_n_jobs(n_jobs), 2)
+
+        def submit(self, func: Any, callback: Any = None) -> Any:
+            # Nor does it hear of a task that Dask gives up on, and it would wait for ever.
+            future = super().submit(func, callback)
+            future.add_done_callback(lambda done: done.exception() and callback(done.exception()))
+            return future
+
+    patience = active.wait_for_workers_timeout
+    return Backend(client=active.client, wait_for_workers_timeout=patience, **active.submit_kwargs)
+
+
 @contextmanager
 def connected(address: str) -> Iterator[None]:
     """Run all parallel work on the cluster whose scheduler listens at ``address``."""

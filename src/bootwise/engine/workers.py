@@ -2,22 +2,26 @@
 
 import os
 import sys
+import threading
 import time
 import warnings
 from collections import deque
 from collections.abc import Callable, Generator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import nullcontext
-from typing import TypeVar
+from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
+from typing import Any, TypeVar
 
 from bootwise.engine.blocks import Block
-from bootwise.engine.cluster import active_client, shared
+from bootwise.engine.cluster import active_client, dask_backend, shared
 from bootwise.engine.threads import one_blas_thread
 
 T = TypeVar("T")
 
 # Starting processes takes about a second, so shorter jobs that hold the GIL stay in this one.
 _WORTH_PROCESSES = 2.0
+# How often in a row processes are started again after one dies, as Dask does by itself.
+_RESTARTS = 2
+
+_this_thread = threading.local()
 
 
 def available_cores() -> int:
@@ -47,6 +51,12 @@ def run_blocks(
             yield from _on_threads(task, blocks, workers)
 
 
+def stop_if_abandoned() -> None:
+    """For a long task to call now and then, so that an interrupt need not wait for its end."""
+    if hasattr(_this_thread, "abandoned") and _this_thread.abandoned.is_set():
+        raise CancelledError
+
+
 def _user_chose_backend() -> bool:
     """Whether a ``joblib.parallel_config(backend=...)`` is in force, whatever we would prefer."""
     if "joblib" not in sys.modules:
@@ -60,7 +70,8 @@ def _on_threads(
     task: Callable[[Block], T], blocks: Sequence[Block], workers: int
 ) -> Generator[T, None, None]:
     # joblib's own thread pool polls every 10 ms, longer than a small bootstrap takes.
-    pool = ThreadPoolExecutor(workers)
+    abandoned = threading.Event()
+    pool = ThreadPoolExecutor(workers, "bootwise", setattr, (_this_thread, "abandoned", abandoned))
     pending: deque[Future[T]] = deque()
     try:
         for block in blocks:
@@ -70,6 +81,7 @@ def _on_threads(
         while pending:
             yield pending.popleft().result()
     finally:
+        abandoned.set()
         pool.shutdown(cancel_futures=True)
 
 
@@ -87,19 +99,40 @@ def _here_until_slow(
 def _on_joblib(
     task: Callable[[Block], T], blocks: Sequence[Block], workers: int
 ) -> Generator[T, None, None]:
+    from joblib.externals.loky.process_executor import TerminatedWorkerError
+
+    if (client := active_client()) is not None:
+        with shared(client, task) as parcel:
+            yield from _in_parallel(parcel, blocks, workers, dask_backend())
+        return
+    done = deaths = 0
+    while done < len(blocks):
+        try:
+            for result in _in_parallel(task, blocks[done:], workers):
+                done, deaths = done + 1, 0
+                yield result
+        except TerminatedWorkerError:
+            deaths += 1
+            if deaths > _RESTARTS:
+                raise
+
+
+def _in_parallel(
+    task: Any, blocks: Sequence[Block], workers: int, backend: Any = None
+) -> Generator[Any, None, None]:
     from joblib import Parallel, delayed
 
-    client = active_client()
-    with nullcontext(task) if client is None else shared(client, task) as own:
-        # Dask drops a worker's copy of the data if no queued task there needs it.
-        parallel = Parallel(workers, return_as="generator", pre_dispatch="4 * n_jobs")
-        results = parallel(delayed(_run_elsewhere)(own, block) for block in blocks)
-        try:
-            for result in results:  # noqa: UP028 (`yield from` would close it, with a warning)
-                yield result
-        finally:
-            with warnings.catch_warnings(action="ignore"):  # that unused results are discarded
-                results.close()
+    # A long queue, since Dask drops a worker's copy of the data when no task there needs it.
+    chosen = {} if backend is None else {"backend": backend, "pre_dispatch": "4 * n_jobs"}
+    results = Parallel(workers, return_as="generator", **chosen)(
+        delayed(_run_elsewhere)(task, block) for block in blocks
+    )
+    try:
+        for result in results:  # noqa: UP028 (`yield from` would close it, with a warning)
+            yield result
+    finally:
+        with warnings.catch_warnings(action="ignore"):  # that unused results are discarded
+            results.close()
 
 
 def _run_elsewhere(task: Callable[[Block], T], block: Block) -> T:

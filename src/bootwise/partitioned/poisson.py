@@ -9,6 +9,7 @@ import numpy as np
 from bootwise.arrays import Floats
 from bootwise.engine.counter import bits
 from bootwise.engine.jit import kernel, simd_kernel
+from bootwise.engine.workers import stop_if_abandoned
 
 # Of 65536 equally likely values, how many give the weight 0, 1, ..., 7.
 CHANCES = (24109, 24109, 12057, 4017, 1004, 200, 34, 6)
@@ -62,5 +63,6 @@ def poisson_sums(keys: np.ndarray, terms: Floats, total: int) -> Floats:
     d, terms = len(terms), np.ascontiguousarray(terms)
     sums = np.zeros((-(-total // _TILE), d + d % 2, _TILE))
     for tile, own in enumerate(sums):
+        stop_if_abandoned()
         _tile_sums(keys, terms, tile, own)
     return np.hstack(list(sums))[:d, :total]

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, Self, TypeVar
 from bootwise.checks import suggestion
 from bootwise.engine.cluster import fold_graph
 from bootwise.engine.run import Run
+from bootwise.engine.workers import stop_if_abandoned
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -78,6 +79,7 @@ def fold_pieces(
     def results() -> Iterator[T]:
         row = 0
         for piece in pieces:
+            stop_if_abandoned()
             try:
                 yield task(Place(at, name, row), piece)
             except (ValueError, TypeError) as error:
