@@ -15,6 +15,8 @@ nav:
   - Start: index.md
   - Guide:
       - Any statistic: statistics.md
+      - PCA: pca.md
+      - Theory: theory.md
       - Command line: command-line.md
       - Plots: plots.md
       - Simulation: simulation.md
@@ -22,8 +24,10 @@ nav:
   - API: api.md
   - Coverage:
       - Any statistic: coverage/statistics.md
+      - PCA: coverage/pca.md
   - Speed:
       - Any statistic: speed/statistics.md
+      - PCA: speed/pca.md
       - Start-up: speed/startup.md
 
 markdown_extensions:

@@ -1,6 +1,6 @@
 """The coverage of `pca` by default, beside the textbook bootstrap's.
 
-python benchmarks/coverage_pca.py [--rows gaussian ...] [--datasets 600] [--seed 0]
+python benchmarks/coverage_pca.py [--rows gaussian ...] [--spectra "c = 3" ...] [--datasets 400]
 
 It prints Markdown tables, and resumes from .checkpoints/ if it was stopped.
 """
@@ -87,6 +87,8 @@ def cell(rows, spectrum, n, p, options):
 
 
 def table(title, lines, entry):
+    if not lines:
+        return
     print(f"\n{title}\n\n| | " + " | ".join(f"{n}×{p}" for n, p in SHAPES) + " |")
     print("|---" * (len(SHAPES) + 1) + "|")
     for name, cells in lines.items():
@@ -101,13 +103,17 @@ def misses(figures):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rows", nargs="+", choices=ROW_LENGTHS, default=list(ROW_LENGTHS))
-    parser.add_argument("--datasets", type=int, default=600)
+    parser.add_argument("--spectra", nargs="+", choices=SPECTRA, default=list(SPECTRA))
+    parser.add_argument("--datasets", type=int, default=400)
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--workers", type=int)
     options = parser.parse_args()
     grid = {}
     for rows in options.rows:
-        lines = {name: [cell(rows, name, *shape, options) for shape in SHAPES] for name in SPECTRA}
+        lines = {
+            name: [cell(rows, name, *shape, options) for shape in SHAPES]
+            for name in options.spectra
+        }
         table(f"Misses in %, {rows} rows: eigenvalue / share (bootstrap)", lines, misses)
         grid |= {f"{rows}, {name}": cells for name, cells in lines.items()}
 
