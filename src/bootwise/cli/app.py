@@ -14,17 +14,27 @@ from typing import Annotated, Any
 import typer
 
 from bootwise import __version__
+from bootwise.cli.audit import audit
 from bootwise.cli.compare import compare
 from bootwise.cli.estimate import estimate
 from bootwise.cli.messages import describe, say
-from bootwise.cli.options import Source
+from bootwise.cli.options import Sampling, Source
 from bootwise.cli.output import Output
 from bootwise.cli.pca import pca
 from bootwise.cli.regress import regress
+from bootwise.cli.reproduce import reproduce
 from bootwise.cli.theory import theory
 from bootwise.io.report import Report
 
-COMMANDS: tuple[Callable[..., Report], ...] = (regress, estimate, compare, pca, theory)
+COMMANDS: tuple[Callable[..., Report], ...] = (
+    regress,
+    estimate,
+    compare,
+    pca,
+    audit,
+    reproduce,
+    theory,
+)
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -91,7 +101,8 @@ def _adapt(command: Callable[..., Report], arguments: list[str]) -> Callable[...
         }
         output = built.pop("output")
         output.check(inputs=[group.file for group in built.values() if isinstance(group, Source)])
-        with warnings.catch_warnings(record=True) as caught:
+        cluster = built.get("sampling", Sampling()).cluster()
+        with cluster, warnings.catch_warnings(record=True) as caught:
             report = command(**values, **built)
             notes = dict.fromkeys((*report.notes, *(str(w.message) for w in caught)))
             caught.clear()

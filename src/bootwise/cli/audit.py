@@ -80,7 +80,7 @@ def audit(
     """
     import bootwise as bw
     from bootwise.engine.run import Run
-    from bootwise.studies.audit.findings import BRIEF, component_places
+    from bootwise.studies.audit.findings import component_places, main_columns
 
     intervals = Intervals(level)
     sampling = replace(sampling, seed=Run.start(sampling.seed).seed)
@@ -128,7 +128,7 @@ def audit(
         first = compare(source, by, statistic, design, intervals, plain, reference, chosen)
     else:
         first = estimate(source, statistic, design, intervals, plain, by)
-    result = _result(first)
+    result = first.result
     if name and not pca:
         component_places(name, result.names)  # a misspelling should not cost the whole run
 
@@ -156,15 +156,8 @@ def audit(
         table,
         (*of_file, *found.notes(name)),
         {"audit": partial(_draw, level)},
-        json_only=tuple(column for column in table if column not in BRIEF),
+        json_only=tuple(column for column in table if column not in main_columns(table)),
     )
-
-
-def _result(report: Report) -> Any:
-    """The result behind a command's report, to which each of its figures is bound."""
-    figure = next(iter(report.figures.values()))
-    assert isinstance(figure, partial)
-    return figure.args[0]
 
 
 def _draw(level: float, shown: "pd.DataFrame") -> Any:

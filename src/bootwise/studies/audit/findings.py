@@ -17,15 +17,6 @@ if TYPE_CHECKING:
 
 # A miss rate within these multiples of the stated one is sound: 3.5% to 7% at 95%.
 SOUND = (0.7, 1.4)
-BRIEF = [
-    "verdict",
-    "miss_rate",
-    "miss_rate_mc",
-    "se_ratio",
-    "width_ratio",
-    "worst",
-    "worst_miss_rate",
-]
 Names = str | Sequence[str] | None
 
 
@@ -124,7 +115,8 @@ class Audit:
         return f"Audit of {self.title}: {100 * self.confidence_level:g}% intervals for {over}"
 
     def _table(self) -> "pd.DataFrame":
-        return self.summary()[BRIEF].rename_axis(None)
+        table = self.summary()
+        return table[main_columns(table)].rename_axis(None)
 
     def _row(self, tally: Tally, pooled: Ints, searched: Ints) -> dict[str, Any]:
         scores, stated = tally.score(pooled), 1 - self.confidence_level
@@ -148,6 +140,12 @@ class Audit:
             "n_datasets": len(tally.misses),
             "n_resamples": tally.n_resamples,
         }
+
+
+def main_columns(summary: "pd.DataFrame") -> list[str]:
+    """The columns of `Audit.summary` that are printed."""
+    worst = ["worst", "worst_miss_rate"] if summary.worst.astype(bool).any() else []
+    return ["verdict", "miss_rate", "miss_rate_mc", "se_ratio", "width_ratio", *worst]
 
 
 def component_places(names: str | Sequence[str], known: Sequence[str]) -> Ints:

@@ -103,9 +103,10 @@ def audit(
 
 
 def _world(result: Any, run: Run) -> World:
-    if getattr(result, "partitioned", False):
+    if isinstance(result, Result) and result.partitioned:
         raise ValueError(
-            "an audit needs the rows in memory; run it on a sample of partitioned data"
+            "the audit needs the rows in memory, but these were read by partition; "
+            "audit a random part of them"
         )
     if isinstance(result, LinearResult):
         return regression_world(result)
