@@ -105,7 +105,7 @@ def audit(
 def _world(result: Any, run: Run) -> World:
     if isinstance(result, Result) and result.partitioned:
         raise ValueError(
-            "the audit needs the rows in memory, but these were read by partition; "
+            "the audit needs the rows in memory, but these data are partitioned; "
             "audit a random part of them"
         )
     if isinstance(result, LinearResult):
