@@ -19,12 +19,15 @@ nav:
       - Theory: theory.md
       - Command line: command-line.md
       - Plots: plots.md
+      - Audit: audit.md
       - Simulation: simulation.md
+      - Published experiments: reproduce.md
       - From SciPy and R: migrating.md
   - API: api.md
   - Coverage:
       - Any statistic: coverage/statistics.md
       - PCA: coverage/pca.md
+      - Audit: coverage/audit.md
   - Speed:
       - Any statistic: speed/statistics.md
       - PCA: speed/pca.md
