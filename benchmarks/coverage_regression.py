@@ -115,7 +115,7 @@ def row(grid, world, table):
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("grids", nargs="*", default=list(GRIDS))
-    parser.add_argument("--datasets", type=int, default=600)
+    parser.add_argument("--datasets", type=int, default=500)
     parser.add_argument("--workers", type=int)
     parser.add_argument("--checkpoints", default=".checkpoints")
     arguments = parser.parse_args()

@@ -76,6 +76,7 @@ def _robust(model: Model) -> Sandwich:
             (1 - trust) * modelled + trust * residuals**2,
             _noise(relative, fit.scores, slopes, trust),
             1 / (1 / counting_df + 1 / (design.n - design.p)),
+            floor=0.7,  # stand-ins can be negative, so that a few of them may sum to nothing
         )
     bias = estimate_bias(model, cavity, law, basis, weights)
     return Sandwich(design.transform @ change, variance, bias)

@@ -17,7 +17,7 @@ from bootwise.regression.design import EXACT_LEVERAGE, squared_lengths
 _RIDGE = 0.2
 # A row with less slack (1 - leverage) than about this says little of its own variance.
 _LEAST_SLACK = 0.03
-LEAST_DF = 2.5
+_LEAST_DF = 2.5
 # Under this leverage HC2 needs no correction.
 NEGLIGIBLE_LEVERAGE = 0.02
 _BLOCK_ROWS = 1500
@@ -34,6 +34,7 @@ class RowVariance:
     observed : the squared residuals, or stand-ins with the same expectation
     noise : the squared coefficient of variation of ``observed``, over that of a chi-square(1)
     level_df : the degrees of freedom in the overall level of ``working``
+    floor : an estimate is at least this times the working one, over its degrees of freedom
     """
 
     basis: Floats
@@ -42,6 +43,7 @@ class RowVariance:
     observed: Floats
     noise: Floats
     level_df: float
+    floor: float = 0.0
 
     def __getstate__(self) -> dict:
         return {name: getattr(self, name) for name in self.__dataclass_fields__}
@@ -122,11 +124,12 @@ class RowVariance:
         noise += np.einsum("i,ik,ik->k", apart, squares, squares)
         noise = np.maximum(noise, 0) / np.maximum(expected, 1e-150) ** 2
 
-        # A combination that rests on a row or two borrows from the model until it has LEAST_DF.
-        room = max(1 / LEAST_DF - 1 / self.level_df, 0)
+        # A combination that rests on a row or two borrows from the model until it has _LEAST_DF.
+        room = max(1 / _LEAST_DF - 1 / self.level_df, 0)
         trust = np.sqrt(np.minimum(room / np.maximum(noise, 1e-300), 1))
         variance = expected + trust * np.maximum(departure, hc2 / 2 - expected)
-        return variance, 1 / (trust**2 * noise + 1 / self.level_df)
+        df = 1 / (trust**2 * noise + 1 / self.level_df)
+        return np.maximum(variance, self.floor * expected / df), df
 
 
 def expected_squares(basis: Floats, variances: Floats) -> Floats:
