@@ -86,6 +86,7 @@ def test_small_data_get_the_in_memory_default(visits, folder, monkeypatch):
     rows = visits[["y", "x", "site", "w", "views"]][:30]
     ours, theirs = (bw.regress("y ~ . - views", d, weights="w") for d in (folder(rows), rows))
     assert ours.summary().equals(theirs.summary()) and not ours.partitioned
+    assert main(["regress", str(folder(rows)), "y ~ x"]) == 0
 
 
 @pytest.mark.parametrize(

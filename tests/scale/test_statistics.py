@@ -158,8 +158,9 @@ def test_the_result_works_without_its_rows(visits):
     for method in ("bca", "abc", "percentile"):
         limits = list(ratio.interval(method=method))
         assert_allclose(limits, list(ratio.interval()), atol=0.2 * ratio.se)
-    for use in (lambda: ratio.influence, lambda: bw.audit(ratio)):
-        with pytest.raises(ValueError, match="partitioned"):
+    uses = [lambda: ratio.influence, lambda: bw.audit(ratio), lambda: bw.pca(frame)]
+    for use in [*uses, lambda: bw.jackknife(frame.y, "mean")]:
+        with pytest.raises((ValueError, TypeError), match="partitioned"):
             use()
 
 

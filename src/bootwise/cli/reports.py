@@ -44,7 +44,8 @@ def result_report(
     options = intervals.arguments()
     if (leverage := getattr(result, "leverage", None)) is None:
         options["row_labels"] = None if "cluster" in facts else table.row_numbers
-    elif len(leverage) == len(table.complete_rows):  # or the fit left out further rows
+    elif not table.partitioned and len(leverage) == len(table.complete_rows):
+        # Otherwise the fit left out further rows.
         options["row_labels"] = table.complete_rows
     figures = {kind: partial(_draw, result, kind, options) for kind in kinds(result)}
     notes = (*table.notes, *result.notes)

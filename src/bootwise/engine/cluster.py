@@ -56,13 +56,13 @@ def connected(address: str) -> Iterator[None]:
     from joblib import parallel_config
 
     try:
-        client = Client(address, timeout=_PATIENCE)
+        client = Client(address, timeout=_PATIENCE, set_as_default=False)
     except (OSError, ValueError) as error:
         raise ValueError(
             f"no Dask scheduler answers at {address!r} ({error}); give the address that "
             "`dask scheduler` prints, such as tcp://host:8786"
         ) from None
-    with client, parallel_config(backend="dask"):
+    with client, parallel_config(backend="dask", client=client):
         yield
 
 

@@ -9,6 +9,7 @@ import numpy as np
 
 from bootwise.arrays import Floats
 from bootwise.inference.binding import Statistic, bind, classes, label, recognise, resolve
+from bootwise.partitioned.source import check_in_memory
 from bootwise.schemes.design import Design
 from bootwise.stats import containers
 from bootwise.stats.base import Builtin, Functional
@@ -90,6 +91,7 @@ class Study:
 
         Rows that are ``in_order`` form a series, and are never sorted into classes.
         """
+        check_in_memory(data, "the jackknife and the delta method")
         statistic = resolve(statistic)
         samples = _read(data, statistic, paired, each, nan_policy, roles)
         statistic = recognise(statistic, samples, each)

@@ -156,3 +156,11 @@ def is_partitioned(data: Any) -> bool:
     if isinstance(data, str | os.PathLike):
         return not isinstance(data, str) or os.path.exists(data) or "/" in data
     return any(isinstance(part, Partitions) or is_dask(part) for part in parts)
+
+
+def check_in_memory(data: Any, what: str) -> None:
+    if is_partitioned(data):
+        raise TypeError(
+            f"{what} cannot take partitioned data; load them into memory, or use bootstrap, "
+            "compare or regress"
+        )

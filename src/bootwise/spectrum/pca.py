@@ -12,6 +12,7 @@ from bootwise.data.frames import as_floats, is_frame, to_pandas
 from bootwise.data.rows import select_rows
 from bootwise.engine.run import RNG, Run
 from bootwise.engine.threads import one_blas_thread
+from bootwise.partitioned.source import check_in_memory
 from bootwise.results.result import Result
 from bootwise.results.values import is_scalar, name_of, names_of
 from bootwise.spectrum.debias import Analysis, Component
@@ -65,6 +66,7 @@ def pca(
     >>> result.sample_eigenvalues.round(1), result.eigenvalues.estimate.round(1)
     (array([4.1, 2.7]), array([3.5, 1. ]))
     """
+    check_in_memory(data, "pca")
     check_choice("method", method, METHODS)
     if not isinstance(correlation, bool | np.bool_):
         raise TypeError(f"correlation must be True or False, got {correlation!r}")
