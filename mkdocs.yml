@@ -21,6 +21,7 @@ nav:
       - Plots: plots.md
       - Audit: audit.md
       - Simulation: simulation.md
+      - Clusters and large data: scaling.md
       - Published experiments: reproduce.md
       - From SciPy and R: migrating.md
   - API: api.md

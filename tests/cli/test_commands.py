@@ -124,7 +124,7 @@ def test_the_printed_seed_repeats_the_run(run):
     ("line", "message"),
     [
         ("regress nothing.csv 'y ~ .'", "nothing.csv: No such file"),
-        ("regress . 'y ~ .'", "Is a directory"),
+        ("regress . 'y ~ .'", "must hold only whole Parquet"),
         ("regress uscrime.csv", "FORMULA"),
         ("regress uscrime.csv 'y ~ Edu'", "did you mean 'Ed'"),
         ("regress uscrime.csv 'y ~ . - Edu'", "Edu"),
