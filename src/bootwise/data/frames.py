@@ -1,12 +1,13 @@
 """Columns of pandas, polars and Arrow data as NumPy arrays."""
 
+import math
 import sys
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from bootwise.arrays import Bools, Floats
-from bootwise.checks import suggestion
+from bootwise.checks import check_size, suggestion
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -53,6 +54,7 @@ def column(frame: "pd.DataFrame | None", name: str, role: str) -> "pd.Series":
 
 def as_floats(values: Any, what: str) -> Floats:
     """``values`` as doubles with NaN for missing. It may share memory with the input."""
+    check_size(what, math.prod(getattr(values, "shape", ())), "use a part of it")
     if is_frame(values):
         frame = to_pandas(values)
         if all(isinstance(kind, np.dtype) and kind.kind in "biuf" for kind in frame.dtypes):
