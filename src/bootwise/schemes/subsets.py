@@ -8,7 +8,7 @@ import numpy as np
 
 from bootwise.arrays import Floats, Ints
 from bootwise.checks import check_count
-from bootwise.engine.blocks import Block
+from bootwise.engine.blocks import Block, block_size
 from bootwise.schemes import draws
 from bootwise.schemes.base import Scheme
 from bootwise.schemes.design import Design
@@ -56,6 +56,20 @@ class Smaller(Scheme):
         draw = draws.picks_with_replacement if self.replace else draws.picks_without_replacement
         draw(block.key, block.start, design.bounds, sizes, out)
         return out
+
+    def pick_weights(self, design: Design) -> Floats:
+        """The weight of each column of `picks` that gives the strata their shares in the data."""
+        sizes = self.sizes(design)
+        if not design.stratified:
+            return np.ones(sizes.sum())
+        return np.repeat(design.sizes / sizes * (sizes.sum() / design.size), sizes)
+
+    def block_size(self, design: Design, total: int) -> int:
+        """Replicates per block for a statistic that reads only the picked units."""
+        m = int(self.sizes(design).sum())
+        # A block shuffles a deck of all the units, so it must be long enough to pay for that.
+        least = min(total, 4 * design.n_units // m)
+        return max(block_size(total, seconds_each=5e-9 * m, bytes_each=32 * m), least)
 
     def weights(self, design: Design, block: Block) -> Floats:
         if design.copies is None:

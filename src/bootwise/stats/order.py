@@ -3,12 +3,13 @@
 from collections.abc import Sequence
 from functools import cached_property, partial
 from numbers import Real
+from typing import TypeGuard
 
 import numpy as np
 
-from bootwise.arrays import Floats, Ints
+from bootwise.arrays import Floats
 from bootwise.checks import check_fraction
-from bootwise.engine.blocks import Block, block_size
+from bootwise.engine.blocks import Block
 from bootwise.engine.jit import kernel
 from bootwise.results.exact import OrderStatistics
 from bootwise.schemes import Multinomial, Scheme
@@ -120,21 +121,31 @@ class Quantile(_Sorted):
             if share:
                 high = low + (1 - low) * rng.beta(1, n - below - 1, block.size)
             return self._between(np.floor(n * low), np.floor(n * high), share)[:, None]
-        few: Ints | None = None
-        if self._plain and isinstance(scheme, Smaller):
-            few = scheme.picks(self.design, block)
-        if few is None:
+        if not self._reads_picks(scheme):
             return super().resample(scheme, block)
+        picks = scheme.picks(self.design, block)
         if self.extreme:
-            return self.sorted[few.max(axis=1) if self.q else few.min(axis=1), None]
-        return np.quantile(self.sorted[few], self.q, axis=1)[:, None]
+            ends = (np.max if self.q else np.min)(self._extremes[picks], axis=1)
+            return np.where(np.isfinite(ends), ends, np.nan)[:, None]
+        return np.quantile(self.sorted[picks], self.q, axis=1)[:, None]
+
+    def _reads_picks(self, scheme: Scheme | None) -> TypeGuard[Smaller]:
+        """Whether a replicate needs only the few units that were picked."""
+        few = isinstance(scheme, Smaller) and self.design.copies is None
+        return few and (self._plain or self.extreme)
+
+    @cached_property
+    def _extremes(self) -> Floats:
+        """The extreme of each unit."""
+        out = np.full(self.design.n_units, -np.inf if self.q else np.inf)
+        (np.maximum if self.q else np.minimum).at(out, self.design.unit_of_row, self.x)
+        return out
 
     def block_size(self, total: int, scheme: Scheme | None = None) -> int:
         if self._plain and type(scheme) is Multinomial:
             return min(total, 2**16)
-        if self._plain and isinstance(scheme, Smaller) and self.design.copies is None:
-            m = int(scheme.sizes(self.design)[0])
-            return block_size(total, seconds_each=5e-9 * m, bytes_each=32 * m)
+        if self._reads_picks(scheme):
+            return scheme.block_size(self.design, total)
         return super().block_size(total)
 
     def exact_interval(self) -> Choice | None:

@@ -5,14 +5,26 @@ from functools import cached_property
 
 import numpy as np
 
-from bootwise.arrays import Floats
+from bootwise.arrays import Floats, Ints
 from bootwise.engine.blocks import Block, block_size
+from bootwise.engine.jit import kernel
 from bootwise.schemes import Multinomial, Scheme
 from bootwise.schemes.design import Design
 from bootwise.schemes.subsets import Smaller
 from bootwise.stats.base import UNBOUNDED, Functional
 
 _STEP = 1e-20
+
+
+@kernel
+def _add_picked(terms: Floats, picks: Ints, weights: Floats, out: Floats) -> None:
+    """Add up the (units, d) ``terms`` of each row of ``picks``, weighted by column."""
+    for b in range(len(picks)):
+        for j in range(terms.shape[1]):
+            total = 0.0
+            for i in range(picks.shape[1]):
+                total += weights[i] * terms[picks[b, i], j]
+            out[b, j] = total
 
 
 class Sums(Functional):
@@ -89,12 +101,17 @@ class Sums(Functional):
         """Whether the sums can be drawn without forming the weights."""
         return type(scheme) is Multinomial and self.design.copies is None
 
+    @cached_property
+    def _by_unit(self) -> Floats:
+        return np.ascontiguousarray(self.terms.T)
+
     def resample(self, scheme: Scheme, block: Block) -> Floats:
         if self.is_fused(scheme):
             return self.of_varying(Multinomial().sums(self.varying, self.design, block)[:, 0])
-        few = isinstance(scheme, Smaller) and not self.design.stratified
-        if few and (picks := scheme.picks(self.design, block)) is not None:
-            return self.of_sums(np.array([term[picks].sum(axis=1) for term in self.terms]).T)
+        if isinstance(scheme, Smaller) and (picks := scheme.picks(self.design, block)) is not None:
+            sums = np.zeros((block.size, len(self.terms)))
+            _add_picked(self._by_unit, picks, scheme.pick_weights(self.design), sums)
+            return self.of_sums(sums)
         return super().resample(scheme, block)
 
     @cached_property
@@ -118,6 +135,8 @@ class Sums(Functional):
         return np.column_stack([self.of_sums(sums), np.sqrt(variance)])
 
     def block_size(self, total: int, scheme: Scheme | None = None) -> int:
+        if isinstance(scheme, Smaller) and self.design.copies is None:
+            return scheme.block_size(self.design, total)
         if not self.is_fused(scheme):
             return super().block_size(total)
         # A block has a fixed cost in Python of about a hundred microseconds, so it is kept long.
