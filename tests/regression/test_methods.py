@@ -114,6 +114,17 @@ def test_copying_rows_within_a_cluster_adds_no_information(xy, method):
     assert_allclose(copied.se, bw.regress(X, y, **options).se, 0.08)
 
 
+def test_the_cluster_jackknife_equals_refits_and_marks_what_one_cluster_determines(xy):
+    X, y = xy
+    cluster, weights = np.arange(90) ** 2 % 17, 1 + np.arange(90) % 3
+    options = {"method": "jackknife", "cluster": cluster, "weights": weights}
+    kept = [cluster != label for label in np.unique(cluster)]
+    refits = [bw.regress(X[k], y[k], weights=weights[k]).estimate for k in kept]
+    assert_allclose(bw.regress(X, y, **options).se, np.std(refits, axis=0) * np.sqrt(len(kept) - 1))
+    with_dummy = bw.regress(np.c_[X, cluster == 1], y, **options)
+    assert list(np.isnan(with_dummy.se)) == [False] * 5 + [True]
+
+
 def test_stratified_pairs_keep_each_stratums_size():
     stratum = np.arange(40) % 2
     y = 100.0 * stratum + np.random.default_rng(0).normal(size=40)

@@ -81,22 +81,25 @@ class Factored(Uncertainty):
     n_failed: Ints | int = 0
 
     def spread(self, matrix: Floats, estimate: Floats) -> Spread:
-        se = np.linalg.norm(_combine(self._compact(), matrix), axis=0)
+        se = np.linalg.norm(self._roots(matrix), axis=0)
         bias = _combine(self.bias[None], matrix)[0]
         if np.isinf(self.df):
             return Spread(se, bias, "normal", n_failed=((matrix != 0) * self.n_failed).max(axis=1))
         return Spread(se, bias, "t", {"t": Student(estimate, se, self.df)})
 
     def cov(self, matrix: Floats) -> Floats:
-        root = _combine(self._compact(), matrix)
+        root = self._roots(matrix)
         return root.T @ root
 
     def test(self, matrix: Floats, gap: Floats) -> JointTest:
-        return _wald(_combine(self._compact(), matrix), gap, self.df)
+        return _wald(self._roots(matrix), gap, self.df)
 
-    def _compact(self) -> Floats:
-        lost = np.isnan(self.root).any(axis=0)
-        return np.where(lost, np.nan, np.linalg.qr(np.nan_to_num(self.root), mode="r"))
+    def _roots(self, matrix: Floats) -> Floats:
+        root = self.root
+        if len(matrix) > 2 * root.shape[1]:  # p rows can stand for any number
+            lost = np.isnan(root).any(axis=0)
+            root = np.where(lost, np.nan, np.linalg.qr(np.nan_to_num(root), mode="r"))
+        return _combine(root, matrix)
 
 
 @dataclass(frozen=True, eq=False)

@@ -17,6 +17,8 @@ from bootwise.regression.design import squared_lengths
 
 # CR2 is too small when the clusters of high leverage also vary most. This is halfway to CR3.
 _CAUTION = 0.25
+# Covariances between clusters' scores affect the degrees of freedom only among the largest.
+_PAIRED = 100
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,7 +58,7 @@ class ClusterVariance:
         return self._sum @ (self.basis * self.shared[:, None])
 
     @cached_property
-    def _components(self) -> tuple[float, float]:
+    def components(self) -> tuple[float, float]:
         """The variances of a row's own error and of a cluster's effect, by their moments."""
         n, p = self.n_rows or len(self.basis), self.basis.shape[1]
         sizes, effects = self._sum @ self.shared**2, self._effects
@@ -75,9 +77,15 @@ class ClusterVariance:
         return total / (n - p), 0.0
 
     @cached_property
+    def _spread_basis(self) -> Floats:
+        own, effect = self.components
+        spread = np.linalg.multi_dot([self.basis, self._effects.T, self._effects])
+        return (effect * spread - own * self.basis) / 2
+
+    @cached_property
     def cov(self) -> Floats:
         """A positive semi-definite covariance in the coordinates of ``basis``."""
-        own, effect = self._components
+        own, effect = self.components
         working = own * np.eye(self.basis.shape[1]) + effect * self._effects.T @ self._effects
         # G scores span at most G directions: the working model fills in the rest.
         borrowed = 1 / self.cluster.count
@@ -96,29 +104,23 @@ class ClusterVariance:
         return variances.sum(), np.sqrt(independent) / np.mean(1 / df)
 
     def _one(self, direction: Floats) -> tuple[float, float]:
-        own, effect = self._components
+        own, effect = self.components
         if own + effect == 0:
             return 0.0, self.cluster.count - 1.0
         effects, loadings = self._effects, self._adjusted @ direction
-        # Under the working model the clusters' scores have covariance diag(d) + left @ right.T.
-        sums = self._sum @ (self.shared * loadings)
-        fitted = csr_array((loadings[self._sum.indices], self._sum.indices, self._sum.indptr))
-        moved, felt = fitted @ self.basis, effect * sums[:, None] * effects
-        d = own * (self._sum @ loadings**2) + effect * sums**2
-        left = np.hstack([moved, felt])
-        right = np.hstack([effect * _product(moved, effects) - own * moved - felt, -moved])
-        diagonal = np.einsum("gj,gj->g", left, right)
-        if len(left) < left.shape[1]:
-            low_rank = np.square(left @ right.T).sum()
-        else:
-            low_rank = ((left.T @ left) * (right.T @ right)).sum()
+        weighted = csr_array((loadings[self._sum.indices], self._sum.indices, self._sum.indptr))
+        # Under the working model the clusters' scores have covariance diag(d) + part + part.T.
+        moved, sums = weighted @ self.basis, weighted @ self.shared
+        d = own * (weighted @ loadings) + effect * sums**2
+        partner = weighted @ self._spread_basis - effect * sums[:, None] * effects
+        diagonal = d + 2 * np.einsum("gj,gj->g", moved, partner)
+        largest = np.argpartition(-d, min(_PAIRED, len(d)) - 1)[:_PAIRED]
+        part = moved[largest] @ partner[largest].T
+        np.fill_diagonal(part, 0)
 
         truth = own * direction @ direction + effect * np.square(effects @ direction).sum()
-        missed = max(truth - (d + diagonal).sum(), 0)
-        noise = d @ d + 2 * d @ diagonal + low_rank + missed**2 / (self.cluster.count - 1)
-        df = 1 / (noise / max((d + diagonal).sum() + missed, 1e-150) ** 2 + 1 / self.level_df)
+        missed = max(truth - diagonal.sum(), 0)
+        noise = diagonal @ diagonal + np.square(part + part.T).sum()
+        noise += missed**2 / (self.cluster.count - 1)
+        df = 1 / (noise / max(diagonal.sum() + missed, 1e-150) ** 2 + 1 / self.level_df)
         return np.square(self._scores @ direction).sum() + missed, max(df, 1.0)
-
-
-def _product(moved: Floats, effects: Floats) -> Floats:
-    return np.linalg.multi_dot([moved, effects.T, effects])

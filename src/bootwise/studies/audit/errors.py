@@ -141,7 +141,7 @@ def _correlation(model: Model) -> float:
     residuals = LeastSquaresFit.of(design, np.clip(residuals, -edge, edge)).residuals
     root = np.sqrt(design.weights)
     basis = root[:, None] * design.basis
-    own, effect = ClusterVariance(basis, root * residuals, root, model.cluster, np.inf)._components
+    own, effect = ClusterVariance(basis, root * residuals, root, model.cluster, np.inf).components
     return float(effect / (own + effect)) if effect else 0.0
 
 
