@@ -14,6 +14,9 @@ validation:
 nav:
   - Start: index.md
   - Guide:
+      - Which method when: methods.md
+      - Regression: regression.md
+      - Regression's default: regression-default.md
       - Any statistic: statistics.md
       - PCA: pca.md
       - Theory: theory.md
@@ -24,15 +27,20 @@ nav:
       - Clusters and large data: scaling.md
       - Published experiments: reproduce.md
       - From SciPy and R: migrating.md
+      - Assumptions and limits: limits.md
   - API: api.md
   - Coverage:
+      - Regression: coverage/regression.md
       - Any statistic: coverage/statistics.md
       - PCA: coverage/pca.md
       - Audit: coverage/audit.md
   - Speed:
+      - Regression: speed/regression.md
       - Any statistic: speed/statistics.md
       - PCA: speed/pca.md
       - Start-up: speed/startup.md
+      - Every feature: speed/sweep.md
+  - Architecture: architecture.md
 
 markdown_extensions:
   - tables

@@ -71,6 +71,8 @@ def test_pairs_beyond_the_share_of_distinct_rows():
 
 def test_too_little_to_work_with(xy):
     X, y = xy
+    with pytest.raises(ValueError, match="too few to bound 5 coefficients"):
+        bw.regress(X, y, loss=bw.losses.Quantile(0.99))
     for n in (1, 5):
         with pytest.raises(ValueError, match="more rows than coefficients"):
             bw.regress(X[:n], y[:n])

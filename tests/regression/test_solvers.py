@@ -75,7 +75,7 @@ def test_huber_fits_and_refits_have_zero_gradient(problem, scale):
 
 
 @SEEDED
-@given(PROBLEMS, st.sampled_from(["squared", "huber", "l1", Quantile(0.9)]), st.booleans())
+@given(PROBLEMS, st.sampled_from(["squared", "huber", "l1", Quantile(0.8)]), st.booleans())
 def test_the_default_is_finite_on_awkward_data(problem, loss, clustered):
     design, y = awkward(*problem)
     cluster = np.arange(design.n) % 7 if clustered else None

@@ -43,7 +43,5 @@ def notes(model: Model, weak: tuple[str, ...]) -> Iterator[str]:
         yield "This is an exact fit: every residual is zero, and so are the standard errors."
     elif model.scale == 0 and isinstance(model.loss, Huber | Smooth):
         zeros = np.count_nonzero(residuals == 0)
-        how = (
-            f"An exact fit to {zeros} of {design.n} rows gives" if model.loss.scale != 0 else "With"
-        )
-        yield f"{how} a zero scale, so the loss is its absolute-loss limit."
+        cause = f"This is an exact fit to {zeros} of {design.n} rows. " * (model.loss.scale != 0)
+        yield f"{cause}With zero scale, the loss is its absolute-loss limit."
