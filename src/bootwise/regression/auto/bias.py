@@ -21,8 +21,6 @@ _DX = 0.02
 _GRID = _DX * (np.arange(-1000, 1000) + 0.5)
 # The errors need not belong to the fitted family: the bias is trusted to this share of itself.
 _MODEL_ERROR = 0.3
-# The most that the bias's own error is taken to be, as a share of the predicted errors' spread.
-_LARGEST_DOUBT = 0.5
 
 
 def estimate_bias(
@@ -49,9 +47,6 @@ def estimate_bias(
     by_row = np.array([np.interp(blurred, [0, *law.blurs], row) for row in shifts]) * cavity.scales
     shift, *nudged = (by_row * np.sqrt(weights)) @ basis
     gradient = (np.array(nudged) - shift) / 1e-3
-    # Where the data hardly determine the law, its linearised error runs far past any real bias.
-    largest = _LARGEST_DOUBT**2 * weights @ spread**2
-    gradient *= np.sqrt(largest / max(np.trace(gradient.T @ law.cov @ gradient), largest))
 
     # The same rows give the estimate and its correction, so the two are correlated.
     pseudo_errors = fit.scores * (fit.design.weights / cavity.weights + cavity.give)

@@ -37,7 +37,7 @@ def window_count(fit: Fit) -> int:
     z = ndtri(_level(fit.loss))
     relative = (np.exp(-z * z) / (2 * z * z + 1)) ** (1 / 3)
     share = relative * min(1.3 * (n - p) ** (-1 / 3) + 0.3 * p / n, 0.6)
-    return int(np.clip(round(share * (n - p)), min(4, n - p), n - p))
+    return int(np.clip(round(share * (n - p)), min(8, (n - p + 1) // 2), n - p))
 
 
 def _level(loss: Loss) -> float:
