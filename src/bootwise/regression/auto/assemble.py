@@ -14,9 +14,11 @@ from bootwise.regression.auto.slopes import Slopes, observed_slopes
 from bootwise.regression.design import Design, orthonormalise, squared_lengths
 from bootwise.regression.model import Model
 from bootwise.regression.solvers.least_squares import LeastSquaresFit
+from bootwise.regression.solvers.quantile import QuantileFit
 
 # The least variance by which the curvature in a direction is taken to depart from the model's.
 _LEAST_MISFIT = 0.005
+_MOST_REFITS = 250
 
 
 def sandwich(model: Model) -> Sandwich:
@@ -67,7 +69,7 @@ def _robust(model: Model) -> Sandwich:
         variance = ClusterVariance(basis, residuals, shared, model.cluster, counting_df)
     else:
         working = cavity.weights**2 * cavity.variances / weights
-        relative = scale_model.relative_variances(cavity.errors / cavity.spread)
+        relative = scale_model.relative_variances(_predicted_errors(model, cavity) / cavity.spread)
         modelled = design.weights**2 * cavity.score_squares / weights * relative
         variance = RowVariance(
             basis,
@@ -80,6 +82,19 @@ def _robust(model: Model) -> Sandwich:
         )
     bias = estimate_bias(model, cavity, law, basis, weights)
     return Sandwich(design.transform @ change, variance, bias)
+
+
+def _predicted_errors(model: Model, cavity: Cavity) -> Floats:
+    """The linearised ones, but real refits for rows of outstanding leverage in a quantile fit.
+
+    Such a fit nearly always passes through those rows, so the model alone sets their errors.
+    """
+    fit, leverage, errors = model.fit, model.design.leverage, cavity.errors.copy()
+    if isinstance(fit, QuantileFit):
+        high = np.flatnonzero((leverage > max(0.6, model.kappa + 0.1)) & (leverage < 1 - 1e-6))
+        for row in high[np.argsort(-leverage[high])][:_MOST_REFITS]:
+            errors[row] = fit.predicted_errors(slice(row, row + 1))[0]
+    return np.where(np.isnan(errors), cavity.errors, errors)
 
 
 def _trust(design: Design, cavity: Cavity, slopes: Slopes) -> Floats:
