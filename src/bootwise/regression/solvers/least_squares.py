@@ -10,7 +10,7 @@ from bootwise.regression.design import EXACT_LEVERAGE, Design
 from bootwise.regression.solvers.fit import NULL_EIGENVALUE, Fit
 
 # New errors are drawn and summed this many rows at a time, while they are in the cache.
-_CHUNK = 1024
+_CHUNK = 4096
 
 
 class LeastSquaresFit(Fit):
