@@ -233,6 +233,6 @@ if __name__ == "__main__":
         print(
             f"\n{area}: {len(table)} jobs, median lead {lead.median():.1f}, {sum(lead < 1)} behind"
         )
-        print(table.nsmallest(30, "lead").to_string(index=False, float_format="{:.3g}".format))
+        print(table.nsmallest(15, "lead").to_string(index=False, float_format="{:.3g}".format))
         print("\nTime's growth over that of n, at its largest:")
         print(table.nlargest(5, "growth").to_string(index=False, float_format="{:.3g}".format))

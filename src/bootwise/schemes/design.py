@@ -137,12 +137,13 @@ class Design:
         totals = self.totals(values if weights is None else values * weights)
         return values - self.spread(totals / self.sizes)
 
-    def balanced(self, weights: Floats) -> Floats:
-        """``weights`` with their total kept, and each stratum's share of it as in the data."""
-        weights = np.where(self.spread(self.totals(weights)) > 0, weights, self.observed)
+    def balance(self, weights: Floats) -> None:
+        """Give each stratum its share of ``weights`` in the data, in place, keeping their total."""
         totals = self.totals(weights)
-        wanted = self.sizes * totals.sum(axis=-1, keepdims=True) / self.size
-        return weights * self.spread(wanted / totals)
+        if not totals.all():
+            np.copyto(weights, self.observed, where=self.spread(totals) == 0)
+            totals = self.totals(weights)
+        weights *= self.spread(self.sizes * totals.sum(axis=-1, keepdims=True) / self.size / totals)
 
     def expansion(self, slopes: Floats) -> tuple[Floats, Floats]:
         """What turns a plug-in standard error into an unbiased one, and its degrees of freedom.

@@ -91,7 +91,7 @@ class Functional:
         """A block of replicates, of shape (b, k)."""
         weights = scheme.weights(self.design, block)
         if self.design.stratified and self.real_weights and not (scheme.balanced or self.extreme):
-            weights = self.design.balanced(weights)
+            self.design.balance(weights)
         return self.at(weights)
 
     def studentize(self, block: Block) -> Floats | None:
