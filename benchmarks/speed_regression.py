@@ -5,6 +5,7 @@ that would take long runs a share of the replicates, and its time is scaled up.
 """
 
 import sys
+import tracemalloc
 
 import numpy as np
 import pandas as pd
@@ -165,6 +166,19 @@ def defaults():
         print(f"| {n:,}×{p}, {'formula' if formula else 'arrays'} | {cells} |", flush=True)
 
 
+def memory():
+    for n in (30_000, 300_000):
+        X, y = problem(n, 20)
+        peaks = []
+        for loss in ("squared", "huber", "l1"):
+            bw.regress(X[:99, 1:], y[:99], loss=loss)  # loads the kernels
+            tracemalloc.start()
+            bw.regress(X[:, 1:], y, loss=loss)
+            peaks.append(f"{tracemalloc.get_traced_memory()[1] / 1e6:.0f} MB")
+            tracemalloc.stop()
+        print(f"| peak allocation, {n:,}×20 | {' | '.join(peaks)} |")
+
+
 if __name__ == "__main__":
     words = sys.argv[1:]
     header()
@@ -173,3 +187,4 @@ if __name__ == "__main__":
             report(name, ours(*shape, **options), rivals(*shape), target)
     if words in ([], ["default"]):
         defaults()
+        memory()
