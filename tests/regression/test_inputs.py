@@ -36,6 +36,8 @@ def test_rows_that_a_transform_spoils_count_as_missing(frame):
         bw.regress("y ~ log(dose)", frame)
     fit = bw.regress("y ~ log(dose) + center(age)", frame, nan_policy="omit")
     assert fit.n_dropped == (frame.dose <= 0).sum()
+    with pytest.raises(ValueError, match="compute it as a column"):
+        bw.regress("y ~ lag(dose)", frame, nan_policy="omit")
     clean = bw.regress("y ~ log(dose) + center(age)", frame[frame.dose > 0])
     assert_allclose(fit.estimate, clean.estimate)
 

@@ -79,7 +79,7 @@ def from_formula(formula: str, data: Any, intercept: bool, options: Mapping[str,
     parsed = formulas.parse(formula if intercept else f"{formula} - 1", columns, reserved)
     used = formulas.columns_read([*parsed.lhs, *parsed.rhs], columns)
     values = {f"column {name!r}": frame[name].to_numpy() for name in used}
-    while True:
+    for _ in range(2):
         # Transforms such as log can spoil rows too. Levels and centring must ignore those rows.
         rows = select_rows(values, frame=frame, **options)
         kept = frame[used] if rows.keep.all() else frame[used][rows.keep]
@@ -90,6 +90,10 @@ def from_formula(formula: str, data: Any, intercept: bool, options: Mapping[str,
         for name, computed in zip((parsed.lhs, *names), (response, *matrix.T), strict=True):
             if not np.isfinite(computed).all():
                 values.setdefault(f"the term {name}", np.zeros(len(frame)))[rows.keep] = computed
+    raise ValueError(
+        f"{list(values)[-1]} is missing in other rows once its missing rows are dropped, as a lag "
+        "is; compute it as a column of the data first"
+    )
 
 
 def _reserved(options: Mapping[str, Any]) -> list[str]:

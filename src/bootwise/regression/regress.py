@@ -10,7 +10,7 @@ from bootwise.checks import check_choice, check_count, check_size
 from bootwise.data.rows import Groups
 from bootwise.engine.run import RNG, Run
 from bootwise.engine.threads import one_blas_thread
-from bootwise.losses import Loss, as_loss
+from bootwise.losses import Loss, Squared, as_loss
 from bootwise.partitioned.source import is_partitioned
 from bootwise.regression import diagnostics
 from bootwise.regression.design import Design
@@ -37,7 +37,7 @@ METHODS: dict[str, Callable[[Model, Run, int], Inference]] = {
 }
 # These take every row's error to be an independent draw from one law.
 ROWS_ONLY = ("residual", "standardized", "predicted", "deconvolution", "classical")
-# The design, its basis and the working arrays of a fit.
+# The design, its basis and the working arrays of a least-squares fit; other losses need twice it.
 _COPIES = 4
 
 
@@ -109,7 +109,7 @@ def regress(
             return table
     else:
         table, chosen = _read(X, y, data, loss, bool(intercept), options)
-    _check_design(method, table)
+    _check_design(method, table, chosen)
     with one_blas_thread():
         model, originals = _model(table, chosen)
         inference = METHODS[method](model, run, n_resamples)
@@ -157,7 +157,7 @@ def _read(
     return from_arrays(X, y, intercept, options), chosen
 
 
-def _check_design(method: str, table: Table) -> None:
+def _check_design(method: str, table: Table, loss: Loss) -> None:
     rows = table.rows
     if not table.names:
         raise ValueError("the model has no coefficients; give a predictor or an intercept")
@@ -176,9 +176,8 @@ def _check_design(method: str, table: Table) -> None:
             "the model as a factor"
         )
     count = rows.count if rows.freq_weights is None else rows.freq_weights.sum()
-    check_size(
-        "this regression", _COPIES * count * len(table.names), "use fewer rows or predictors"
-    )
+    copies = _COPIES * (1 if isinstance(loss, Squared) else 2)
+    check_size("this regression", copies * count * len(table.names), "use fewer rows or predictors")
 
 
 def _model(table: Table, loss: Loss) -> tuple[Model, Ints | slice]:
