@@ -1,6 +1,6 @@
 """The coverage of `pca` by default, beside the textbook bootstrap's.
 
-python benchmarks/coverage_pca.py [--rows gaussian ...] [--spectra "c = 3" ...] [--datasets 400]
+python benchmarks/coverage_pca.py [--rows gaussian ...] [--spectra "c = 3" ...] [--datasets 500]
 
 It prints Markdown tables, and resumes from .checkpoints/ if it was stopped.
 """
@@ -104,7 +104,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rows", nargs="+", choices=ROW_LENGTHS, default=list(ROW_LENGTHS))
     parser.add_argument("--spectra", nargs="+", choices=SPECTRA, default=list(SPECTRA))
-    parser.add_argument("--datasets", type=int, default=400)
+    parser.add_argument("--datasets", type=int, default=500)
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--workers", type=int)
     options = parser.parse_args()
