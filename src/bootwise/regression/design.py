@@ -93,6 +93,11 @@ class Design:
     def is_weighted(self) -> bool:
         return bool(np.ptp(self.weights))
 
+    @property
+    def weighted_basis(self) -> Floats:
+        """``basis`` with each row times the root of its weight: plainly orthonormal columns."""
+        return np.sqrt(self.weights)[:, None] * self.basis if self.is_weighted else self.basis
+
     @cached_property
     def leverage(self) -> Floats:
         return np.minimum(self.weights * squared_lengths(self.basis), 1)
@@ -116,6 +121,12 @@ class Design:
 
 def squared_lengths(rows: Floats) -> Floats:
     return np.einsum("ij,ij->i", rows, rows)
+
+
+def unit_rows(matrix: Floats) -> tuple[Floats, Floats]:
+    """The rows scaled to length 1, those of zeros apart, and the lengths that they had."""
+    lengths = np.linalg.norm(matrix, axis=1)
+    return matrix / np.where(lengths > 0, lengths, 1)[:, None], lengths
 
 
 def orthonormalise(basis: Floats, weights: Floats) -> tuple[Floats, Floats]:

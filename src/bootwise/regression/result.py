@@ -14,6 +14,7 @@ from bootwise.engine.threads import one_blas_thread
 from bootwise.regression.auto.assemble import sandwich
 from bootwise.regression.auto.sandwich import Sandwich
 from bootwise.regression.clusters import summing_matrix
+from bootwise.regression.design import unit_rows
 from bootwise.regression.model import Model
 from bootwise.regression.uncertainty import JointTest, Uncertainty
 from bootwise.results.bca import BCa
@@ -80,8 +81,7 @@ class LinearResult(Result):
         nulls = as_floats(null, "null")
         if nulls.shape not in ((), (len(matrix),)) or not np.isfinite(nulls).all():
             raise ValueError(f"null must be one finite number or {len(matrix)}, got {null!r}")
-        directions = matrix @ self._model.design.transform
-        directions /= np.maximum(np.linalg.norm(directions, axis=1, keepdims=True), 1e-300)
+        directions = unit_rows(matrix @ self._model.design.transform)[0]
         if np.linalg.matrix_rank(directions, rtol=1e-13) < len(matrix):
             raise ValueError(
                 "the restrictions must be linearly independent; drop those that repeat"

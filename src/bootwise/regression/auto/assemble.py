@@ -32,9 +32,7 @@ def sandwich(model: Model) -> Sandwich:
 def _least_squares(model: Model, fit: LeastSquaresFit) -> Sandwich:
     design = model.design
     n, p = design.n, design.p
-    root = np.sqrt(design.weights)
-    basis = root[:, None] * design.basis if design.is_weighted else design.basis
-    residuals = root * fit.residuals
+    basis, residuals = design.weighted_basis, np.sqrt(design.weights) * fit.residuals
     working = np.full(n, fit.sigma**2)
     matters = design.leverage.max() > NEGLIGIBLE_LEVERAGE or model.cluster is not None
     modelled = matters and fit.sigma > 0

@@ -7,6 +7,7 @@ import numpy as np
 
 from bootwise.arrays import Floats
 from bootwise.engine.blocks import BLOCK_BYTES
+from bootwise.regression.design import unit_rows
 from bootwise.regression.uncertainty import JointTest, Spread, Uncertainty
 from bootwise.results.curves import Student
 
@@ -55,7 +56,7 @@ class Sandwich(Uncertainty):
         directions, lengths = self._directions(matrix)
         se = np.sqrt(self._variances(directions)[0])
         values, vectors = np.linalg.eigh(self.variance.cov)
-        rows, sizes = _unit_rows(directions @ (vectors * np.sqrt(np.maximum(values, 0))))
+        rows, sizes = unit_rows(directions @ (vectors * np.sqrt(np.maximum(values, 0))))
         if len(rows) <= 2 * rows.shape[1]:
             rows = _stretched(
                 rows, np.divide(se, sizes, out=np.ones_like(se), where=sizes > 0) ** 2
@@ -83,7 +84,7 @@ class Sandwich(Uncertainty):
         return JointTest(float(whitened @ whitened / mean), float(independent), float(df))
 
     def _directions(self, matrix: Floats) -> tuple[Floats, Floats]:
-        return _unit_rows(matrix @ self.transform)
+        return unit_rows(matrix @ self.transform)
 
     def _variances(self, directions: Floats) -> tuple[Floats, Floats]:
         n, p = self.variance.basis.shape
@@ -100,11 +101,6 @@ class Sandwich(Uncertainty):
         return variance, df
 
 
-def _unit_rows(matrix: Floats) -> tuple[Floats, Floats]:
-    lengths = np.linalg.norm(matrix, axis=1)
-    return matrix / np.where(lengths > 0, lengths, 1)[:, None], lengths
-
-
 def _quadratic(rows: Floats, matrix: Floats) -> Floats:
     return np.einsum("kj,kj->k", rows @ matrix, rows)
 
@@ -119,7 +115,7 @@ def _stretched(rows: Floats, ratios: Floats) -> Floats:
         change = (rows.T * np.linalg.solve(overlap, ratios - 1)) @ rows
         values, vectors = np.linalg.eigh(change)
         step = min(0.7 / max(-values[0], 1e-9), 1)  # which keeps the metric positive
-        rows, lengths = _unit_rows(rows @ (vectors * np.sqrt(1 + step * values)))
+        rows, lengths = unit_rows(rows @ (vectors * np.sqrt(1 + step * values)))
         if step == 1:
             break
         ratios = np.divide(ratios, lengths**2, out=np.ones_like(ratios), where=lengths > 0)

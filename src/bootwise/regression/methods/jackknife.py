@@ -34,7 +34,7 @@ def _slack(model: Model) -> Floats:
     if cluster is None:
         return 1 - design.leverage
     slack = np.empty(cluster.count)
-    for rows, _, leverage in hat_blocks(np.sqrt(design.weights)[:, None] * design.basis, cluster):
+    for rows, _, leverage in hat_blocks(design.weighted_basis, cluster):
         mean = np.square(leverage).sum(axis=1) / np.maximum(leverage.sum(axis=1), 1e-300)
         slack[cluster.codes[rows[:, 0]]] = 1 - mean
     return slack

@@ -36,8 +36,7 @@ def left_out_changes(fit: Fit, cluster: Groups | None, run: Run) -> Floats:
 def _in_closed_form(fit: LeastSquaresFit, cluster: Groups, changes: Floats) -> Ints:
     """Fill in ``changes``, and return the clusters without which the fit is singular."""
     design, singular = fit.design, []
-    root = np.sqrt(design.weights)
-    basis, errors = root[:, None] * design.basis, root * fit.residuals
+    basis, errors = design.weighted_basis, np.sqrt(design.weights) * fit.residuals
     for rows, vectors, leverage in hat_blocks(basis, cluster):
         gain = leverage / np.maximum(1 - leverage, EXACT_LEVERAGE)
         errors[rows] += (vectors @ (gain[..., None] * (vectors.mT @ errors[rows, None])))[..., 0]

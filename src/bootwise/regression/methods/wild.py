@@ -37,7 +37,7 @@ def wild(model: Model, run: Run, n_resamples: int) -> Inference:
                 'use method="auto" or the cluster weights of method="weighted"'
             )
         root = np.sqrt(design.weights)[:, None]
-        sizes = adjusted_for_leverage(root * design.basis, cluster, root * fit.residuals[:, None])
+        sizes = adjusted_for_leverage(design.weighted_basis, cluster, root * fit.residuals[:, None])
         sizes = (sizes / root)[:, 0]
         law = _WEBB if cluster.count <= _FEW_CLUSTERS else _RADEMACHER
         note = (

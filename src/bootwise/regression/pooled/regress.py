@@ -17,6 +17,7 @@ from bootwise.partitioned.rows import open_data
 from bootwise.partitioned.source import Partitions, Place
 from bootwise.regression import formula as formulas
 from bootwise.regression.auto.sandwich import Sandwich
+from bootwise.regression.design import unit_rows
 from bootwise.regression.diagnostics import column_notes
 from bootwise.regression.inputs import Table, from_formula
 from bootwise.regression.pooled import sandwich
@@ -122,6 +123,6 @@ def _weakly_determined(inference: Inference, names: tuple[str, ...]) -> tuple[st
     """Three units in effect leave two degrees of freedom."""
     if not isinstance(found := inference.uncertainty, Sandwich):
         return ()
-    directions = found.transform / np.linalg.norm(found.transform, axis=1, keepdims=True)
+    directions = unit_rows(found.transform)[0]
     df = found.variance.each(directions)[1]
     return tuple(name for name, own in zip(names, df, strict=True) if own < 1.999)

@@ -125,7 +125,7 @@ def guess_remoteness(design: Design, slopes: Slopes, weights: Floats, errors: Fl
     most of the basis for a tenth of the cost of the pivots that they save.
     """
     root = np.sqrt(design.weights)
-    basis = (root[:, None] * design.basis).astype(np.float32)
+    basis = design.weighted_basis.astype(np.float32)
     scaled = root * errors / typical_size(errors[0])
     target = np.clip(scaled, -1e3, 1e3).astype(np.float32)
     width = (1.8 * weights / root).astype(np.float32)

@@ -139,8 +139,7 @@ def _correlation(model: Model) -> float:
     design, residuals = model.design, model.fit.residuals
     edge = 5 * np.median(np.abs(residuals[residuals != 0])) / NORMAL_MAD
     residuals = LeastSquaresFit.of(design, np.clip(residuals, -edge, edge)).residuals
-    root = np.sqrt(design.weights)
-    basis = root[:, None] * design.basis
+    root, basis = np.sqrt(design.weights), design.weighted_basis
     own, effect = ClusterVariance(basis, root * residuals, root, model.cluster, np.inf).components
     return float(effect / (own + effect)) if effect else 0.0
 
