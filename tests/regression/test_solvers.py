@@ -8,9 +8,11 @@ from numpy.testing import assert_allclose
 from scipy.optimize import linprog
 
 import bootwise as bw
+from bootwise.data.rows import Groups
 from bootwise.losses import Huber, Quantile, as_loss
 from bootwise.regression.design import Design
 from bootwise.regression.model import Model
+from bootwise.regression.solvers.omitted import Omitted
 
 KINDS = ["plain", "ties", "duplicates", "sparse", "collinear", "outliers", "levels"]
 SEEDED = settings(max_examples=60, deadline=None, derandomize=True, database=None)
@@ -85,16 +87,19 @@ def test_the_default_is_finite_on_awkward_data(problem, loss, clustered):
     assert_allclose(np.diag(fit.cov), fit.se**2, 1e-8)
 
 
-@pytest.mark.parametrize("shape", [(60, 12), (2500, 3)])
-def test_leaving_out_a_row_equals_refitting_without_it(loss, shape):
+@pytest.mark.parametrize("size", [1, 6])
+@pytest.mark.parametrize("shape", [(90, 12), (2500, 3)])
+def test_leaving_out_rows_equals_refitting_without_them(loss, shape, size):
     rng, (n, p) = np.random.default_rng(1), shape
     X, y, weights = rng.normal(size=(n, p)), rng.laplace(size=n), rng.uniform(1, 2, n)
     names, loss = list(map(str, range(p))), as_loss(loss)
     weights = None if getattr(loss, "scale", 0) == "mad" else weights
     model = Model.of(Design.of(X, names, weights), y, loss)
     held = loss if weights is None else model.fit.loss
-    for row, change in enumerate(model.fit.left_out(slice(5, 25)), start=5):
-        kept = np.arange(n) != row
+    cluster = Groups.of(rng.integers(n // size, size=n) if size > 1 else np.arange(n))
+    shifts = model.fit.omitter(size)(Omitted.by(cluster).part(2, 14))
+    for code, change in enumerate(shifts @ model.design.transform.T, start=2):
+        kept = cluster.codes != code
         design = Design.of(X[kept], names, None if weights is None else weights[kept])
         assert_allclose(
             model.coefficients + change, Model.of(design, y[kept], held).coefficients, atol=1e-8

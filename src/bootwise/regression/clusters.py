@@ -1,13 +1,14 @@
 """Sums and leverage by cluster."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
 
 import numpy as np
 from scipy.sparse import csr_array
 
 from bootwise.arrays import Floats, Ints
 from bootwise.data.rows import Groups
-from bootwise.regression.design import EXACT_LEVERAGE
+from bootwise.regression.design import EXACT_LEVERAGE, slack_of
 
 
 def summing_matrix(cluster: Groups) -> csr_array:
@@ -16,23 +17,45 @@ def summing_matrix(cluster: Groups) -> csr_array:
     return csr_array((np.ones(n), (cluster.codes, np.arange(n))), shape=(cluster.count, n))
 
 
-def hat_blocks(basis: Floats, cluster: Groups) -> Iterator[tuple[Ints, Floats, Floats]]:
-    """The clusters' diagonal blocks of the hat matrix, for all clusters of one size at a time.
+@dataclass(frozen=True, eq=False)
+class HatBlocks:
+    """The clusters' diagonal blocks of the hat matrix.
 
-    Yields their rows (g, size), and the blocks' eigenvectors (g, size, r) and eigenvalues (g, r).
+    ``batches`` has an entry for each size of cluster: their rows (g, size), and their blocks'
+    eigenvectors (g, size, r) and eigenvalues (g, r).
     """
-    order = np.argsort(cluster.codes, kind="stable")
-    sizes = np.bincount(cluster.codes)
-    starts = sizes.cumsum() - sizes
-    for size in np.unique(sizes):
-        rows = order[starts[sizes == size, None] + np.arange(size)]
-        parts = basis[rows]
-        if size <= basis.shape[1]:
-            values, vectors = np.linalg.eigh(parts @ parts.mT)
-        else:
-            values, right = np.linalg.eigh(parts.mT @ parts)
-            vectors = parts @ (right / np.sqrt(np.maximum(values, 1e-14))[:, None])
-        yield rows, vectors, np.clip(values, 0, 1)
+
+    batches: list[tuple[Ints, Floats, Floats]]
+
+    @classmethod
+    def of(cls, basis: Floats, codes: Ints) -> "HatBlocks":
+        order, sizes = np.argsort(codes, kind="stable"), np.bincount(codes)
+        starts, batches = sizes.cumsum() - sizes, []
+        for size in np.unique(sizes):
+            rows = order[starts[sizes == size, None] + np.arange(size)]
+            parts = basis[rows]
+            if size <= basis.shape[1]:
+                values, vectors = np.linalg.eigh(parts @ parts.mT)
+            else:
+                values, right = np.linalg.eigh(parts.mT @ parts)
+                vectors = parts @ (right / np.sqrt(np.maximum(values, 1e-14))[:, None])
+            batches.append((rows, vectors, np.clip(values, 0, 1)))
+        return cls(batches)
+
+    def apply(self, function: Callable[[Floats], Floats], columns: Floats) -> Floats:
+        """``function(H_gg) @ columns`` in each cluster, for a function that is 1 at 0."""
+        out = columns.copy()
+        for rows, vectors, leverage in self.batches:
+            excess = function(leverage)[..., None] - 1
+            out[rows] += vectors @ (excess * (vectors.mT @ columns[rows]))
+        return out
+
+    def own_directions(self, basis: Floats) -> Iterator[tuple[int, Floats]]:
+        """For each cluster that alone determines some directions: a row of it, and them."""
+        for rows, vectors, leverage in self.batches:
+            alone = leverage > 1 - EXACT_LEVERAGE
+            for g in np.flatnonzero(alone.any(axis=1)):
+                yield rows[g, 0], basis[rows[g]].T @ vectors[g][:, alone[g]]
 
 
 def adjusted_for_leverage(
@@ -42,9 +65,10 @@ def adjusted_for_leverage(
 
     Where leverage is above average, the power grows by ``caution``: from CR2 at 0 to CR3 at 0.5.
     """
-    out, average = columns.copy(), 1 - basis.shape[1] / (n_rows or len(basis))
-    for rows, vectors, leverage in hat_blocks(basis, cluster):
-        slack = np.where(1 - leverage > EXACT_LEVERAGE, 1 - leverage, np.inf)
-        gain = slack**-0.5 * np.clip(average / slack, 1, 10) ** caution
-        out[rows] += vectors @ ((gain - 1)[..., None] * (vectors.mT @ columns[rows]))
-    return out
+    average = 1 - basis.shape[1] / (n_rows or len(basis))
+
+    def gain(leverage: Floats) -> Floats:
+        slack = slack_of(leverage)
+        return slack**-0.5 * np.clip(average / slack, 1, 10) ** caution
+
+    return HatBlocks.of(basis, cluster.codes).apply(gain, columns)

@@ -102,6 +102,11 @@ class Design:
     def leverage(self) -> Floats:
         return np.minimum(self.weights * squared_lengths(self.basis), 1)
 
+    @cached_property
+    def unit_transform(self) -> Floats:
+        """Each coefficient's direction in the coordinates of ``basis``."""
+        return unit_rows(self.transform)[0]
+
     def estimable(self, rows: Floats) -> Floats:
         """Weights on all the columns as weights on the kept ones, if the data determine them."""
         kept, rest = rows[..., self.kept], rows[..., ~self.kept]
@@ -119,6 +124,11 @@ class Design:
         return (self.weights * response) @ self.basis
 
 
+def slack_of(leverage: Floats) -> Floats:
+    """1 - leverage, as a divisor: infinite where the fit is exact, and the residual zero."""
+    return np.where(1 - leverage > EXACT_LEVERAGE, 1 - leverage, np.inf)
+
+
 def squared_lengths(rows: Floats) -> Floats:
     return np.einsum("ij,ij->i", rows, rows)
 
@@ -127,6 +137,13 @@ def unit_rows(matrix: Floats) -> tuple[Floats, Floats]:
     """The rows scaled to length 1, those of zeros apart, and the lengths that they had."""
     lengths = np.linalg.norm(matrix, axis=1)
     return matrix / np.where(lengths > 0, lengths, 1)[:, None], lengths
+
+
+def gram_of(rows: Floats, weights: Floats) -> Floats:
+    """``rows.T @ diag(weights) @ rows``, for weights that are not negative."""
+    if not (used := weights > 0).all():
+        rows, weights = rows[used], weights[used]
+    return _gram(np.sqrt(weights)[:, None] * rows)
 
 
 def orthonormalise(basis: Floats, weights: Floats) -> tuple[Floats, Floats]:

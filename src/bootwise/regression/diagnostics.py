@@ -6,7 +6,7 @@ import numpy as np
 
 from bootwise.losses import Huber, Smooth
 from bootwise.regression.clusters import summing_matrix
-from bootwise.regression.design import EXACT_LEVERAGE, Design, unit_rows
+from bootwise.regression.design import EXACT_LEVERAGE, Design
 from bootwise.regression.model import Model
 from bootwise.regression.wording import listed
 
@@ -18,8 +18,7 @@ def weakly_determined(model: Model) -> tuple[str, ...]:
     design = model.design
     if model.cluster is None and design.leverage.max() < 1 / _FEW_UNITS:
         return ()  # no row's share of a variance exceeds its leverage
-    directions = unit_rows(design.transform)[0]
-    shares = np.square(design.basis @ directions.T) * design.weights[:, None]
+    shares = np.square(design.basis @ design.unit_transform.T) * design.weights[:, None]
     if model.cluster:
         shares = summing_matrix(model.cluster) @ shares
     units = 1 / np.einsum("ij,ij->j", shares, shares)

@@ -14,6 +14,7 @@ from bootwise.regression.auto.slopes import Slopes, observed_slopes
 from bootwise.regression.design import Design, orthonormalise, squared_lengths
 from bootwise.regression.model import Model
 from bootwise.regression.solvers.least_squares import LeastSquaresFit
+from bootwise.regression.solvers.omitted import Omitted
 from bootwise.regression.solvers.quantile import QuantileFit
 
 # The least variance by which the curvature in a direction is taken to depart from the model's.
@@ -90,8 +91,8 @@ def _predicted_errors(model: Model, cavity: Cavity) -> Floats:
     fit, leverage, errors = model.fit, model.design.leverage, cavity.errors.copy()
     if isinstance(fit, QuantileFit):
         high = np.flatnonzero((leverage > max(0.6, model.kappa + 0.1)) & (leverage < 1 - 1e-6))
-        for row in high[np.argsort(-leverage[high])][:_MOST_REFITS]:
-            errors[row] = fit.predicted_errors(slice(row, row + 1))[0]
+        if len(high := high[np.argsort(-leverage[high])][:_MOST_REFITS]):
+            errors[high] = fit.predicted_errors(fit.omitter(1), Omitted.singly(high))
     return np.where(np.isnan(errors), cavity.errors, errors)
 
 

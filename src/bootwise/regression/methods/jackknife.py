@@ -5,7 +5,7 @@ import numpy as np
 from bootwise.arrays import Floats
 from bootwise.engine.run import Run
 from bootwise.losses import PiecewiseLinear
-from bootwise.regression.clusters import hat_blocks
+from bootwise.regression.clusters import HatBlocks
 from bootwise.regression.methods.leave_out import left_out_changes
 from bootwise.regression.model import Model
 from bootwise.regression.uncertainty import Factored, Inference
@@ -34,7 +34,7 @@ def _slack(model: Model) -> Floats:
     if cluster is None:
         return 1 - design.leverage
     slack = np.empty(cluster.count)
-    for rows, _, leverage in hat_blocks(design.weighted_basis, cluster):
+    for rows, _, leverage in HatBlocks.of(design.weighted_basis, cluster.codes).batches:
         mean = np.square(leverage).sum(axis=1) / np.maximum(leverage.sum(axis=1), 1e-300)
         slack[cluster.codes[rows[:, 0]]] = 1 - mean
     return slack

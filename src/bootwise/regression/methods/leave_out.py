@@ -5,61 +5,50 @@ from functools import partial
 
 import numpy as np
 
-from bootwise.arrays import Floats, Ints
+from bootwise.arrays import Floats
 from bootwise.data.rows import Groups
 from bootwise.engine.blocks import Block, block_size
 from bootwise.engine.run import Run
-from bootwise.regression.clusters import hat_blocks, summing_matrix
+from bootwise.regression.clusters import HatBlocks
 from bootwise.regression.design import EXACT_LEVERAGE
-from bootwise.regression.solvers.fit import Fit
-from bootwise.regression.solvers.least_squares import LeastSquaresFit
-
-_STREAM = "leaving out"
+from bootwise.regression.solvers.fit import Fit, Omitter
+from bootwise.regression.solvers.omitted import Omitted
 
 
 def left_out_changes(fit: Fit, cluster: Groups | None, run: Run) -> Floats:
     """The change in the coefficients without each row or cluster; NaN where undetermined."""
-    if cluster is None:
-        return _by_row(fit, fit.left_out, run)
-    changes, remaining = np.empty((cluster.count, fit.design.p)), np.arange(cluster.count)
-    if isinstance(fit, LeastSquaresFit):
-        remaining = _in_closed_form(fit, cluster, changes)
-    if remaining.size:
-        size = block_size(len(remaining), seconds_each=fit.seconds(), bytes_each=8 * fit.design.n)
-        task = partial(_without_clusters, fit, cluster.codes, remaining)
-        changes[remaining] = run.stack(
-            task, len(remaining), size, stream=_STREAM, holds_gil=fit.holds_gil
-        )
+    design = fit.design
+    codes = np.arange(design.n) if cluster is None else cluster.codes
+    omitted = Omitted.singly(codes) if cluster is None else Omitted.by(cluster)
+    changes = _in_blocks(partial(_changes, fit, fit.omitter(omitted.mean_size)), fit, omitted, run)
+    # Only a set whose leverages sum to 1 or more can determine a direction by itself.
+    suspect = (np.bincount(codes, design.leverage) > 1 - EXACT_LEVERAGE)[codes]
+    if suspect.any():
+        basis, owners = design.weighted_basis[suspect], codes[suspect]
+        blocks = HatBlocks.of(basis, np.unique(owners, return_inverse=True)[1])
+        for row, null in blocks.own_directions(basis):
+            fit.mark_lost(changes[owners[row]], null)
     return changes
-
-
-def _in_closed_form(fit: LeastSquaresFit, cluster: Groups, changes: Floats) -> Ints:
-    """Fill in ``changes``, and return the clusters without which the fit is singular."""
-    design, singular = fit.design, []
-    basis, errors = design.weighted_basis, np.sqrt(design.weights) * fit.residuals
-    for rows, vectors, leverage in hat_blocks(basis, cluster):
-        gain = leverage / np.maximum(1 - leverage, EXACT_LEVERAGE)
-        errors[rows] += (vectors @ (gain[..., None] * (vectors.mT @ errors[rows, None])))[..., 0]
-        singular.append(cluster.codes[rows[leverage.max(axis=1) > 1 - EXACT_LEVERAGE, 0]])
-    changes[:] = -(summing_matrix(cluster) @ (basis * errors[:, None])) @ design.transform.T
-    return np.concatenate(singular)
 
 
 def predicted_errors(fit: Fit, run: Run) -> Floats:
     """Each row's error when the others predict it; NaN where they cannot."""
-    errors = _by_row(fit, fit.predicted_errors, run)
+    omitted = Omitted.singly(np.arange(fit.design.n))
+    errors = _in_blocks(partial(fit.predicted_errors, fit.omitter(1)), fit, omitted, run)
     return np.where(fit.design.leverage > 1 - EXACT_LEVERAGE, np.nan, errors)
 
 
-def _by_row(fit: Fit, refit: Callable[[slice], Floats], run: Run) -> Floats:
-    n, p = fit.design.n, fit.design.p
-    size = block_size(n, seconds_each=fit.seconds_left_out(), bytes_each=500 * p)
-    return run.stack(partial(_on_rows, refit), n, size, stream=_STREAM, holds_gil=fit.holds_gil)
+def _changes(fit: Fit, omitter: Omitter, omitted: Omitted) -> Floats:
+    return omitter(omitted) @ fit.design.transform.T
 
 
-def _on_rows(refit: Callable[[slice], Floats], block: Block) -> Floats:
-    return refit(slice(block.start, block.stop))
+def _in_blocks(refit: Callable[[Omitted], Floats], fit: Fit, omitted: Omitted, run: Run) -> Floats:
+    # A fit's memory is a small multiple of its time, so a block's time bounds both.
+    seconds = fit.seconds_left_out(omitted.mean_size) + 4e-11 * fit.design.p**2
+    size = block_size(len(omitted), seconds_each=seconds)
+    task = partial(_on_block, refit, omitted)
+    return run.stack(task, len(omitted), size, stream="leaving out", holds_gil=fit.holds_gil)
 
 
-def _without_clusters(fit: Fit, codes: Ints, chosen: Ints, block: Block) -> Floats:
-    return fit.reweighted((codes != chosen[block.start : block.stop, None]) * 1.0)
+def _on_block(refit: Callable[[Omitted], Floats], omitted: Omitted, block: Block) -> Floats:
+    return refit(omitted.part(block.start, block.stop))

@@ -10,11 +10,15 @@ import numpy as np
 
 from bootwise.arrays import Floats
 from bootwise.losses import Loss
-from bootwise.regression.design import EXACT_LEVERAGE, Design
+from bootwise.regression.design import Design, gram_of
 from bootwise.regression.solvers.normal_equations import NormalEquations
+from bootwise.regression.solvers.omitted import Omitted
 
 NULL_EIGENVALUE = 1e-12
 _NULL_SHARE = 1e-7
+
+# Gives a shift of the solution for each set of rows: any minimiser, if there are several.
+Omitter = Callable[[Omitted], Floats]
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,32 +45,33 @@ class Fit(ABC):
         shifts, suspect = self._reweighted_and_suspect(total)
         changes = shifts @ self.design.transform.T
         for b in suspect:
-            self._mark_lost(changes[b], self._null_space(total[b]))
+            self.mark_lost(changes[b], self._null_space(total[b]))
         return changes
 
     def with_errors(self, errors: Callable[[slice], Floats]) -> Floats:
         """Refit with the residuals of any rows replaced by ``errors(rows)``, of shape (B, rows)."""
         return self._with_errors(errors(slice(0, self.design.n))) @ self.design.transform.T
 
-    def left_out(self, rows: slice) -> Floats:
-        """Refit without each of ``rows`` in turn."""
-        changes = self._left_out(rows) @ self.design.transform.T
-        for b in np.flatnonzero(self.design.leverage[rows] > 1 - EXACT_LEVERAGE):
-            row = self.design.basis[rows][b]
-            self._mark_lost(changes[b], row[:, None] / np.linalg.norm(row))
-        return changes
+    def omitter(self, size: float) -> Omitter:
+        """What leaves out sets of about ``size`` rows, one set at a time."""
+        return self._refit_without
 
-    def predicted_errors(self, rows: slice) -> Floats:
-        """The residual of each of ``rows`` from the refit without it."""
-        moves = np.einsum("ij,ij->i", self.design.basis[rows], self._left_out(rows))
-        return self.residuals[rows] - moves
+    def predicted_errors(self, omitter: Omitter, singles: Omitted) -> Floats:
+        """The residual of each row from the refit without it."""
+        moves = np.einsum("ij,ij->i", self.design.basis[singles.rows], omitter(singles))
+        return self.residuals[singles.rows] - moves
+
+    def mark_lost(self, change: Floats, null: Floats) -> None:
+        """Set to NaN the coefficients that move along the orthonormal columns of ``null``."""
+        share = np.linalg.norm(self.design.unit_transform @ null, axis=1)
+        change[share > _NULL_SHARE] = np.nan
 
     @abstractmethod
     def seconds(self, reweighting: bool = True) -> float:
         """The rough cost of one refit with new weights or new errors, from the shape alone."""
 
-    def seconds_left_out(self) -> float:
-        """The same for leaving out a row."""
+    def seconds_left_out(self, size: float = 1) -> float:
+        """The same for leaving out ``size`` rows."""
         return self.seconds()
 
     @abstractmethod
@@ -77,17 +82,13 @@ class Fit(ABC):
     def _with_errors(self, errors: Floats) -> Floats:
         """Shifts of ``solution``."""
 
-    def _left_out(self, rows: slice) -> Floats:
-        """Shifts of ``solution``."""
-        unknown = np.full_like(self.design.basis[rows], np.nan)
-        return self._verified(unknown, rows, 0.0)
+    def _refit_without(self, omitted: Omitted) -> Floats:
+        return self._reweighted(omitted.zeroed(self.design.weights, omitted.rows))
 
-    def _verified(self, shifts: Floats, rows: slice, radius: float) -> Floats:
-        """Leave-one-out shifts, refitted on all rows where they failed or exceed ``radius``."""
+    def _verified(self, shifts: Floats, omitted: Omitted, radius: float) -> Floats:
+        """``shifts``, refitted on all rows where they failed or exceed ``radius``."""
         for b in np.flatnonzero(~(np.linalg.norm(shifts, axis=1) < radius)):
-            weights = self.design.weights.copy()
-            weights[rows.start + b] = 0
-            shifts[b] = self._reweighted(weights[None])[0]
+            shifts[b] = self._refit_without(omitted.part(b, b + 1))[0]
         return shifts
 
     def _reweighted_and_suspect(self, weights: Floats) -> tuple[Floats, np.ndarray]:
@@ -104,14 +105,8 @@ class Fit(ABC):
 
     def _null_space(self, weights: Floats) -> Floats:
         """The directions that ``weights`` leave undetermined, in columns."""
-        rows = self.design.basis[weights > 0] * np.sqrt(weights[weights > 0])[:, None]
-        values, vectors = np.linalg.eigh(rows.T @ rows)
+        values, vectors = np.linalg.eigh(gram_of(self.design.basis, weights))
         return vectors[:, values < NULL_EIGENVALUE]
-
-    def _mark_lost(self, change: Floats, null: Floats) -> None:
-        transform = self.design.transform
-        share = np.linalg.norm(transform @ null, axis=1) / np.linalg.norm(transform, axis=1)
-        change[share > _NULL_SHARE] = np.nan
 
 
 def not_converged(loss: Loss) -> ValueError:

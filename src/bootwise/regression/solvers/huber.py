@@ -1,17 +1,17 @@
 """Huber's loss at a fixed scale."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import partial
 
 import numpy as np
 
-from bootwise.arrays import Bools, Floats
+from bootwise.arrays import Floats
 from bootwise.losses import Huber
-from bootwise.regression.design import Design
-from bootwise.regression.solvers.fit import Fit, not_converged
-from bootwise.regression.solvers.neighbourhood import nearest_rows, places_among
-from bootwise.regression.solvers.newton import leave_out_each, minimise_each
+from bootwise.regression.design import Design, gram_of
+from bootwise.regression.solvers.fit import Fit, Omitter, not_converged
+from bootwise.regression.solvers.neighbourhood import Neighbourhood, near_count
+from bootwise.regression.solvers.newton import Hessian, empty_hessian, leave_out_each, minimise_each
+from bootwise.regression.solvers.omitted import Omitted
 
 
 def clipped_shifts(
@@ -20,7 +20,7 @@ def clipped_shifts(
     """Minimisers for the score ``clip(e, low, high)``; weights or residuals may be a block."""
     weights, residuals = np.atleast_2d(weights, residuals)
     out = np.zeros((max(len(weights), len(residuals)), basis.shape[1]))
-    minimise_each(basis, weights, residuals, float(low), float(high), out)
+    minimise_each(basis, weights, residuals, float(low), float(high), empty_hessian(basis), out)
     return out
 
 
@@ -44,8 +44,9 @@ class HuberFit(Fit):
     def seconds(self, reweighting: bool = True) -> float:
         return 1e-5 + self.design.n * (1e-7 + 1e-10 * self.design.p**2)
 
-    def seconds_left_out(self) -> float:
-        return 5e-6 + 1e-8 * self.design.p**2
+    def seconds_left_out(self, size: float = 1) -> float:
+        p = self.design.p
+        return 5e-6 + 4e-9 * p**2 + 1e-9 * (p + 10) * near_count(self.design.n, p, size)
 
     def _reweighted(self, weights: Floats) -> Floats:
         edge = self.loss.threshold
@@ -55,35 +56,34 @@ class HuberFit(Fit):
         edge = self.loss.threshold
         return clipped_shifts(self.design.basis, self.design.weights, errors, -edge, edge)
 
-    @cached_property
-    def _neighbourhood(self) -> tuple[Bools, float, Callable[..., None]]:
-        """The rows that a shift of up to some radius can move across the threshold.
-
-        Returns them, the radius, and `leave_out_each` on them.
-        """
+    def omitter(self, size: float) -> Omitter:
         basis, weights, edge = self.design.basis, self.design.weights, self.loss.threshold
-        near, radius = nearest_rows(np.abs(np.abs(self.residuals) - edge), basis)
-        inliers = weights * (np.abs(self.residuals) <= edge)
-        gram, outer = ((basis.T * w) @ basis for w in (inliers, inliers * ~near))
+        around = Neighbourhood.of(np.abs(np.abs(self.residuals) - edge), basis, size)
+        near, inliers = around.near, weights * (np.abs(self.residuals) <= edge)
+        gram, outer = (gram_of(basis, w) for w in (inliers, inliers * ~near))
+        full = Hessian(gram, outer, inliers[near], gram)
         pull = self.design.project(self.scores * ~near)
-        reduced = partial(
-            leave_out_each,
-            basis[near],
-            weights[near],
-            self.residuals[near],
-            -edge,
-            edge,
-            gram,
-            pull,
-            outer,
-        )
-        return near, radius, reduced
+        reduced = basis[near], weights[near], self.residuals[near]
+        return partial(self._omit_near, around, reduced, full, pull)
 
-    def _left_out(self, rows: slice) -> Floats:
-        near, radius, reduced = self._neighbourhood
-        basis, weights = self.design.basis[rows], self.design.weights[rows]
-        pulls = basis * (weights * self.scores[rows])[:, None]
-        roots = basis * np.sqrt(weights * (self.scores[rows] == self.residuals[rows]))[:, None]
-        shifts = np.zeros_like(basis)
-        reduced(places_among(near, rows), pulls, roots, shifts)
-        return self._verified(shifts, rows, radius)
+    def _omit_near(
+        self,
+        around: Neighbourhood,
+        reduced: tuple[Floats, Floats, Floats],
+        full: Hessian,
+        pull: Floats,
+        omitted: Omitted,
+    ) -> Floats:
+        (basis, weights, residuals), rows, edge = reduced, omitted.rows, self.loss.threshold
+        places = around.places[rows]
+        lost, lost_weights = self.design.basis[rows], self.design.weights[rows] * (places < 0)
+        pulls = pull - omitted.sums(lost * (lost_weights * self.scores[rows])[:, None])
+        curved = (places < 0) & (np.abs(self.residuals[rows]) <= edge)
+        roots = lost[curved] * np.sqrt(lost_weights[curved])[:, None]
+        bounds = np.append(0, curved.cumsum())[omitted.bounds]
+        shifts, each = np.zeros_like(pulls), omitted.zeroed(weights, places)
+        space = empty_hessian(basis)
+        leave_out_each(
+            basis, each, residuals, -edge, edge, full, space, pulls, roots, bounds, shifts
+        )
+        return self._verified(shifts, omitted, around.radius)

@@ -11,29 +11,111 @@ from bootwise.engine.jit import kernel
 from bootwise.losses import Absolute, Huber
 from bootwise.regression.design import Design
 from bootwise.regression.solvers.fit import Fit, not_converged
-from bootwise.regression.solvers.linalg import copy
-from bootwise.regression.solvers.newton import minimise
+from bootwise.regression.solvers.linalg import add_rows, copy, solve_again, times
+from bootwise.regression.solvers.newton import (
+    DAMPING,
+    TOLERANCE,
+    Hessian,
+    empty_hessian,
+    line_search,
+    minimise,
+    solve_on_inliers,
+    sum_scores,
+)
 from bootwise.regression.solvers.quantile import QuantileFit
+from bootwise.regression.solvers.selection import weighted_select
 from bootwise.regression.solvers.starts import typical_size
 
 NORMAL_MAD = 0.6745
 # A scale under this share of the errors' size is zero. Fits near zero are slow, so a scale under
-# the larger share is tried at zero first.
-_COLLAPSED, _SUSPECT = 1e-6, 0.15
+# the larger share is tried at zero first, as is a fit with this many coefficients a row.
+_COLLAPSED, _SUSPECT, _CROWDED = 1e-6, 0.15, 0.7
+# The most that one step may lower the scale by. Near a collapse the MAD meets the scale more than
+# once, and short steps stop at the first meeting, as rlm does.
+_STRIDE, _SHORT_STRIDE = 0.3, 0.02
 
 
 @kernel
 def _weighted_mad(residuals: Floats, weights: Floats) -> float:
-    sizes = np.abs(residuals)
-    order = np.argsort(sizes)
-    half, passed, lower = weights.sum() / 2, 0.0, -1.0
-    for i in order:
-        passed += weights[i]
-        if lower < 0 and passed >= half * (1 - 1e-12):
-            lower = sizes[i]
-        if passed > half * (1 + 1e-12):
-            return (lower + sizes[i]) / 2 / NORMAL_MAD
-    return np.nan
+    n, total = len(residuals), 0.0
+    sizes, masses, rows = np.empty(n), np.empty(n), np.empty(n, np.int64)
+    for i in range(n):
+        sizes[i], masses[i], rows[i] = abs(residuals[i]), weights[i], i
+        total += weights[i]
+    middle = weighted_select(sizes, masses, rows, n, total / 2 * (1 - 1e-12))
+    lower, upper, passed = abs(residuals[middle]), np.inf, 0.0
+    for i in range(n):
+        size = abs(residuals[i])
+        passed += weights[i] if size <= lower else 0.0
+        upper = min(upper, size if size > lower and weights[i] > 0 else np.inf)
+    return (lower if passed > total / 2 * (1 + 1e-12) else (lower + upper) / 2) / NORMAL_MAD
+
+
+@kernel
+def _consistent_change(
+    residuals: Floats, rates: Floats, weights: Floats, scale: float, stride: float
+) -> float:
+    """About the change in ``scale`` at which ``residuals - change * rates`` have it as MAD."""
+    moved = np.empty(len(residuals))
+    change, last, last_excess = 0.0, 0.0, 0.0
+    for iteration in range(6):
+        for i in range(len(moved)):
+            moved[i] = residuals[i] - change * rates[i]
+        excess = _weighted_mad(moved, weights) - scale - change
+        if abs(excess) <= 1e-12 * scale or (iteration > 0 and change == last):
+            break
+        slope = min((excess - last_excess) / (change - last), -0.2) if iteration > 0 else -1.0
+        last, last_excess = change, excess
+        change = min(max(change - excess / slope, -stride * scale), scale)
+    return change
+
+
+@kernel
+def _approach(
+    basis: Floats,
+    weights: Floats,
+    k: float,
+    least: float,
+    stride: float,
+    residuals: Floats,
+    shift: Floats,
+    hessian: Hessian,
+) -> float:
+    """Newton steps in the shift and the scale at once, which it returns. They may not converge.
+
+    With the inliers fixed, the residuals are linear in the scale, so one factor serves for both.
+    """
+    n, p = basis.shape
+    moves, rates, direction, tangent = np.empty(n), np.empty(n), np.empty(p), np.empty(p)
+    scale = _weighted_mad(residuals, weights)
+    for iteration in range(int(4 / stride)):
+        direction.fill(0.0)
+        edge, gradient = k * scale, 0.0
+        size = sum_scores(basis, weights, residuals, -edge, edge, direction)
+        for j in range(p):
+            gradient += direction[j] * direction[j]
+        if scale <= least or (iteration > 0 and gradient <= TOLERANCE**2 * size):
+            break
+        ridge = DAMPING * gradient / size
+        if not solve_on_inliers(basis, weights, residuals, -edge, edge, hessian, ridge, direction):
+            break
+        for i in range(n):
+            rates[i] = k * weights[i] * np.sign(residuals[i]) * (abs(residuals[i]) > edge)
+        tangent.fill(0.0)
+        add_rows(basis, rates, tangent)
+        solve_again(hessian.factor, tangent)
+        times(basis, tangent, rates)
+        times(basis, direction, moves)
+        change = _consistent_change(residuals - moves, rates, weights, scale, stride)
+        scale += change
+        for i in range(n):
+            moves[i] += change * rates[i]
+        step = line_search(weights, residuals, moves, -k * scale, k * scale, 0.0, 0.0)
+        for i in range(n):
+            residuals[i] -= step * moves[i]
+        for j in range(p):
+            shift[j] += step * (direction[j] + change * tangent[j])
+    return scale
 
 
 @kernel
@@ -43,19 +125,17 @@ def _minimise_each(
     residuals: Floats,
     k: float,
     least: float,
+    stride: float,
+    hessian: Hessian,
     out: Floats,
     scales: Floats,
 ) -> None:
     """Shifts and scales at which the fit's MAD equals its scale: 0 if under ``least``, or NaN."""
-    n, p = basis.shape
-    current, included = np.empty(n), np.empty(n)
-    gram, no_pull, no_gram = np.empty((p, p)), np.zeros(p), np.zeros((p, p))
+    current, no_pull = np.empty(len(basis)), np.zeros(basis.shape[1])
     for b in range(len(out)):
         copy(residuals[b % len(residuals)], current)
-        included.fill(0.0)
-        gram.fill(0.0)
         own = weights[b % len(weights)]
-        scale = _weighted_mad(current, own)
+        scale = _approach(basis, own, k, least, stride, current, out[b], hessian)
         low, high, last, last_excess = 0.0, np.inf, np.nan, np.nan
         scales[b] = np.nan
         for _ in range(100):
@@ -63,9 +143,7 @@ def _minimise_each(
                 scales[b] = 0.0
                 break
             edge = k * scale
-            if not minimise(
-                basis, own, -edge, edge, current, out[b], gram, included, no_pull, no_gram
-            ):
+            if not minimise(basis, own, -edge, edge, current, out[b], hessian, no_pull):
                 break
             excess = _weighted_mad(current, own) - scale
             if abs(excess) <= 1e-9 * scale:
@@ -87,12 +165,19 @@ def _minimise_each(
 
 
 def _solve(
-    design: Design, weights: Floats, residuals: Floats, k: float, least: float
+    design: Design,
+    weights: Floats,
+    residuals: Floats,
+    k: float,
+    least: float,
+    stride: float = _STRIDE,
 ) -> tuple[Floats, Floats]:
     weights, residuals = np.atleast_2d(weights, residuals)
     shifts = np.zeros((max(len(weights), len(residuals)), design.p))
-    scales = np.empty(len(shifts))
-    _minimise_each(design.basis, weights, residuals, float(k), least, shifts, scales)
+    scales, hessian = np.empty(len(shifts)), empty_hessian(design.basis)
+    _minimise_each(
+        design.basis, weights, residuals, float(k), least, stride, hessian, shifts, scales
+    )
     shifts[np.isnan(scales)] = np.nan
     return shifts, scales
 
@@ -100,7 +185,7 @@ def _solve(
 def mad_scale(design: Design, response: Floats, k: float, size: float) -> float:
     """The scale that the full fit settles on, from least squares. ``size`` is a rough one."""
     residuals = response - design.basis @ design.project(response)
-    scale = _solve(design, design.weights, residuals, k, _COLLAPSED * size)[1][0]
+    scale = _solve(design, design.weights, residuals, k, _COLLAPSED * size, _SHORT_STRIDE)[1][0]
     if np.isnan(scale):
         raise not_converged(Huber(k, "mad"))
     return float(scale)
@@ -144,8 +229,11 @@ class HuberMadFit(Fit):
         self, weights: Floats, residuals: Floats, absolute: Callable[[Bools], Floats]
     ) -> Floats:
         design, k, size = self.design, self.loss.k, typical_size(self.residuals)
-        shifts, scales = _solve(design, weights, residuals, k, _SUSPECT * size)
-        if (small := scales == 0).any():
+        small = design.p > _CROWDED * np.count_nonzero(weights, axis=1)
+        shifts, rest = np.empty((len(weights), design.p)), ~small
+        shifts[rest], scales = _solve(design, weights[rest], residuals[rest], k, _SUSPECT * size)
+        small[rest] = scales == 0
+        if small.any():
             shifts[small] = absolute(small)
         for b in np.flatnonzero(small):
             if not _rests_at_zero(design, weights[b], residuals[b], shifts[b], k, size):

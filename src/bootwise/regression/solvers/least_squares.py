@@ -6,8 +6,10 @@ import numpy as np
 
 from bootwise.arrays import Floats
 from bootwise.losses import Squared
-from bootwise.regression.design import EXACT_LEVERAGE, Design
-from bootwise.regression.solvers.fit import NULL_EIGENVALUE, Fit
+from bootwise.regression.clusters import HatBlocks
+from bootwise.regression.design import Design, slack_of
+from bootwise.regression.solvers.fit import NULL_EIGENVALUE, Fit, Omitter
+from bootwise.regression.solvers.omitted import Omitted
 
 # New errors are drawn and summed this many rows at a time, while they are in the cache.
 _CHUNK = 4096
@@ -32,8 +34,8 @@ class LeastSquaresFit(Fit):
     def seconds(self, reweighting: bool = True) -> float:
         return self.design.n * (2e-9 + 2e-11 * self.design.p ** (2 if reweighting else 1))
 
-    def seconds_left_out(self) -> float:
-        return 1e-8 * self.design.p
+    def seconds_left_out(self, size: float = 1) -> float:
+        return 2e-9 * size * min(size, self.design.p) * (self.design.p + 10)
 
     def _reweighted(self, weights: Floats) -> Floats:
         return self._reweighted_and_suspect(weights)[0]
@@ -55,12 +57,21 @@ class LeastSquaresFit(Fit):
 
     def _with_errors(self, errors: Floats, rows: slice = slice(None)) -> Floats:
         design = self.design
-        return (errors * design.weights[rows] if design.is_weighted else errors) @ design.basis[
-            rows
-        ]
+        weighted = errors * design.weights[rows] if design.is_weighted else errors
+        return weighted @ design.basis[rows]
 
-    def _left_out(self, rows: slice) -> Floats:
-        design = self.design
-        slack = 1 - design.leverage[rows]
-        slack[slack < EXACT_LEVERAGE] = np.inf
-        return -design.basis[rows] * (design.weights[rows] * self.residuals[rows] / slack)[:, None]
+    def omitter(self, size: float) -> Omitter:
+        return self._in_closed_form
+
+    def _in_closed_form(self, omitted: Omitted) -> Floats:
+        """From the sets' predicted errors, (I - H_gg)^-1 e_g."""
+        design, rows = self.design, omitted.rows
+        root = np.sqrt(design.weights[rows])
+        basis, errors = design.basis[rows], root * self.residuals[rows]
+        if omitted.mean_size == 1:
+            errors /= slack_of(design.leverage[rows])
+        else:
+            blocks = HatBlocks.of(root[:, None] * basis, omitted.owners)
+            errors = blocks.apply(lambda h: 1 / slack_of(h), errors[:, None])[:, 0]
+        basis *= -(root * errors)[:, None]
+        return omitted.sums(basis)

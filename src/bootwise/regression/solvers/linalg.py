@@ -100,6 +100,13 @@ def solve(gram: Floats, vector: Floats, least_pivot: float) -> bool:
     for j in range(p):
         if info[0] != 0 or not gram[j, j] * gram[j, j] > least_pivot:
             return False
-    _dtrsv((_L, _N, _N, p, gram, p, vector, 1))
-    _dtrsv((_L, _T, _N, p, gram, p, vector, 1))
+    solve_again(gram, vector)
     return True
+
+
+@kernel
+def solve_again(factor: Floats, vector: Floats) -> None:
+    """As `solve`, with the factor that it left."""
+    p = len(vector)
+    _dtrsv((_L, _N, _N, p, factor, p, vector, 1))
+    _dtrsv((_L, _T, _N, p, factor, p, vector, 1))

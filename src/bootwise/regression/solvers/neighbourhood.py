@@ -1,8 +1,10 @@
-"""The few rows that leaving out one row can move across a kink of the loss.
+"""The few rows that leaving out a row, or a cluster, can move across a kink of the loss.
 
-Refitting on these alone, with the others summed into fixed terms, makes all n leave-one-out fits
-cost O(n) and not O(n²).
+Refitting on these alone, with the others summed into fixed terms, makes all the fits of a
+jackknife cost O(n) and not O(n²).
 """
+
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -15,16 +17,27 @@ def distances(gaps: Floats, basis: Floats) -> Floats:
     return gaps / np.maximum(np.sqrt(squared_lengths(basis)), 1e-100)
 
 
-def nearest_rows(gaps: Floats, basis: Floats) -> tuple[Bools, float]:
-    """The rows nearest a kink, and the radius within which a shift disturbs no others."""
-    count = 30 * basis.shape[1] + 100
-    if 2 * count > len(gaps):
-        return np.ones(len(gaps), dtype=bool), np.inf
-    distance = distances(gaps, basis)
-    radius = float(np.partition(distance, count)[count])
-    return distance <= radius, radius
+def near_count(n: int, p: int, size: float) -> int:
+    """How many rows leaving out ``size`` others may disturb; all, if it would be over half."""
+    count = int((30 * p + 100) * np.sqrt(size))
+    return count if 2 * count <= n else n
 
 
-def places_among(near: Bools, rows: slice) -> Ints:
-    """The position of each of ``rows`` among the ``near`` ones, or -1."""
-    return np.where(near[rows], np.count_nonzero(near[: rows.start]) + near[rows].cumsum() - 1, -1)
+@dataclass(frozen=True, eq=False)
+class Neighbourhood:
+    """A shift shorter than ``radius`` takes none but the ``near`` rows across a kink.
+
+    ``places`` holds each row's position among those, or -1.
+    """
+
+    near: Bools
+    radius: float
+    places: Ints
+
+    @classmethod
+    def of(cls, gaps: Floats, basis: Floats, size: float) -> "Neighbourhood":
+        """``gaps`` are how far each row's residual lies from a kink."""
+        count, distance = near_count(*basis.shape, size), distances(gaps, basis)
+        radius = float(np.partition(distance, count)[count]) if count < len(gaps) else np.inf
+        near = distance <= radius
+        return cls(near, radius, np.where(near, near.cumsum() - 1, -1))

@@ -4,6 +4,8 @@ The objective is piecewise quadratic, so with an exact line search the method en
 right inliers. Their Gram matrix is updated by the rows that enter or leave.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 
 from bootwise.arrays import Floats, Ints
@@ -12,11 +14,31 @@ from bootwise.regression.solvers.linalg import add_gram, add_rows, copy, solve, 
 
 # Converged when the gradient is this small beside the scores that it sums.
 TOLERANCE = 1e-10
-_DAMPING = 0.02
+# Damping carries the search across flat stretches of the objective.
+DAMPING = 0.02
+_LEAST_RIDGE = 1e-11
+
+
+class Hessian(NamedTuple):
+    """The inliers' Gram matrix, carried from step to step and from one problem to the next.
+
+    The upper triangle of ``gram`` is ``outer``, from inliers that are not in the basis, plus the
+    rows of the basis with the weights ``included``. ``factor`` is its last Cholesky factor.
+    """
+
+    gram: Floats
+    outer: Floats
+    included: Floats
+    factor: Floats
+
+
+def empty_hessian(basis: Floats) -> Hessian:
+    n, p = basis.shape
+    return Hessian(np.zeros((p, p)), np.zeros((p, p)), np.zeros(n), np.empty((p, p)))
 
 
 @simd_kernel
-def _line_search(
+def line_search(
     weights: Floats,
     residuals: Floats,
     moves: Floats,
@@ -49,6 +71,50 @@ def _line_search(
 
 
 @simd_kernel
+def sum_scores(
+    basis: Floats, weights: Floats, residuals: Floats, low: float, high: float, out: Floats
+) -> float:
+    """Add the rows times their weighted scores to ``out``; return the scores' sum of squares."""
+    terms, size = np.empty(len(residuals)), 0.0
+    for i in range(len(residuals)):
+        score = min(max(residuals[i], low), high)
+        terms[i] = weights[i] * score
+        size += terms[i] * score
+    add_rows(basis, terms, out)
+    return size
+
+
+@simd_kernel
+def solve_on_inliers(
+    basis: Floats,
+    weights: Floats,
+    residuals: Floats,
+    low: float,
+    high: float,
+    hessian: Hessian,
+    ridge: float,
+    vector: Floats,
+) -> bool:
+    """Bring ``hessian`` up to date, and overwrite ``vector`` with the solution. False if none."""
+    gram, outer, included, factor = hessian
+    changes, changed, inliers = np.empty(len(residuals)), 0, 0
+    for i in range(len(residuals)):
+        wanted = weights[i] if low <= residuals[i] <= high else 0.0
+        changes[i], included[i] = wanted - included[i], wanted
+        changed += changes[i] != 0
+        inliers += wanted != 0
+    if changed > inliers:
+        copy(outer, gram)
+        copy(included, changes)
+    for sign in (1.0, -1.0):
+        add_gram(basis, changes, sign, gram)
+    copy(gram, factor)
+    for j in range(len(factor)):
+        factor[j, j] += max(ridge, _LEAST_RIDGE)
+    return solve(factor, vector, 0.0)
+
+
+@simd_kernel
 def minimise(
     basis: Floats,
     weights: Floats,
@@ -56,56 +122,37 @@ def minimise(
     high: float,
     residuals: Floats,
     shift: Floats,
-    gram: Floats,
-    included: Floats,
+    hessian: Hessian,
     outer_pull: Floats,
-    outer_gram: Floats,
 ) -> bool:
     """Move ``residuals`` and ``shift`` to the minimum, in place. False if it was not reached.
 
-    Rows that are not in ``basis`` and cannot change sides add ``outer_pull`` to the sum of scores
-    and ``outer_gram`` to the Hessian. ``gram`` is ``outer_gram`` plus the rows of ``basis`` with
-    the weights ``included``; it, ``included`` and ``outer_pull`` are kept up to date.
+    Rows that are not in ``basis`` and cannot change sides add ``outer_pull`` to the sum of scores.
+    It is kept up to date, as is ``hessian``.
     """
     n, p = basis.shape
-    work, changes = np.empty(n), np.empty(n)
-    direction, outer_move, factor = np.empty(p), np.empty(p), np.empty((p, p))
+    moves, direction, outer_move = np.empty(n), np.empty(p), np.empty(p)
     size_of_shift = 0.0
     for iteration in range(200 + 4 * p):
-        size = 0.0
-        for i in range(n):
-            score = min(max(residuals[i], low), high)
-            work[i] = weights[i] * score
-            size += work[i] * score
-            changes[i] = (weights[i] if score == residuals[i] else 0.0) - included[i]
         copy(outer_pull, direction)
-        add_rows(basis, work, direction)
-        gradient = 0.0
+        size, gradient = sum_scores(basis, weights, residuals, low, high, direction), 0.0
         for j in range(p):
             gradient += direction[j] * direction[j]
             size += outer_pull[j] * outer_pull[j]
         if gradient <= TOLERANCE**2 * size + 1e-30 * size_of_shift:
             return True
-        add_gram(basis, changes, 1.0, gram)
-        add_gram(basis, changes, -1.0, gram)
-        for i in range(n):
-            included[i] += changes[i]
-        # Damping carries the search across flat stretches; it fades so as not to zigzag there.
-        ridge = max(_DAMPING * gradient / size * 0.5 ** max(iteration - 10, 0), 1e-11)
-        copy(gram, factor)
-        for j in range(p):
-            factor[j, j] += ridge
-        if not solve(factor, direction, 0.0):
+        ridge = DAMPING * gradient / size * 0.5 ** max(iteration - 10, 0)  # fades, not to zigzag
+        if not solve_on_inliers(basis, weights, residuals, low, high, hessian, ridge, direction):
             return False
-        times(basis, direction, work)
-        times(outer_gram, direction, outer_move)
+        times(basis, direction, moves)
+        times(hessian.outer, direction, outer_move)
         pull, stiffness = 0.0, 0.0
         for j in range(p):
             pull += outer_pull[j] * direction[j]
             stiffness += outer_move[j] * direction[j]
-        step = _line_search(weights, residuals, work, low, high, pull, stiffness)
+        step = line_search(weights, residuals, moves, low, high, pull, stiffness)
         for i in range(n):
-            residuals[i] -= step * work[i]
+            residuals[i] -= step * moves[i]
         size_of_shift = 0.0
         for j in range(p):
             shift[j] += step * direction[j]
@@ -116,18 +163,20 @@ def minimise(
 
 @simd_kernel
 def minimise_each(
-    basis: Floats, weights: Floats, residuals: Floats, low: float, high: float, out: Floats
+    basis: Floats,
+    weights: Floats,
+    residuals: Floats,
+    low: float,
+    high: float,
+    hessian: Hessian,
+    out: Floats,
 ) -> None:
     """A shift per row of ``out``, which starts at zero. A lone row of input serves them all."""
-    n, p = basis.shape
-    current, included = np.empty(n), np.empty(n)
-    gram, no_pull, no_gram = np.empty((p, p)), np.zeros(p), np.zeros((p, p))
+    current, no_pull = np.empty(len(basis)), np.zeros(basis.shape[1])
     for b in range(len(out)):
         copy(residuals[b % len(residuals)], current)
-        included.fill(0.0)
-        gram.fill(0.0)
         own = weights[b % len(weights)]
-        if not minimise(basis, own, low, high, current, out[b], gram, included, no_pull, no_gram):
+        if not minimise(basis, own, low, high, current, out[b], hessian, no_pull):
             out[b].fill(np.nan)
 
 
@@ -138,36 +187,28 @@ def leave_out_each(
     residuals: Floats,
     low: float,
     high: float,
-    full_gram: Floats,
-    full_pull: Floats,
-    full_outer: Floats,
-    places: Ints,
+    full: Hessian,
+    hessian: Hessian,
     pulls: Floats,
     roots: Floats,
+    bounds: Ints,
     out: Floats,
 ) -> None:
-    """A shift per row left out, each starting from the full fit's Gram matrix.
+    """A shift per row of ``weights`` and ``pulls``, each starting from the ``full`` fit's Hessian.
 
-    The row is ``basis[places[b]]``; or, where that is -1, an outer row that contributed
-    ``pulls[b]`` to the scores and ``outer(roots[b], roots[b])`` to the Hessian.
+    Fit b is also without the outer rows ``roots[bounds[b] : bounds[b + 1]]``.
     """
     n, p = basis.shape
-    own, current, included = np.empty(n), np.empty(n), np.empty(n)
-    gram, pull, outer = np.empty((p, p)), np.empty(p), full_outer.copy()
+    current = np.empty(n)
     for b in range(len(out)):
-        for i in range(n):
-            own[i], current[i] = weights[i], residuals[i]
-            included[i] = weights[i] if low <= residuals[i] <= high else 0.0
-        copy(full_gram, gram)
-        copy(full_pull, pull)
-        copy(full_outer, outer)
-        if places[b] >= 0:
-            own[places[b]] = 0.0
-        else:
+        copy(residuals, current)
+        copy(full.gram, hessian.gram)
+        copy(full.outer, hessian.outer)
+        copy(full.included, hessian.included)
+        for root in roots[bounds[b] : bounds[b + 1]]:
             for j in range(p):
-                pull[j] -= pulls[b, j]
                 for k in range(p):
-                    gram[j, k] -= roots[b, j] * roots[b, k]
-                    outer[j, k] -= roots[b, j] * roots[b, k]
-        if not minimise(basis, own, low, high, current, out[b], gram, included, pull, outer):
+                    hessian.gram[j, k] -= root[j] * root[k]
+                    hessian.outer[j, k] -= root[j] * root[k]
+        if not minimise(basis, weights[b], low, high, current, out[b], hessian, pulls[b]):
             out[b].fill(np.nan)

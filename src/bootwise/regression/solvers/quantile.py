@@ -2,15 +2,16 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 
-from bootwise.arrays import Bools, Floats, Ints
+from bootwise.arrays import Floats, Ints
 from bootwise.losses import PiecewiseLinear
 from bootwise.regression.design import Design
-from bootwise.regression.solvers.fit import Fit, not_converged
-from bootwise.regression.solvers.neighbourhood import nearest_rows, places_among
+from bootwise.regression.solvers.fit import Fit, Omitter, not_converged
+from bootwise.regression.solvers.neighbourhood import Neighbourhood, near_count
+from bootwise.regression.solvers.omitted import Omitted
 from bootwise.regression.solvers.starts import Slopes, Start, guess_remoteness, typical_size
 
 # From this many coefficients on, guessing a basis beats a cold start.
@@ -40,8 +41,9 @@ class QuantileFit(Fit):
     def seconds(self, reweighting: bool = True) -> float:
         return 2e-5 + self.design.n * (5e-8 + 1e-10 * self.design.p**2)
 
-    def seconds_left_out(self) -> float:
-        return 1e-5 + 2e-8 * self.design.p**2
+    def seconds_left_out(self, size: float = 1) -> float:
+        p = self.design.p
+        return 1e-5 + 1e-8 * size * p**2 + 1e-9 * (p + 10) * near_count(self.design.n, p, size)
 
     @cached_property
     def _reach(self) -> Floats:
@@ -73,27 +75,36 @@ class QuantileFit(Fit):
             shifts[b] = self._cold.solve(weights[b % len(weights)], errors[b % len(errors)])[0][0]
         return shifts
 
-    @cached_property
-    def _neighbourhood(self) -> tuple[Bools, float, Start, Floats]:
-        """The rows near the fit, their radius, a start on them alone, and the others' scores."""
+    def omitter(self, size: float) -> Omitter:
         start, weights = self.start, self.design.weights
-        near, radius = nearest_rows(np.abs(self.residuals), start.basis)
+        around = Neighbourhood.of(np.abs(self.residuals), start.basis, size)
+        near = around.near
         reduced = replace(
             start,
             basis=start.basis[near],
             coordinates=start.coordinates[near],
-            rows=near.cumsum()[start.rows] - 1,
+            rows=around.places[start.rows],
         )
-        return near, radius, reduced, (weights * self.scores * ~near) @ start.coordinates
+        pull = (weights * self.scores * ~near) @ start.coordinates
+        # Few of the rows that could cross the fit do so, and the solver checks the others.
+        residuals = self.residuals[near]
+        reach = reduced.reach_of(residuals, int((2 + np.sqrt(size)) * self.design.p) + 30)
+        return partial(self._omit_near, around, reduced, (weights[near], residuals, reach), pull)
 
-    def _left_out(self, rows: slice) -> Floats:
-        near, radius, reduced, pull = self._neighbourhood
-        places = places_among(near, rows)
-        weights = self.design.weights[near] * (np.arange(len(reduced.basis)) != places[:, None])
+    def _omit_near(
+        self,
+        around: Neighbourhood,
+        reduced: Start,
+        problem: tuple[Floats, Floats, Floats],
+        pull: Floats,
+        omitted: Omitted,
+    ) -> Floats:
+        (weights, residuals, reach), rows = problem, omitted.rows
+        places = around.places[rows]
         lost = self.design.weights[rows] * self.scores[rows] * (places < 0)
-        pulls = pull - lost[:, None] * self.start.coordinates[rows]
-        shifts = reduced.solve(weights, self.residuals[near], pulls=pulls)[0]
-        return self._verified(shifts, rows, radius)
+        pulls = pull - omitted.sums(lost[:, None] * self.start.coordinates[rows])
+        shifts = reduced.solve(omitted.zeroed(weights, places), residuals, reach, pulls)[0]
+        return self._verified(shifts, omitted, around.radius)
 
 
 def _from_guesses(

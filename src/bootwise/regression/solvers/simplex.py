@@ -16,6 +16,7 @@ from bootwise.arrays import Floats, Ints
 from bootwise.engine.counter import uniform
 from bootwise.engine.jit import kernel, simd_kernel
 from bootwise.regression.solvers.linalg import add_rows, copy, times
+from bootwise.regression.solvers.selection import weighted_select
 
 _PERTURBATION = 1e-10
 _LEAST_PIVOT = 1e-9
@@ -23,30 +24,6 @@ _LEAST_SLOPE = 1e-11
 _CHECK = 1e-7
 # Rows of the table of per-row state.
 _WEIGHT, _STEERING, _EXACT, _SCORE, _SQUARE, _COLUMN, _KINK, _GAIN = range(8)
-
-
-@kernel
-def _turning_row(kinks: Floats, gains: Floats, rows: Ints, count: int, deficit: float) -> int:
-    """The row at whose kink the gains in slope first cover ``deficit``, by quickselect; or -1."""
-    while count > 0:
-        guess, row = kinks[count // 2], rows[count // 2]
-        before, at = 0.0, 0.0
-        for i in range(count):
-            before += gains[i] if kinks[i] < guess else 0.0
-            at += gains[i] if kinks[i] == guess else 0.0
-        if before > 0 and before >= deficit:
-            side = -1.0
-        elif before + at >= deficit:
-            return row
-        else:
-            side, deficit = 1.0, deficit - before - at
-        kept = 0
-        for i in range(count):
-            kink = kinks[i]
-            kinks[kept], gains[kept], rows[kept] = kink, gains[i], rows[i]
-            kept += side * (kink - guess) > 0
-        count = kept
-    return -1
 
 
 @simd_kernel
@@ -121,7 +98,7 @@ def _descend(
             gains[count] = weights[i] * abs(rate) * (right - left)
             ahead = (steering[i] > 0) == (rate > 0)
             count += ahead & (weights[i] > 0) & (abs(rate) > _LEAST_PIVOT)
-        entering = _turning_row(kinks, gains, candidates, count, deficit * (1 - 1e-10))
+        entering = weighted_select(kinks, gains, candidates, count, deficit * (1 - 1e-10))
         if entering < 0:
             if basic_weights[slot] > 0 or deficit > _CHECK:
                 return False  # unbounded: too many rows were left outside

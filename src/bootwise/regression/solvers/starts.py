@@ -70,9 +70,12 @@ class Start:
         The error is that of a fit to ``sample`` rows: all of them by default.
         """
         n, p = self.basis.shape
-        count = int(4 * n * np.sqrt(p / (sample or n))) + 2 * p
-        if 2 * count > n:
-            return np.full(n, np.inf)
+        return self.reach_of(residuals, int(4 * n * np.sqrt(p / (sample or n))) + 2 * p)
+
+    def reach_of(self, residuals: Floats, count: int) -> Floats:
+        """The reach that takes in the ``count`` rows nearest the fit; all, if that is over half."""
+        if 2 * count > len(residuals):
+            return np.full(len(residuals), np.inf)
         radius = np.partition(distances(np.abs(residuals), self.basis), count)[count]
         return np.maximum(radius * np.sqrt(squared_lengths(self.basis)), 1e-300)
 

@@ -91,7 +91,8 @@ def _costs(model: Model, name: str) -> tuple[float, float]:
         fixed += 1e-3 + 1e-7 * n * p + 2e-10 * n * p * p + 6e-8 * min(n, 1500, 100 * p) ** 2
         fixed += 0 if squared else 0.03 + 3e-6 * n + 1e-9 * n * p * p
     if name in _LEAVING_OUT:
-        each = model.cluster.count * fit.seconds() if model.cluster else n * fit.seconds_left_out()
+        units = model.cluster.count if model.cluster else n
+        each = units * fit.seconds_left_out(n / units)
         fixed += each + 2e-10 * n * p * p + 0.02 * (name == "deconvolution")
     if name not in _REWEIGHTING + _NEW_ERRORS:
         return fixed, 0.0
