@@ -138,7 +138,7 @@ def test_stratified_pairs_keep_each_stratums_size():
         ({"method": "residual", "cluster": np.arange(90) % 9}, "cannot honour cluster"),
         ({"method": "wild", "loss": "l1", "cluster": np.arange(90) % 9}, "squared loss only"),
         ({"strata": np.arange(90) % 2}, "cannot honour strata"),
-        ({"method": "pairs", "strata": np.arange(90)}, "has one row"),
+        ({"method": "pairs", "strata": np.arange(90)}, "only one row"),
         ({"cluster": np.zeros(90)}, "at least 2"),
         ({"method": "pair"}, "did you mean 'pairs'"),
         ({"weights": -np.ones(90)}, "must not be negative"),

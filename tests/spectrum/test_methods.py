@@ -127,7 +127,7 @@ def test_the_population_reproduces_the_sample(spiked, correlation):
 
 def test_bartlett_s_shortcut_has_the_law_of_the_rows(spiked):
     population, rng = bw.pca(spiked(12, 4, 9)).population, np.random.default_rng(0)
-    short = np.array([population.sample_spectrum(12, rng) for _ in range(2000)])
+    short = population.sample_spectra(2000, 12, len(population.variances), rng)[0]
     long = [np.linalg.eigvalsh(np.cov(population.sample(12, rng).T))[::-1] for _ in range(2000)]
     np.testing.assert_allclose(short.mean(axis=0), np.mean(long, axis=0), rtol=0.05)
 

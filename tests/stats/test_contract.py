@@ -1,11 +1,15 @@
 """What every built-in statistic must do."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from scipy import stats
 
 import bootwise as bw
+from bootwise.engine.blocks import Block
 from bootwise.inference.study import Study
+from bootwise.stats.base import Functional
 
 
 def auc(labels, scores):
@@ -103,6 +107,18 @@ def test_the_fast_path_has_the_law_of_the_general_path(name, design):
     slow = bw.bootstrap(data(name), PLAIN[name], n_resamples=1000, rng=1, **options)
     assert fast.estimate == pytest.approx(slow.estimate)
     assert stats.ks_2samp(fast.replicates.round(9), slow.replicates.round(9)).pvalue > 1e-3
+
+
+@pytest.mark.parametrize("name", PLAIN)
+@pytest.mark.parametrize("scheme", [bw.schemes.Subsample(14), bw.schemes.MOutOfN(14)])
+def test_reading_only_the_picks_equals_weighting_every_unit(name, scheme):
+    weighted = DESIGNS["strata"] | {"weights": DESIGNS["all"]["weights"]}
+    for options in (*DESIGNS.values(), weighted):
+        own = Study.of(data(name), name, paired=None, nan_policy="raise", **options).functional
+        sized, block = replace(scheme, m=min(14, own.design.size - 4)), Block(np.uint64(1), 0, 50)
+        with np.errstate(all="ignore"):
+            fast, slow = own.resample(sized, block), Functional.resample(own, sized, block)
+        np.testing.assert_allclose(fast, slow, rtol=1e-7, atol=1e-9)
 
 
 @pytest.mark.parametrize("name", SMOOTH)

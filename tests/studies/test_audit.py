@@ -74,7 +74,7 @@ def test_a_method_that_cannot_run_is_left_out_with_its_reason():
 
 def test_a_prediction_is_audited_as_itself():
     X, y, _ = problem(60, 4)
-    found = bw.audit(bw.regress(X, y).predict(X[:2]), methods="classical", n_datasets=300, **QUICK)
+    found = bw.audit(bw.regress(X, y).predict(X[:2]), methods="classical", n_datasets=1000, **QUICK)
     assert found.names == ("row 0", "row 1")
     assert found.summary().miss_rate["classical"] == pytest.approx(0.05, abs=0.02)
 

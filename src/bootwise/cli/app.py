@@ -51,7 +51,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
         context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
     )
     app.callback()(_root)
-    for command in COMMANDS:
+    # Building a command's options is slow, so only help on all of them builds them all.
+    for command in [c for c in COMMANDS if c.__name__ == arguments[0]] or COMMANDS:
         app.command(command.__name__, help=command.__doc__)(_adapt(command, arguments))
     try:
         return app(arguments, prog_name="bootwise", standalone_mode=False) or 0

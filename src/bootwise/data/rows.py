@@ -33,6 +33,17 @@ class Groups:
     def count(self) -> int:
         return len(self.levels)
 
+    def take(self, rows: Ints | slice) -> "Groups":
+        """Those rows, with the levels that they do not hold left out."""
+        codes, used = compact(self.codes[rows], self.count)
+        return Groups(codes, self.levels[used])
+
+
+def compact(codes: Ints, count: int) -> tuple[Ints, Bools]:
+    """Codes without gaps, and which of the ``count`` old ones occur."""
+    used = np.bincount(codes, minlength=count) > 0
+    return (np.cumsum(used) - 1)[codes], used
+
 
 @dataclass(frozen=True)
 class Rows:

@@ -11,6 +11,7 @@ from bootwise.arrays import Floats
 from bootwise.inference.binding import Statistic, bind, classes, label, recognise, resolve
 from bootwise.partitioned.source import check_in_memory
 from bootwise.schemes.design import Design
+from bootwise.schemes.units import of_units
 from bootwise.stats import containers
 from bootwise.stats.base import Builtin, Functional
 from bootwise.stats.compose import Independent, SideBySide
@@ -128,7 +129,7 @@ class Study:
                 first.by.codes.astype(np.min_scalar_type(len(groups))), kind="stable"
             )
             held = np.split(order, np.cumsum(np.bincount(first.by.codes))[:-1])
-            if first.of_units(first.by.codes) is not None:
+            if of_units(first.by.codes, first.cluster) is not None:
                 pairs = zip(held, groups, strict=True)
                 parts = [part([first.take(own)], f" in group {str(g)!r}") for own, g in pairs]
                 members = [own.functional for own in parts]

@@ -90,7 +90,8 @@ class TextColumn:
         """The quick way, for a column in which every cell is as Python would write it."""
         head = self.cells[:50].to_pylist()
         has_points = any(spellings.decimal_marks(cell) == {"."} for cell in head)
-        if self.options.missing or self.options.decimal == "," or any(map(spellings.is_word, head)):
+        is_text = any(map(spellings.is_word, head[:3]))  # a cast that fails is slow
+        if self.options.missing or self.options.decimal == "," or is_text:
             return None
         if has_points or not pc.any(pc.match_substring(self.cells, ".")).as_py():
             with suppress(pa.ArrowInvalid):

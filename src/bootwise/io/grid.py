@@ -122,12 +122,16 @@ def _delimiter(content: bytes, given: str | None) -> str:
         if len(given) != 1 or given in '"\r\n':
             raise ValueError(f"--delimiter must be one character, 'tab' or 'space', got {given!r}")
         return given
-    from clevercsv import Detector
-
     lines = content[:_SAMPLE_BYTES].decode(errors="ignore").replace("\0", "").splitlines()
-    sample = "\n".join([line for line in lines if line.strip()][:_SAMPLE_LINES])
+    lines = [line for line in lines if line.strip()][:_SAMPLE_LINES]
+    sample = "\n".join(lines)
     if re.fullmatch(r"[^,;\t|\n]+(\n *[-+]?\d+(,\d+)? *)+", sample):
         return _ONE_COLUMN  # one name above numbers with decimal commas
+    candidates = [mark for mark in ",;\t|" if mark in sample]
+    if len(candidates) == 1 and all(candidates[0] in line for line in lines):
+        return candidates[0]
+    from clevercsv import Detector
+
     dialect = Detector().detect(sample, delimiters=list(",;\t|"))
     if dialect is None:
         raise ValueError("cannot tell what separates the columns; name it with --delimiter")

@@ -13,7 +13,9 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from bootwise.arrays import Bools
 from bootwise.checks import suggestion
+from bootwise.data.frames import is_missing
 from bootwise.io.column import TextColumn
 from bootwise.io.grid import PADDING
 from bootwise.io.options import ReadOptions
@@ -59,14 +61,8 @@ class Table:
             more = f" and {len(self.names) - 12} more" if len(self.names) > 12 else ""
             hint = suggestion(name, self.names) or f"; the columns are {listed}{more}"
             # The notes say which sheet, header row and encoding were taken.
-            raise ValueError(
-                " ".join(
-                    [
-                        f"the file has no column {name!r}{hint}",
-                        *(f"({note})" for note in self.notes),
-                    ]
-                )
-            )
+            notes = "".join(f" ({note})" for note in self.notes)
+            raise ValueError(f"the file has no column {name!r}{hint}{notes}")
         return found[0]
 
     def is_numeric(self, name: str) -> bool:
@@ -91,15 +87,15 @@ class Table:
         """The named columns, under the names given, with NaN or NA where values are missing."""
         columns = {name: self._values(name, role) for name, role in roles.items()}
         frame = pd.DataFrame(columns)
-        absent = pd.DataFrame({name: _absent(frame[name]) for name in frame})
-        gaps = absent.sum()
-        self.complete_rows = np.asarray(self.row_numbers)[~absent.any(axis=1).to_numpy()]
+        absent = np.array([_absent(np.asarray(values)) for values in columns.values()]).T
+        gaps = pd.Series(absent.sum(axis=0), index=frame.columns)
+        self.complete_rows = np.asarray(self.row_numbers)[~absent.any(axis=1)]
         if not len(frame):
             raise ValueError("the file has no rows of data")
         if (gaps == len(frame)).any():
             raise ValueError(f"column {gaps.idxmax()!r} has no values; leave it out")
         if gaps.any() and not self.options.drop_missing:
-            row, column = np.argwhere(absent.to_numpy())[0]
+            row, column = np.argwhere(absent)[0]
             raise ValueError(
                 f"row {self.row_numbers[row]}, column {frame.columns[column]!r} is missing or "
                 "infinite; correct it, or pass --nan-policy omit"
@@ -181,5 +177,5 @@ class Table:
             )
 
 
-def _absent(values: pd.Series) -> pd.Series:
-    return ~np.isfinite(values) if values.dtype == float else values.isna()
+def _absent(values: np.ndarray) -> Bools:
+    return ~np.isfinite(values) if values.dtype == float else is_missing(values)

@@ -17,6 +17,14 @@ def summing_matrix(cluster: Groups) -> csr_array:
     return csr_array((np.ones(n), (cluster.codes, np.arange(n))), shape=(cluster.count, n))
 
 
+def by_size(codes: Ints) -> Iterator[Ints]:
+    """For each size of cluster, the (g, size) rows of the clusters that have it."""
+    order, sizes = np.argsort(codes, kind="stable"), np.bincount(codes)
+    starts = sizes.cumsum() - sizes
+    for size in np.unique(sizes):
+        yield order[starts[sizes == size, None] + np.arange(size)]
+
+
 @dataclass(frozen=True, eq=False)
 class HatBlocks:
     """The clusters' diagonal blocks of the hat matrix.
@@ -29,12 +37,10 @@ class HatBlocks:
 
     @classmethod
     def of(cls, basis: Floats, codes: Ints) -> "HatBlocks":
-        order, sizes = np.argsort(codes, kind="stable"), np.bincount(codes)
-        starts, batches = sizes.cumsum() - sizes, []
-        for size in np.unique(sizes):
-            rows = order[starts[sizes == size, None] + np.arange(size)]
+        batches = []
+        for rows in by_size(codes):
             parts = basis[rows]
-            if size <= basis.shape[1]:
+            if rows.shape[1] <= basis.shape[1]:
                 values, vectors = np.linalg.eigh(parts @ parts.mT)
             else:
                 values, right = np.linalg.eigh(parts.mT @ parts)

@@ -6,6 +6,7 @@ from functools import cached_property
 
 import numpy as np
 from scipy.linalg import LinAlgError, cholesky, lu, qr
+from scipy.linalg.blas import dtrmm
 from scipy.linalg.lapack import dtrtri
 
 from bootwise.arrays import Bools, Floats, Ints
@@ -16,6 +17,7 @@ _ALIASED = 1e-7
 _ROUNDING = 1e-14
 # A row with 1 - leverage under this is fitted exactly, whatever its response.
 EXACT_LEVERAGE = 1e-9
+_WIDE = 200
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,7 +27,7 @@ class Design:
     Solvers work on ``basis``, so they never see the data's units or collinearity. ``constant``
     holds the coefficients that give a column of ones (zeros if no column is constant),
     ``X[:, kept] @ aliases == X[:, ~kept]``, and ``basis @ triangle`` is the kept columns, shifted
-    and scaled.
+    and scaled. ``transform`` and ``triangle`` are upper triangular.
     """
 
     basis: Floats
@@ -61,11 +63,11 @@ class Design:
                 "use fewer predictors or more rows"
             )
         inverse = _invert(triangle)
-        basis = (scaled if kept.all() else scaled[:, kept]) @ inverse
+        basis = times_triangle(scaled if kept.all() else scaled[:, kept], inverse)
         if np.linalg.norm(inverse) * np.linalg.norm(triangle) > 30 * p:  # rounding shows: repeat
             polish = _invert(cholesky(_gram(_times(root, basis))))
-            basis, inverse = basis @ polish, inverse @ polish
-        transform = to_scaled[np.ix_(kept, kept)] @ inverse
+            basis, inverse = times_triangle(basis, polish), inverse @ polish
+        transform = times_triangle(to_scaled[np.ix_(kept, kept)], inverse)
         rest = basis.T @ (relative[:, None] * scaled[:, ~kept] * spread[~kept])
         aliases = transform @ rest + np.outer(constant[kept], centre[~kept])
         aliases[np.abs(aliases) * size[kept, None] < 1e-9 * size[~kept]] = 0  # rounding
@@ -139,6 +141,13 @@ def unit_rows(matrix: Floats) -> tuple[Floats, Floats]:
     return matrix / np.where(lengths > 0, lengths, 1)[:, None], lengths
 
 
+def times_triangle(rows: Floats, upper: Floats, transposed: bool = False) -> Floats:
+    """``rows @ upper`` or ``rows @ upper.T``; a wide triangle takes half the operations."""
+    if len(upper) < _WIDE:
+        return rows @ (upper.T if transposed else upper)
+    return dtrmm(1.0, upper, rows.T, trans_a=not transposed).T
+
+
 def gram_of(rows: Floats, weights: Floats) -> Floats:
     """``rows.T @ diag(weights) @ rows``, for weights that are not negative."""
     if not (used := weights > 0).all():
@@ -150,7 +159,7 @@ def orthonormalise(basis: Floats, weights: Floats) -> tuple[Floats, Floats]:
     """``(sqrt(weights) * basis @ change, change)``, the first with orthonormal columns."""
     rows = np.sqrt(weights)[:, None] * basis
     change = _invert(cholesky(_gram(rows), check_finite=False))
-    return rows @ change, change
+    return times_triangle(rows, change), change
 
 
 def spanning_order(rows: Floats) -> Ints:

@@ -6,7 +6,7 @@ import numpy as np
 
 from bootwise.losses import Huber, Smooth
 from bootwise.regression.clusters import summing_matrix
-from bootwise.regression.design import EXACT_LEVERAGE, Design
+from bootwise.regression.design import EXACT_LEVERAGE, Design, times_triangle
 from bootwise.regression.model import Model
 from bootwise.regression.wording import listed
 
@@ -18,7 +18,7 @@ def weakly_determined(model: Model) -> tuple[str, ...]:
     design = model.design
     if model.cluster is None and design.leverage.max() < 1 / _FEW_UNITS:
         return ()  # no row's share of a variance exceeds its leverage
-    shares = np.square(design.basis @ design.unit_transform.T) * design.weights[:, None]
+    shares = times_triangle(design.weighted_basis, design.unit_transform, transposed=True) ** 2
     if model.cluster:
         shares = summing_matrix(model.cluster) @ shares
     units = 1 / np.einsum("ij,ij->j", shares, shares)

@@ -7,7 +7,6 @@ import numpy as np
 
 from bootwise.arrays import Ints
 from bootwise.checks import check_choice, check_count, check_size
-from bootwise.data.rows import Groups
 from bootwise.engine.run import RNG, Run
 from bootwise.engine.threads import one_blas_thread
 from bootwise.losses import Loss, Squared, as_loss
@@ -190,5 +189,5 @@ def _model(table: Table, loss: Loss) -> tuple[Model, Ints | slice]:
         copies, originals = np.repeat(np.arange(len(counts)), counts), counts.cumsum() - counts
     relative = None if rows.weights is None else rows.weights[copies]
     design = Design.of(table.matrix[copies], table.names, relative)
-    cluster, strata = (g and Groups(g.codes[copies], g.levels) for g in (rows.cluster, rows.strata))
+    cluster, strata = (g and g.take(copies) for g in (rows.cluster, rows.strata))
     return Model.of(design, table.response[copies], loss, cluster, strata), originals

@@ -134,6 +134,8 @@ class Replicated(Uncertainty):
 
 def _combine(rows: Floats, matrix: Floats) -> Floats:
     """``rows @ matrix.T``, where a NaN spoils only the combinations that use it."""
+    if matrix.shape == (np.count_nonzero(matrix),) * 2 and (matrix.diagonal() == 1).all():
+        return rows.copy()
     lost = np.isnan(rows)
     if not lost.any():
         return rows @ matrix.T

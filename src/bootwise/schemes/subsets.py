@@ -57,12 +57,12 @@ class Smaller(Scheme):
         draw(block.key, block.start, design.bounds, sizes, out)
         return out
 
-    def pick_weights(self, design: Design) -> Floats:
-        """The weight of each column of `picks` that gives the strata their shares in the data."""
+    def stratum_weights(self, design: Design) -> Floats:
+        """The weight of a pick from each stratum that gives the strata their shares in the data."""
         sizes = self.sizes(design)
         if not design.stratified:
-            return np.ones(sizes.sum())
-        return np.repeat(design.sizes / sizes * (sizes.sum() / design.size), sizes)
+            return np.ones(len(sizes))
+        return design.sizes / sizes * (sizes.sum() / design.size)
 
     def block_size(self, design: Design, total: int) -> int:
         """Replicates per block for a statistic that reads only the picked units."""

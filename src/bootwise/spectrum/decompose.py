@@ -1,6 +1,7 @@
 """The principal components of one data set."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -12,11 +13,16 @@ _GRAM_RANGE = 1e-8
 
 @dataclass(frozen=True, eq=False)
 class Components:
-    """The r non-zero sample eigenvalues, descending, with ``vectors`` (p, r), ``scores`` (n, r)."""
+    """The r non-zero sample eigenvalues, descending, and ``vectors`` (p, r) of ``rows``."""
 
     values: Floats
     vectors: Floats
-    scores: Floats
+    rows: Floats
+
+    @cached_property
+    def scores(self) -> Floats:
+        """(n, r): the rows along the vectors."""
+        return self.rows @ self.vectors
 
 
 def standardize(data: Floats, correlation: bool) -> tuple[Floats, float]:
@@ -55,4 +61,4 @@ def decompose(rows: Floats, rank: int | None = None) -> Components:
     elif p >= n:
         vectors = rows.T @ (vectors / np.sqrt(squares))
     vectors = vectors * np.sign(vectors[np.abs(vectors).argmax(axis=0), np.arange(most)])
-    return Components(squares / (n - 1), vectors, rows @ vectors)
+    return Components(squares / (n - 1), vectors, rows)

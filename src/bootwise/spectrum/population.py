@@ -29,39 +29,46 @@ class Population:
         """(p,): those of the covariance or, if there are ``axes``, of the correlation matrix."""
         if self.axes is None:
             return self.variances
-        return _spectrum(np.sqrt(self.variances)[:, None] * self.axes, True, 1)
+        root = np.sqrt(self.variances)[:, None] * self.axes
+        root /= np.linalg.norm(root, axis=0)
+        return np.maximum(np.linalg.eigvalsh(root.T @ root)[::-1], 0)
 
     def sample(self, n: int, rng: np.random.Generator) -> Floats:
         """(n, p): a new data set."""
-        rows = rng.standard_normal((n, len(self.variances)))
-        if len(self.lengths) > 1:
-            rows *= rng.choice(self.lengths, (n, 1))
-        return self._coloured(rows)
+        return self._samples(1, n, rng)[0]
 
-    def sample_spectrum(self, n: int, rng: np.random.Generator) -> Floats:
-        """(p,): the eigenvalues of a new data set of n rows."""
+    def sample_spectra(
+        self, count: int, n: int, top: int, rng: np.random.Generator
+    ) -> tuple[Floats, Floats]:
+        """The ``top`` eigenvalues (count, top) and the traces of new data sets of n rows."""
+        from bootwise.spectrum.dense import squared_singular_values  # Numba is slow to load
+
         p = len(self.variances)
         if len(self.lengths) == 1 and p < n:  # Bartlett's p rows have the same cross-products
-            rows = np.diag(np.sqrt(rng.chisquare(n - 1 - np.arange(p))))
-            rows[~np.tri(p, dtype=bool)] = rng.standard_normal(p * (p - 1) // 2)
+            rows, (i, j), diagonal = np.zeros((count, p, p)), np.triu_indices(p, 1), np.arange(p)
+            rows[:, diagonal, diagonal] = np.sqrt(rng.chisquare(n - 1 - diagonal, (count, p)))
+            rows[:, i, j] = rng.standard_normal((count, len(i)))
             rows = self._coloured(rows)
         else:
-            rows = self.sample(n, rng)
-            rows -= rows.mean(axis=0)
-        return _spectrum(rows, self.axes is not None, n - 1)
+            rows = self._samples(count, n, rng)
+            rows -= np.full((1, n), 1 / n) @ rows
+        values, divisor = np.empty((count, top)), n - 1
+        if self.axes is not None:
+            rows, divisor = rows / np.linalg.norm(rows, axis=1, keepdims=True), 1
+        squared_singular_values(rows, values)
+        return values / divisor, np.einsum("bij,bij->b", rows, rows) / divisor
+
+    def _samples(self, count: int, n: int, rng: np.random.Generator) -> Floats:
+        rows = rng.standard_normal((count, n, len(self.variances)))
+        if len(self.lengths) > 1:
+            rows *= rng.choice(self.lengths, (count, n, 1))
+        return self._coloured(rows)
 
     def _coloured(self, white: Floats) -> Floats:
         white *= np.sqrt(self.variances)
-        return white if self.axes is None else np.dot(white, self.axes)
-
-
-def _spectrum(rows: Floats, correlation: bool, divisor: int) -> Floats:
-    """All p eigenvalues of the cross-products of ``rows`` over ``divisor``, descending."""
-    n, p = rows.shape
-    if correlation:
-        rows, divisor = rows / np.linalg.norm(rows, axis=0), 1
-    products = np.dot(rows.T, rows) if p <= n else np.dot(rows, rows.T)
-    return np.pad(np.maximum(np.linalg.eigvalsh(products)[::-1], 0), (0, max(p - n, 0))) / divisor
+        if self.axes is None:
+            return white
+        return np.dot(white.reshape(-1, len(self.axes)), self.axes).reshape(white.shape)
 
 
 def estimate_population(analysis: Analysis, unit: float = 1.0) -> Population:

@@ -43,13 +43,9 @@ class Features:
     def __call__(self, spectra: Floats, traces: Floats | None = None) -> Floats:
         """(b, m) from (b, at least k) descending eigenvalues, which are all if no ``traces``."""
         top = spectra[:, : self.options.n_components]
-        with np.errstate(
-            divide="ignore", invalid="ignore"
-        ):  # a resample of one repeated row has no shares
-            columns = [
-                top * self.unit,
-                top / (spectra.sum(1) if traces is None else traces)[:, None],
-            ]
+        totals = spectra.sum(axis=1) if traces is None else traces
+        with np.errstate(all="ignore"):  # a resample of one repeated row has no shares
+            columns = [top * self.unit, top / totals[:, None]]
         if (statistic := self.options.statistic) is not None:
             whole = np.pad(spectra * self.unit, ((0, 0), (0, self.p - spectra.shape[1])))
             with np.errstate(all="ignore"):
@@ -116,12 +112,12 @@ def _spectral(analysis: Analysis, features: Features, observed: Floats, run: Run
     (n, p), k, total = analysis.plain.rows.shape, options.n_components, options.n_resamples
 
     def task(block: Block) -> Floats:
-        rng = block.generator()
-        spectra = np.array([population.sample_spectrum(n, rng) for _ in range(block.size)])
-        return features(spectra[:, : analysis.plain.rank])
+        top = k if options.statistic is None else analysis.plain.rank
+        return features(*population.sample_spectra(block.size, n, top, block.generator()))
 
-    seconds = 2e-5 + 1e-8 * n * p + 1e-10 * n * p * min(n, p)
-    size = block_size(total, seconds_each=seconds, bytes_each=8 * p)
+    height = p if len(population.lengths) == 1 and p < n else n
+    seconds = 1e-6 + 5e-9 * height * p + 1e-10 * height * p * min(n, p)
+    size = block_size(total, seconds_each=seconds, bytes_each=64 * height * p)
     simulated = run.stack(task, total, size, stream="simulating")
     truth = features(population.eigenvalues[None])[0]
     if np.isnan(truth).any():

@@ -1,6 +1,5 @@
 """Eigenvalues of the covariance or correlation matrix under a block of row counts."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -8,10 +7,13 @@ import numpy as np
 
 from bootwise.arrays import Bools, Floats
 from bootwise.engine.blocks import BLOCK_BYTES, block_size
+from bootwise.spectrum.dense import reweighted_eigen
 from bootwise.spectrum.lanczos import lanczos, most_steps
 from bootwise.spectrum.moments import Moments
 
 _SINGLE_RANGE = 100
+# Up to this width, the rows' products are formed once and shared by the replicates.
+_NARROW = 30
 _FLOPS = 1e11  # a rough speed of matrix products, for the sizes of blocks
 
 
@@ -29,11 +31,10 @@ class Reweighted:
     @classmethod
     def choose(cls, moments: Moments, count: int, typical: Floats) -> "Reweighted":
         """The faster solver for resamples like the one with the counts ``typical``."""
-        dense = cls(moments, moments.rank, False)
         kept = int(np.count_nonzero(typical))
         iterative = min(kept, moments.rank) > 30 + 4 * count and 4 * kept > len(typical)
         if iterative and count > 1:  # as in one-hot data, where equal counts repeat an eigenvalue
-            values = dense.solve(typical[None])[0][0]
+            values = cls(moments, moments.rank, False).solve(typical[None])[0][0]
             values = values[values > 1e-8 * values[0]]
             iterative = len(values) > count and bool(np.all(values[1:] < (1 - 1e-9) * values[:-1]))
         return cls(moments, count, iterative)
@@ -69,7 +70,10 @@ class Reweighted:
         All are NaN where a correlation is undefined, because a column has become constant.
         """
         total = counts.sum(axis=1, keepdims=True)
-        means, second = counts @ self.rows / total, counts @ self._squares / total
+        # A short block of small subsamples should not read all the rows.
+        used = np.flatnonzero(counts.any(axis=0))
+        rows = used if 2 * len(used) < counts.shape[1] else slice(None)
+        means, second = (counts[:, rows] @ x[rows] / total for x in (self.rows, self._squares))
         if self.moments.correlation:
             variances = second - means**2
             varies = variances > 1e-12 * second
@@ -140,42 +144,19 @@ class Reweighted:
     def _dense(
         self, counts: Floats, means: Floats, scale: Floats, vector: int | None
     ) -> tuple[Floats, Floats]:
-        values, vectors = np.zeros((len(counts), self.count)), np.zeros_like(means)
-
-        def weighted(b: int) -> Floats:
-            kept = np.flatnonzero(counts[b])
-            rows = self.rows[kept]
-            rows -= means[b]
-            rows *= np.sqrt(counts[b, kept, None])
-            return rows
-
-        if self.rows.shape[1] < np.count_nonzero(counts[0]):
-            matrices = self._cross_products(counts, means, weighted)
-            matrices *= scale[:, :, None] * scale[:, None, :]
-            values[:] = np.linalg.eigvalsh(matrices)[:, ::-1][:, : self.count]
-            if vector is not None:
-                vectors = np.linalg.eigh(matrices)[1][:, :, -1 - vector]
-            return np.maximum(values, 0), vectors
-        for b in range(len(counts)):
-            rows = weighted(b) * scale[b]
-            found = np.linalg.eigvalsh(np.dot(rows, rows.T))[::-1][: self.count]
-            values[b, : len(found)] = np.maximum(found, 0)
-            if vector is not None:
-                right = np.linalg.svd(rows, full_matrices=False)[2]
-                vectors[b] = right[vector] if vector < len(right) else np.nan
-        return values, vectors
-
-    def _cross_products(
-        self, counts: Floats, means: Floats, weighted: Callable[[int], Floats]
-    ) -> Floats:
-        """(b, d, d), of which only the lower triangles are set."""
         n, d = self.rows.shape
-        if d > 30 or 4 * n * d * (d + 1) > 4 * BLOCK_BYTES:
-            return np.array([np.dot(rows.T, rows) for rows in map(weighted, range(len(counts)))])
+        values, vectors = np.zeros((len(counts), self.count)), np.zeros_like(means)
+        if d > _NARROW or n * d * (d + 1) > BLOCK_BYTES:
+            which = -1 if vector is None else vector
+            reweighted_eigen(self.rows, counts, np.ascontiguousarray(scale), which, values, vectors)
+            return values, vectors
         matrices, (i, j) = np.zeros((len(counts), d, d)), np.tril_indices(d)
         centring = means[:, i] * means[:, j] * counts.sum(axis=1, keepdims=True)
-        matrices[:, i, j] = np.dot(counts, self._products) - centring
-        return matrices
+        matrices[:, i, j] = (np.dot(counts, self._products) - centring) * scale[:, i] * scale[:, j]
+        values[:] = np.linalg.eigvalsh(matrices)[:, ::-1][:, : self.count]
+        if vector is not None:
+            vectors = np.linalg.eigh(matrices)[1][:, :, -1 - vector]
+        return np.maximum(values, 0), vectors
 
     @cached_property
     def _products(self) -> Floats:

@@ -39,6 +39,18 @@ def _window_means(
     return out
 
 
+@kernel
+def _picked_window_means(
+    x: Floats, mass: Floats, ranks: np.ndarray, start: Floats, width: Floats
+) -> Floats:
+    """`_window_means` of the values at each rising row of ``ranks``."""
+    out, unit, one = np.empty(len(ranks)), np.zeros(ranks.shape[1], np.uint32), np.ones((1, 1))
+    for b in range(len(ranks)):
+        own = ranks[b]
+        out[b] = _window_means(x[own], unit, mass[own], one, start[b : b + 1], width[b : b + 1])[0]
+    return out
+
+
 class _Sorted(Functional):
     def __init__(self, columns: Sequence[Floats], mass: Floats | None, design: Design) -> None:
         self.x, self.mass, self.design = columns[0], mass, design
@@ -51,6 +63,38 @@ class _Sorted(Functional):
         mass = np.ones(len(order)) if self.mass is None else self.mass
         unit = self.design.unit_of_row[order].astype(np.uint32)
         return unit, mass[order], self.design.per_unit(mass)
+
+    def _span(self, total: Floats) -> tuple[Floats, Floats]:
+        """The start and width of the window, for each total weight."""
+        raise NotImplementedError
+
+    def at(self, weights: Floats) -> Floats:
+        return self._window(weights, *self._span(self._total(weights)))
+
+    def _reads_picks(self, scheme: Scheme | None) -> TypeGuard[Smaller]:
+        """Whether a replicate needs only the few units that were picked."""
+        few = isinstance(scheme, Smaller) and self.design.copies is None
+        return few and (self.extreme or not self.design.clustered)
+
+    @cached_property
+    def _ranks(self) -> np.ndarray:
+        """The place in order of each unit's one row."""
+        return np.argsort(self._layout[0]).astype(np.uint32)
+
+    def resample(self, scheme: Scheme, block: Block) -> Floats:
+        if not self._reads_picks(scheme):
+            return super().resample(scheme, block)
+        design, (unit, mass, _) = self.design, self._layout
+        ranks = np.sort(self._ranks[scheme.picks(design, block)], axis=1)
+        if design.stratified:
+            mass = mass * design.spread(scheme.stratum_weights(design))[unit]
+        span = self._span(mass[ranks].sum(axis=1))
+        return _picked_window_means(self.sorted, mass, ranks, *span)[:, None]
+
+    def block_size(self, total: int, scheme: Scheme | None = None) -> int:
+        if self._reads_picks(scheme):
+            return scheme.block_size(self.design, total)
+        return super().block_size(total)
 
     def _total(self, weights: Floats) -> Floats:
         return np.dot(weights, self._layout[2])
@@ -76,10 +120,9 @@ class Quantile(_Sorted):
         super().__init__(columns, None if self.extreme else mass, design)
         self._plain = design.is_simple and self.mass is None and design.unit is None
 
-    def at(self, weights: Floats, q: float | None = None) -> Floats:
-        total = self._total(weights)
+    def _span(self, total: Floats, q: float | None = None) -> tuple[Floats, Floats]:
         width = np.minimum(total, 1)
-        return self._window(weights, (total - width) * (self.q if q is None else q), width)
+        return (total - width) * (self.q if q is None else q), width
 
     def gradient(self, weights: Floats) -> Floats | None:
         """The influence function, with the density from a difference of quantiles."""
@@ -87,9 +130,11 @@ class Quantile(_Sorted):
             return None
         half = 2 * np.sqrt(self.q * (1 - self.q) / self.design.size)
         low, high = max(self.q - half, 0), min(self.q + half, 1)
-        sparsity = (self.at(weights, high) - self.at(weights, low)) / (high - low)
+        total = self._total(weights)
+        below, above = (self._window(weights, *self._span(total, q)) for q in (low, high))
+        sparsity = (above - below) / (high - low)
         signs = np.sign(self.x - self.at(weights)) / 2 + self.q - 0.5
-        return self._by_unit(signs * sparsity / self._total(weights)[:, None])
+        return self._by_unit(signs * sparsity / total[:, None])
 
     @cached_property
     def _ends(self) -> Floats:
@@ -121,18 +166,10 @@ class Quantile(_Sorted):
             if share:
                 high = low + (1 - low) * rng.beta(1, n - below - 1, block.size)
             return self._between(np.floor(n * low), np.floor(n * high), share)[:, None]
-        if not self._reads_picks(scheme):
+        if not (self.extreme and self._reads_picks(scheme)):
             return super().resample(scheme, block)
-        picks = scheme.picks(self.design, block)
-        if self.extreme:
-            ends = (np.max if self.q else np.min)(self._extremes[picks], axis=1)
-            return np.where(np.isfinite(ends), ends, np.nan)[:, None]
-        return np.quantile(self.sorted[picks], self.q, axis=1)[:, None]
-
-    def _reads_picks(self, scheme: Scheme | None) -> TypeGuard[Smaller]:
-        """Whether a replicate needs only the few units that were picked."""
-        few = isinstance(scheme, Smaller) and self.design.copies is None
-        return few and (self._plain or self.extreme)
+        ends = (np.max if self.q else np.min)(self._extremes[scheme.picks(self.design, block)], 1)
+        return np.where(np.isfinite(ends), ends, np.nan)[:, None]
 
     @cached_property
     def _extremes(self) -> Floats:
@@ -144,9 +181,7 @@ class Quantile(_Sorted):
     def block_size(self, total: int, scheme: Scheme | None = None) -> int:
         if self._plain and type(scheme) is Multinomial:
             return min(total, 2**16)
-        if self._reads_picks(scheme):
-            return scheme.block_size(self.design, total)
-        return super().block_size(total)
+        return super().block_size(total, scheme)
 
     def exact_interval(self) -> Choice | None:
         if not self._plain or self.extreme or self.sorted[0] == self.sorted[-1]:
@@ -175,9 +210,8 @@ class TrimmedMean(_Sorted):
         total = np.round(self._total(design.observed), 6)
         self.cut = np.floor(cut * total) / total  # whole rows, as scipy.stats.trim_mean cuts
 
-    def at(self, weights: Floats) -> Floats:
-        total = self._total(weights)
-        return self._window(weights, self.cut * total, (1 - 2 * self.cut) * total)
+    def _span(self, total: Floats) -> tuple[Floats, Floats]:
+        return self.cut * total, (1 - 2 * self.cut) * total
 
     def gradient(self, weights: Floats) -> Floats:
         # Where a cut falls between two rows, the mean of the derivatives from either side.

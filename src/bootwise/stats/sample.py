@@ -11,6 +11,7 @@ from bootwise.checks import check_size
 from bootwise.data.frames import as_floats, column, is_frame, to_pandas
 from bootwise.data.rows import Groups, select_rows
 from bootwise.schemes.design import Design
+from bootwise.schemes.units import design_of
 from bootwise.stats import containers
 
 ROLES = ("by", "cluster", "strata", "weights", "freq_weights")
@@ -115,8 +116,7 @@ class Sample:
         for name in ROLES:
             value = getattr(self, name)
             if isinstance(value, Groups):
-                codes, used = _compact(value.codes[rows], value.count)
-                changes[name] = Groups(codes, value.levels[used])
+                changes[name] = value.take(rows)
             elif value is not None:
                 changes[name] = value[rows]
         return replace(self, **changes)
@@ -141,65 +141,12 @@ class Sample:
         return mass
 
     def design(self, classes: Ints | None = None, where: str = "") -> Design:
-        """The units and strata. Errors say ``where`` they arose.
-
-        The rows' ``classes`` are kept apart as well, unless clusters span them or some would be
-        left with one unit.
-        """
-        unit = None if self.cluster is None else self.cluster.codes
-        labels = self.rows if self.cluster is None else self.cluster.levels
-        copies = self.freq_weights if unit is None else None
-        kind = "row" if unit is None else "cluster"
-        if (len(labels) if copies is None else copies.sum()) < 2:
-            raise ValueError(f"there is only one {kind}{where}; its error needs at least two")
-        strata = None if self.strata is None else self._strata(self.strata, copies, kind + where)
-        if classes is not None and (own := self.of_units(classes)) is not None:
-            cells = own if strata is None else strata * (own.max() + 1) + own
-            cells = _compact(cells, cells.max() + 1)[0]
-            strata = cells if np.bincount(cells, copies).min() > 1 else strata
-        bounds = np.array([0, len(labels)])
-        if strata is not None:
-            bounds = np.concatenate([[0], np.cumsum(np.bincount(strata))])
-            order = np.argsort(strata.astype(np.min_scalar_type(len(bounds))), kind="stable")
-            place = np.empty_like(order)
-            place[order] = np.arange(len(order))
-            unit, labels = place if unit is None else place[unit], labels[order]
-            copies = None if copies is None else copies[order]
-        stratified = self.strata is not None and self.strata.count > 1
-        design = Design(bounds, labels, unit, copies, self.cluster is not None, stratified)
+        """The units and strata, with the units' masses; see `design_of`."""
+        design = design_of(self.rows, self.cluster, self.strata, self.freq_weights, classes, where)
         if self.mass is None and self.cluster is None:
             return design
         mass = np.ones(len(self.rows)) if self.mass is None else self.mass
         return replace(design, masses=design.per_unit(mass))
-
-    def of_units(self, codes: Ints) -> Ints | None:
-        """The rows' ``codes`` by unit; None if they vary within a cluster."""
-        if self.cluster is None:
-            return codes
-        own = np.empty(self.cluster.count, dtype=np.int64)
-        own[self.cluster.codes] = codes
-        return own if np.array_equal(own[self.cluster.codes], codes) else None
-
-    def _strata(self, strata: Groups, copies: Floats | None, kind: str) -> Ints:
-        codes = self.of_units(strata.codes)
-        if codes is None:
-            raise ValueError(
-                "each cluster must lie in one stratum, but some span several; if clusters are "
-                "numbered afresh in each stratum, give them distinct labels"
-            )
-        if (single := np.flatnonzero(np.bincount(codes, copies) < 2)).size:
-            raise ValueError(
-                f"each stratum needs two units to show any variance, but {single.size} of "
-                f"{strata.count} strata (such as {str(strata.levels[single[0]])!r}) hold only one "
-                f"{kind}; merge them with similar strata"
-            )
-        return codes
-
-
-def _compact(codes: Ints, count: int) -> tuple[Ints, np.ndarray]:
-    """Codes without gaps, and which of the old ones occur."""
-    used = np.bincount(codes, minlength=count) > 0
-    return (np.cumsum(used) - 1)[codes], used
 
 
 def _in_own_order(groups: Groups, labels: Any) -> Groups:

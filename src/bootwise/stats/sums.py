@@ -110,7 +110,8 @@ class Sums(Functional):
             return self.of_varying(Multinomial().sums(self.varying, self.design, block)[:, 0])
         if isinstance(scheme, Smaller) and (picks := scheme.picks(self.design, block)) is not None:
             sums = np.zeros((block.size, len(self.terms)))
-            _add_picked(self._by_unit, picks, scheme.pick_weights(self.design), sums)
+            weights = np.repeat(scheme.stratum_weights(self.design), scheme.sizes(self.design))
+            _add_picked(self._by_unit, picks, weights, sums)
             return self.of_sums(sums)
         return super().resample(scheme, block)
 

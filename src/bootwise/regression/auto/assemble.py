@@ -44,7 +44,7 @@ def _least_squares(model: Model, fit: LeastSquaresFit) -> Sandwich:
         shared = np.sqrt(working) / fit.sigma if modelled else np.ones(n)
         variance = ClusterVariance(basis, residuals, shared, model.cluster, np.inf)
     else:
-        expected = expected_squares(basis, working) if modelled else working * (1 - design.leverage)
+        expected = expected_squares(basis, working)
         variance = RowVariance(basis, working, expected, residuals**2, np.ones(n), n - p)
     return Sandwich(design.transform, variance, Bias(np.zeros(p), np.zeros((p, p))))
 

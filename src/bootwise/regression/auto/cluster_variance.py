@@ -12,7 +12,7 @@ from scipy.sparse import csr_array
 
 from bootwise.arrays import Floats
 from bootwise.data.rows import Groups
-from bootwise.regression.clusters import adjusted_for_leverage, summing_matrix
+from bootwise.regression.clusters import adjusted_for_leverage, by_size, summing_matrix
 from bootwise.regression.design import squared_lengths
 
 # CR2 is too small when the clusters of high leverage also vary most. This is halfway to CR3.
@@ -77,10 +77,14 @@ class ClusterVariance:
         return total / (n - p), 0.0
 
     @cached_property
-    def _spread_basis(self) -> Floats:
-        own, effect = self.components
-        spread = np.linalg.multi_dot([self.basis, self._effects.T, self._effects])
-        return (effect * spread - own * self.basis) / 2
+    def _partners(self) -> Floats:
+        """Under the working model, the residuals' covariance departs from that of the errors by
+        ``basis @ partners.T`` and its transpose.
+        """
+        (own, effect), effects = self.components, self._effects
+        spread = np.linalg.multi_dot([self.basis, effects.T, effects]) / 2
+        spread -= self.shared[:, None] * effects[self.cluster.codes]
+        return effect * spread - own / 2 * self.basis
 
     @cached_property
     def cov(self) -> Floats:
@@ -93,8 +97,24 @@ class ClusterVariance:
 
     def each(self, directions: Floats) -> tuple[Floats, Floats]:
         """The variance and degrees of freedom of each row of ``directions``, of shape (k, p)."""
-        variance, df = np.transpose([self._one(direction) for direction in directions])
-        return variance, df
+        (own, effect), count = self.components, self.cluster.count
+        if own + effect == 0:
+            return np.zeros(len(directions)), np.full(len(directions), count - 1.0)
+        # The variances of the clusters' scores under the working model, and then their covariances.
+        loadings = self._adjusted @ directions.T
+        sums = self._sum @ (self.shared[:, None] * loadings)
+        unfitted = own * (self._sum @ loadings**2) + effect * sums**2
+        variances = unfitted + 2 * self._departures(loadings)
+        noise = np.einsum("gk,gk->k", variances, variances)
+        noise += [self._crossed(*pair) for pair in zip(loadings.T, unfitted.T, strict=True)]
+
+        truth = own * squared_lengths(directions)
+        truth += effect * squared_lengths(directions @ self._effects.T)
+        seen = variances.sum(axis=0)
+        missed = np.maximum(truth - seen, 0)
+        noise += missed**2 / (count - 1)
+        df = 1 / (noise / np.maximum(seen + missed, 1e-150) ** 2 + 1 / self.level_df)
+        return squared_lengths(directions @ self._scores.T) + missed, np.maximum(df, 1.0)
 
     def total(self, directions: Floats) -> tuple[float, float]:
         """The same for the sum of their variances."""
@@ -103,24 +123,23 @@ class ClusterVariance:
         independent = np.trace(cov) ** 2 / max(np.square(cov).sum(), 1e-300)
         return variances.sum(), np.sqrt(independent) / np.mean(1 / df)
 
-    def _one(self, direction: Floats) -> tuple[float, float]:
-        own, effect = self.components
-        if own + effect == 0:
-            return 0.0, self.cluster.count - 1.0
-        effects, loadings = self._effects, self._adjusted @ direction
-        weighted = csr_array((loadings[self._sum.indices], self._sum.indices, self._sum.indptr))
-        # Under the working model the clusters' scores have covariance diag(d) + part + part.T.
-        moved, sums = weighted @ self.basis, weighted @ self.shared
-        d = own * (weighted @ loadings) + effect * sums**2
-        partner = weighted @ self._spread_basis - effect * sums[:, None] * effects
-        diagonal = d + 2 * np.einsum("gj,gj->g", moved, partner)
-        largest = np.argpartition(-d, min(_PAIRED, len(d)) - 1)[:_PAIRED]
-        part = moved[largest] @ partner[largest].T
-        np.fill_diagonal(part, 0)
+    def _departures(self, loadings: Floats) -> Floats:
+        """(G, k): each cluster's block of ``basis @ partners.T`` as a form in its ``loadings``."""
+        out = np.empty((self.cluster.count, loadings.shape[1]))
+        for rows in by_size(self.cluster.codes):
+            basis, partners, own = self.basis[rows], self._partners[rows], loadings[rows]
+            if rows.shape[1] <= basis.shape[2]:
+                left, right = own, (basis @ partners.mT) @ own
+            else:
+                left, right = basis.mT @ own, partners.mT @ own
+            out[self.cluster.codes[rows[:, 0]]] = np.einsum("gjk,gjk->gk", left, right)
+        return out
 
-        truth = own * direction @ direction + effect * np.square(effects @ direction).sum()
-        missed = max(truth - diagonal.sum(), 0)
-        noise = diagonal @ diagonal + np.square(part + part.T).sum()
-        noise += missed**2 / (self.cluster.count - 1)
-        df = 1 / (noise / max(diagonal.sum() + missed, 1e-150) ** 2 + 1 / self.level_df)
-        return np.square(self._scores @ direction).sum() + missed, max(df, 1.0)
+    def _crossed(self, loadings: Floats, variances: Floats) -> float:
+        """The sum of squared covariances between the scores of the clusters that vary most."""
+        largest = np.argpartition(-variances, min(_PAIRED, len(variances)) - 1)[:_PAIRED]
+        weighted = self._sum[largest]
+        weighted.data = loadings[weighted.indices]
+        part = (weighted @ self.basis) @ (weighted @ self._partners).T
+        np.fill_diagonal(part, 0)
+        return float(np.square(part + part.T).sum())

@@ -12,7 +12,7 @@ import numpy as np
 from scipy.linalg import lu_factor, lu_solve
 
 from bootwise.arrays import Floats, Ints
-from bootwise.regression.design import EXACT_LEVERAGE, squared_lengths
+from bootwise.regression.design import EXACT_LEVERAGE, gram_of, squared_lengths
 
 _RIDGE = 0.2
 # A row with less slack (1 - leverage) than about this says little of its own variance.
@@ -79,8 +79,8 @@ class RowVariance:
             square /= np.maximum.outer(excess, excess)
             np.fill_diagonal(square, slack - square.sum(axis=1))
             square /= np.outer(slack, slack)
-            ridge = np.diag(_RIDGE + (_LEAST_SLACK / slack) ** 2)
-            blocks.append((rows, square, lu_factor(square + ridge, check_finite=False)))
+            ridged = (square + np.diag(_ridge(slack))).T  # symmetric, and now in Fortran's order
+            blocks.append((rows, square, lu_factor(ridged, overwrite_a=True, check_finite=False)))
         return blocks
 
     @cached_property
@@ -90,7 +90,7 @@ class RowVariance:
         variances = (1 - borrowed) * np.maximum(
             self._per_row(self.observed), 0
         ) + borrowed * self.working
-        return (self.basis.T * variances) @ self.basis
+        return gram_of(self.basis, variances)
 
     def each(self, directions: Floats) -> tuple[Floats, Floats]:
         """The variance and degrees of freedom of each row of ``directions``, of shape (k, p)."""
@@ -108,9 +108,9 @@ class RowVariance:
         hc2 = np.maximum(own, 0) @ squares
         # From here on, squares are the weights q * slack on the rows' own variances.
         squares[~live] = 0
-        for rows, square, factors in self._blocks:
-            shortfall = squares[rows] / slack[rows, None] - square @ squares[rows]
-            squares[rows] += lu_solve(factors, shortfall, check_finite=False)
+        for rows, _, factors in self._blocks:
+            target = squares[rows] * (1 / slack[rows] + _ridge(slack[rows]))[:, None]
+            squares[rows] = lu_solve(factors, target, check_finite=False)
         departure = (own - usual) @ squares
 
         # Satterthwaite: the noise in the departure, apart from that in the overall level.
@@ -132,7 +132,15 @@ class RowVariance:
         return np.maximum(variance, self.floor * expected / df), df
 
 
+def _ridge(slack: Floats) -> Floats:
+    """How strongly each row's weight is held to that of HC2."""
+    return _RIDGE + (_LEAST_SLACK / slack) ** 2
+
+
 def expected_squares(basis: Floats, variances: Floats) -> Floats:
     """K @ variances, without forming K."""
-    blur = np.einsum("ij,ij->i", basis @ ((basis.T * variances) @ basis), basis)
-    return np.maximum(variances * (1 - 2 * squared_lengths(basis)) + blur, 0)
+    leverage = squared_lengths(basis)
+    blur = variances * leverage
+    if np.ptp(variances):
+        blur = np.einsum("ij,ij->i", basis @ gram_of(basis, variances), basis)
+    return np.maximum(variances * (1 - 2 * leverage) + blur, 0)

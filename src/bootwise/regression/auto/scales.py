@@ -8,7 +8,7 @@ import numpy as np
 from scipy.special import ndtri
 
 from bootwise.arrays import Floats
-from bootwise.regression.design import Design
+from bootwise.regression.design import Design, times_triangle
 
 # Squared standardised errors are capped here, at about their 90% point, to resist outliers.
 CAP = 2.7
@@ -21,7 +21,8 @@ def candidate_features(design: Design) -> Floats:
     """Centred features of unit variance, in rows."""
     p = design.p
     features = np.empty((2 * p + 2, design.n))
-    columns = np.matmul(design.triangle.T, design.basis.T, out=features[:p])
+    columns = features[:p]
+    columns[:] = times_triangle(design.basis, design.triangle).T
     _standardise(columns)
     np.arcsinh(1.25 * columns, out=columns)
     np.abs(columns, out=features[p:-2])

@@ -34,8 +34,8 @@ def deconvolve(sample: Floats, noise_sd: float) -> Floats:
     count = int(np.clip(2 * (high - low) / bandwidth, 128, 4096))
     u = (np.arange(count) + 0.5) / count
     t = u / bandwidth
-    transform = _characteristic(points, masses, t) * (1 - u**2) ** 3 * np.exp((noise * t) ** 2 / 2)
-    cdf = 0.5 - (np.exp(-1j * np.outer(grid, t)) @ (transform / u)).imag / (np.pi * count)
+    transform = _fourier(points, masses, t) * (1 - u**2) ** 3 * np.exp((noise * t) ** 2 / 2)
+    cdf = 0.5 - _fourier(-t, transform / u, grid).imag / (np.pi * count)
 
     # Outward from the middle, ripples count only until the estimate first reaches a tail.
     middle = np.searchsorted(grid, np.median(values))
@@ -45,8 +45,14 @@ def deconvolve(sample: Floats, noise_sd: float) -> Floats:
     return unit * np.interp((np.arange(_POOL) + 0.5) / _POOL, cdf / cdf[-1], grid)
 
 
-def _characteristic(points: Floats, masses: Floats, t: Floats) -> np.ndarray:
-    return np.exp(1j * np.outer(t, points)) @ masses
+def _fourier(points: Floats, masses: np.ndarray, t: Floats) -> np.ndarray:
+    """``exp(1j * outer(t, points)) @ masses`` for evenly spaced ``t``.
+
+    Each t is a coarse step plus a fine one, so few exponentials are needed.
+    """
+    stride = int(np.sqrt(len(t))) + 1
+    coarse, fine = (np.exp(1j * np.outer(at, points)) for at in (t[::stride], t[:stride] - t[0]))
+    return ((coarse * masses) @ fine.T).ravel()[: len(t)]
 
 
 def _bandwidth(points: Floats, masses: Floats, n: int, noise: float) -> float:
@@ -60,7 +66,7 @@ def _bandwidth(points: Floats, masses: Floats, n: int, noise: float) -> float:
     roughness = factorial(8) / (2**9 * factorial(4) * np.sqrt(np.pi))
     for order in (3, 2):
         best = np.argmin(np.abs(variance(order) - trials**2 * _SECOND_MOMENT * roughness))
-        power = np.abs(_characteristic(points, masses, _U / trials[best])) ** 2
+        power = np.abs(np.exp(1j * np.outer(_U / trials[best], points)) @ masses) ** 2
         integral = (gain[best] * power) @ (_U ** (2 * order) * _DU)
         roughness = integral / (np.pi * trials[best] ** (2 * order + 1))
     return float(trials[np.argmin(variance(0) + trials**4 * _SECOND_MOMENT**2 * roughness / 4)])

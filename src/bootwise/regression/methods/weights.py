@@ -14,6 +14,7 @@ from bootwise.regression.solvers.fit import Fit
 from bootwise.regression.uncertainty import Inference
 from bootwise.regression.wording import verdict
 from bootwise.schemes.design import Design as Units
+from bootwise.schemes.units import design_of
 from bootwise.schemes.weights import Bayesian, Multinomial, Poisson
 from bootwise.theory import weights as theory
 
@@ -63,33 +64,13 @@ def _reweight(
             f"Each of the {cluster.count} clusters gets one weight. With few or unequal clusters "
             'this method is too narrow; method="auto" allows for that.'
         )
-    task = partial(_refit, fit, law, _units(model))
+    units = design_of(np.arange(model.design.n), cluster, model.strata)
+    task = partial(_refit, fit, law, units)
     return replicate(method, task, model, run, n_resamples, fit.seconds(), note)
 
 
 def _refit(fit: Fit, law: Law, units: Units, block: Block) -> Floats:
     return fit.reweighted(units.per_row(law(units, block)))
-
-
-def _units(model: Model) -> Units:
-    """The rows or clusters that are weighted, numbered stratum by stratum."""
-    cluster, strata = model.cluster, model.strata
-    count = cluster.count if cluster else model.design.n
-    if strata is None:
-        return Units(np.array([0, count]), np.arange(count), cluster.codes if cluster else None)
-    unit = cluster.codes if cluster else np.arange(count)
-    stratum = np.zeros(count, dtype=np.int64)
-    stratum[unit] = strata.codes
-    if (stratum[unit] != strata.codes).any():
-        raise ValueError("each cluster must lie within one stratum; relabel those that do not")
-    sizes = np.bincount(stratum)
-    if sizes.min() < 2:
-        raise ValueError(
-            f"stratum {strata.levels[sizes.argmin()]} has one row or cluster, so it shows no "
-            "variation; merge it with another"
-        )
-    order = np.argsort(stratum, kind="stable")
-    return Units(np.append(0, sizes.cumsum()), order, np.argsort(order)[unit])
 
 
 def _shifted_poisson(alpha: float, units: Units, block: Block) -> Floats:

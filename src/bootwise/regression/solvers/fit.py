@@ -87,7 +87,7 @@ class Fit(ABC):
 
     def _verified(self, shifts: Floats, omitted: Omitted, radius: float) -> Floats:
         """``shifts``, refitted on all rows where they failed or exceed ``radius``."""
-        for b in np.flatnonzero(~(np.linalg.norm(shifts, axis=1) < radius)):
+        for b in np.flatnonzero(~(np.linalg.norm(shifts, axis=1) < radius)).tolist():
             shifts[b] = self._refit_without(omitted.part(b, b + 1))[0]
         return shifts
 

@@ -8,10 +8,10 @@ import numpy as np
 
 from bootwise.arrays import Bools, Floats
 from bootwise.engine.jit import kernel
+from bootwise.engine.linalg import add_rows, copy, solve_again, times
 from bootwise.losses import Absolute, Huber
 from bootwise.regression.design import Design
 from bootwise.regression.solvers.fit import Fit, not_converged
-from bootwise.regression.solvers.linalg import add_rows, copy, solve_again, times
 from bootwise.regression.solvers.newton import (
     DAMPING,
     TOLERANCE,

@@ -37,7 +37,7 @@ class Neighbourhood:
     @classmethod
     def of(cls, gaps: Floats, basis: Floats, size: float) -> "Neighbourhood":
         """``gaps`` are how far each row's residual lies from a kink."""
-        count, distance = near_count(*basis.shape, size), distances(gaps, basis)
+        count, distance = near_count(len(basis), basis.shape[1], size), distances(gaps, basis)
         radius = float(np.partition(distance, count)[count]) if count < len(gaps) else np.inf
         near = distance <= radius
         return cls(near, radius, np.where(near, near.cumsum() - 1, -1))

@@ -10,7 +10,7 @@ import numpy as np
 
 from bootwise.arrays import Floats, Ints
 from bootwise.engine.jit import simd_kernel
-from bootwise.regression.solvers.linalg import add_gram, add_rows, copy, solve, times
+from bootwise.engine.linalg import add_gram, add_rows, copy, solve, times
 
 # Converged when the gradient is this small beside the scores that it sums.
 TOLERANCE = 1e-10

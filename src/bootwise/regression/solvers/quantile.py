@@ -14,8 +14,9 @@ from bootwise.regression.solvers.neighbourhood import Neighbourhood, near_count
 from bootwise.regression.solvers.omitted import Omitted
 from bootwise.regression.solvers.starts import Slopes, Start, guess_remoteness, typical_size
 
-# From this many coefficients on, guessing a basis beats a cold start.
-_WORTH_GUESSING = 24
+# From this many coefficients on, and up to this many rows for each, guessing a basis beats a cold
+# start. The solution then lies among a few times p rows of the guess.
+_WORTH_GUESSING, _GUESSED_ROWS, _NEAR_GUESS = 24, 400, 8
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,7 +62,7 @@ class QuantileFit(Fit):
 
     def _with_errors(self, errors: Floats) -> Floats:
         weights = self.design.weights[None]
-        if self.design.p >= _WORTH_GUESSING:
+        if self.design.p >= max(_WORTH_GUESSING, self.design.n / _GUESSED_ROWS):
             return self._mended(self._guessed(weights, errors), weights, errors)
         return self._cold.solve(weights, errors, self._cold.reach(errors[0]))[0]
 
@@ -114,7 +115,7 @@ def _from_guesses(
     for b, remoteness in enumerate(guess_remoteness(design, slopes, weights, errors)):
         start, own = Start.near(design.basis, slopes, remoteness), errors[b % len(errors)]
         residuals = start.residuals(own)
-        reach = start.reach(residuals)
+        reach = start.reach_of(residuals, _NEAR_GUESS * design.p)
         yield start.solve(weights[b % len(weights)], residuals, reach, fitted=own[start.rows])[:2]
 
 

@@ -15,7 +15,7 @@ import numpy as np
 from bootwise.arrays import Floats, Ints
 from bootwise.engine.counter import uniform
 from bootwise.engine.jit import kernel, simd_kernel
-from bootwise.regression.solvers.linalg import add_rows, copy, times
+from bootwise.engine.linalg import add_rows, copy, times
 from bootwise.regression.solvers.selection import weighted_select
 
 _PERTURBATION = 1e-10

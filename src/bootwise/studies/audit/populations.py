@@ -8,6 +8,7 @@ from scipy.linalg import solve_toeplitz
 from bootwise.arrays import Floats, Ints
 from bootwise.data.frames import is_frame
 from bootwise.data.rows import Groups
+from bootwise.schemes.units import of_units
 from bootwise.stats import containers
 from bootwise.stats.sample import Sample
 from bootwise.studies.audit.margins import (
@@ -51,9 +52,8 @@ class Units:
         """``columns`` are jittered. The sizes of groups, strata and ``classes`` stay fixed."""
         n = len(sample.rows)
         unit = sample.cluster.codes if sample.cluster else np.arange(n)
-        kinds = [
-            sample.of_units(codes) for codes in (*_groupings(sample), classes) if codes is not None
-        ]
+        groupings = _groupings(sample) + ([] if classes is None else [classes])
+        kinds = [of_units(codes, sample.cluster) for codes in groupings]
         cell = _cells([codes for codes in kinds if codes is not None], unit.max() + 1)
         source = np.tile(np.arange(n), copies)
         copy = unit[source] * copies + np.repeat(np.arange(copies), n)

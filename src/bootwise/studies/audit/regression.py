@@ -1,17 +1,19 @@
 """The world of a regression: the user's design, weights, clusters and loss, with new errors."""
 
+from contextlib import suppress
 from functools import partial
 
 import numpy as np
 
 from bootwise.arrays import Floats
+from bootwise.engine.blocks import Block
 from bootwise.engine.run import Run
 from bootwise.regression.model import Model
 from bootwise.regression.regress import METHODS, ROWS_ONLY
 from bootwise.regression.result import LinearResult, RegressionResult
 from bootwise.regression.solvers.least_squares import LeastSquaresFit
 from bootwise.studies.audit.errors import Errors
-from bootwise.studies.audit.world import Method, World
+from bootwise.studies.audit.world import Estimator, Method, World
 
 _REWEIGHTING = ("pairs", "weighted", "bayesian")
 _NEW_ERRORS = ("residual", "standardized", "predicted", "deconvolution", "wild")
@@ -39,13 +41,13 @@ def regression_world(result: LinearResult) -> World:
         pooled=pooled,
         draw=errors.draw,
         methods=tuple(
-            Method(name, (name,), partial(_infer, model, matrix, name), *_costs(model, name))
+            Method(name, (name,), partial(_infer, model, matrix), *_costs(model, name))
             for name in names
         ),
         own=result.method if result.method in names else "auto",
         budget=30 if squared else 200,
         datasets=(20, 1000),
-        estimator=Method("fits", ("fits",), partial(_estimate, model, matrix), _fit_seconds(model)),
+        estimator=_estimator(model, matrix, errors),
         holds_gil=model.fit.holds_gil or design.basis.size < _SMALL,
     )
 
@@ -54,20 +56,36 @@ def _refit(model: Model, response: Floats) -> Model:
     return Model.of(model.design, response, model.loss, model.cluster, model.strata)
 
 
-def _estimate(model: Model, matrix: Floats, response: Floats, *_: object, **__: object) -> tuple:
-    return matrix @ _refit(model, response).coefficients, np.nan, np.nan, np.nan
+def _estimator(model: Model, matrix: Floats, errors: Errors) -> Estimator:
+    """A loss with no scale to estimate takes the solver's quicker path for new errors."""
+    fit = model.fit
+    settled = model.loss == fit.loss and not model.tied
+    seconds = fit.seconds(False) + 6e-8 * fit.design.n if settled else _fit_seconds(model)
+    return Estimator(partial(_estimates, model, matrix, errors, settled), seconds)
+
+
+def _estimates(model: Model, matrix: Floats, errors: Errors, settled: bool, block: Block) -> Floats:
+    rng = block.generator()
+    responses = np.array([errors.draw(rng) for _ in range(block.size)])
+    if settled:
+        return model.fit.with_errors(lambda rows: responses[:, rows]) @ matrix.T
+    coefficients = np.full((block.size, model.design.p), np.nan)
+    for b, response in enumerate(responses):
+        with suppress(ValueError):
+            coefficients[b] = _refit(model, response).coefficients
+    return coefficients @ matrix.T
 
 
 def _infer(
     model: Model,
     matrix: Floats,
-    name: str,
     response: Floats,
     rng: np.random.Generator,
+    labels: tuple[str],
     n_resamples: int,
     level: float,
 ) -> tuple:
-    model = _refit(model, response)
+    model, (name,) = _refit(model, response), labels
     found = METHODS[name](model, Run.start(rng, 1, False), n_resamples)
     result = LinearResult.of(
         model, found.uncertainty, matrix, names=("",) * len(matrix), method=name

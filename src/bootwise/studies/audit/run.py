@@ -74,7 +74,7 @@ def audit(
     chosen = _chosen(world, methods)
     most = len(FIELDS) * given.get("n_datasets", world.datasets[0]) * (len(chosen) + 2)
     check_size("the audit", most * len(world.truth), "use fewer components or data sets")
-    errors = _errors(world, run, level, given.get("n_datasets"))
+    errors = _errors(world, run, given.get("n_datasets"))
     tallies, skipped = {}, {}
     for method in chosen:
         count, replicates = world.effort(method, level, given)
@@ -132,24 +132,26 @@ def _chosen(world: World, labels: str | Sequence[str] | None) -> list[Method]:
     return [method for method in kept if method.labels]
 
 
-def _errors(world: World, run: Run, level: float, n_datasets: int | None) -> Floats | None:
+def _errors(world: World, run: Run, n_datasets: int | None) -> Floats | None:
     """(fits, k): the errors of the bare estimate on many data sets."""
     if world.estimator is None:
         return None
     count = int(np.clip(world.budget / 6 / world.estimator.seconds, _FEWEST_FITS, _MOST_FITS))
     if n_datasets is not None:
         count = max(min(count, 30 * n_datasets), 2 * n_datasets)
-    outcomes = _outcomes(world, world.estimator, count, 0, level, run)
-    errors = _records(world, outcomes, world.estimator.labels[0]).estimate - world.truth
+    size = block_size(count, seconds_each=world.estimator.seconds)
+    errors = run.stack(
+        world.estimator.errors, count, size, stream="fits", holds_gil=world.holds_gil
+    )
     if np.isnan(errors).any(axis=1).mean() > 0.5:
-        raise ValueError(f"the simulated data could not be fitted: {_reason(outcomes)}")
+        raise ValueError("most fits to the simulated data did not converge")
     return errors[~np.isnan(errors).any(axis=1)]
 
 
 def _outcomes(
     world: World, method: Method, count: int, n_resamples: int, level: float, run: Run
 ) -> list[Outcome]:
-    answer = partial(method.answer, n_resamples=n_resamples, level=level)
+    answer = partial(method.answer, labels=method.labels, n_resamples=n_resamples, level=level)
     task = partial(_batch, Trial(world.draw, world.truth, {"": answer}, level))
     seconds = method.seconds + n_resamples * method.seconds_per_replicate
     size, outcomes = block_size(count, seconds_each=seconds), []

@@ -36,7 +36,7 @@ def spectrum_world(result: PCAResult) -> World:
             Method(
                 name,
                 (name,),
-                partial(_infer, result.options, name),
+                partial(_infer, result.options),
                 fixed,
                 relative.get(name, 1.0) * decomposition,
             )
@@ -50,12 +50,13 @@ def spectrum_world(result: PCAResult) -> World:
 
 def _infer(
     options: Options,
-    name: str,
     rows: Floats,
     rng: np.random.Generator,
+    labels: tuple[str],
     n_resamples: int,
     level: float,
 ) -> Floats:
+    (name,) = labels
     found = pca(
         rows,
         options.n_components,

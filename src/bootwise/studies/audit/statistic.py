@@ -189,16 +189,18 @@ def _infer(
     intervals: dict[str, str],
     samples: list[Sample],
     rng: np.random.Generator,
+    labels: tuple[str, ...],
     n_resamples: int,
     level: float,
 ) -> dict[str, tuple]:
     counts = {} if analysis.procedure is delta else {"n_resamples": n_resamples}
     result = _call(analysis, samples, rng=rng, **counts)
     answers = {}
-    for label, interval in intervals.items():
+    for label in labels:
         try:
-            answers[label] = (result.estimate, result.se, *result.interval(level, method=interval))
+            limits = result.interval(level, method=intervals[label])
+            answers[label] = (result.estimate, result.se, *limits)
         except ValueError:
-            if len(intervals) == 1:
+            if len(labels) == 1:
                 raise
     return answers

@@ -7,15 +7,16 @@ from typing import Any
 import numpy as np
 
 from bootwise.arrays import Floats
+from bootwise.engine.blocks import Block
 
 
 @dataclass(frozen=True)
 class Method:
     """One run on a data set, which gives the audit's rows ``labels``; ``name`` keys its draws.
 
-    ``answer(data, rng, n_resamples=..., level=...)`` returns what a procedure of `simulate` does:
-    with several labels, a dict by label. The costs are rough seconds that follow from the
-    problem's shape, never from a clock, so that a seed fixes the whole audit.
+    ``answer(data, rng, labels=..., n_resamples=..., level=...)`` returns what a procedure of
+    `simulate` does: with several labels, a dict by label. The costs are rough seconds that follow
+    from the problem's shape, never from a clock, so that a seed fixes the whole audit.
     """
 
     name: str
@@ -23,6 +24,14 @@ class Method:
     answer: Callable[..., Any]
     seconds: float
     seconds_per_replicate: float = 0.0
+
+
+@dataclass(frozen=True)
+class Estimator:
+    """``errors(block)`` gives the estimate less the truth on new data sets; NaN if it fails."""
+
+    errors: Callable[[Block], Floats]
+    seconds: float
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -50,7 +59,7 @@ class World:
     budget: float
     datasets: tuple[int, int]
     tail_replicates: tuple[int, int] = (5, 10)
-    estimator: Method | None = None
+    estimator: Estimator | None = None
     holds_gil: bool = True
 
     def effort(self, method: Method, level: float, given: Mapping[str, int]) -> tuple[int, int]:

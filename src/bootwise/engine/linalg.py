@@ -15,7 +15,7 @@ from numba.extending import get_cython_function_address, intrinsic
 from bootwise.arrays import Floats
 from bootwise.engine.jit import kernel, simd_kernel
 
-_N, _T, _L = (np.uint8(ord(letter)) for letter in "NTL")
+_N, _T, _L, _V, _I = (np.uint8(ord(letter)) for letter in "NTLVI")
 _GRAM_ROWS = 384
 
 
@@ -48,7 +48,7 @@ def _routine(library: str, name: str) -> Any:
 
 _dgemv, _dsyrk = _routine("blas", "dgemv"), _routine("blas", "dsyrk")
 _dcopy, _dtrsv = _routine("blas", "dcopy"), _routine("blas", "dtrsv")
-_dpotrf = _routine("lapack", "dpotrf")
+_dpotrf, _dsyevr = _routine("lapack", "dpotrf"), _routine("lapack", "dsyevr")
 
 
 @kernel
@@ -110,3 +110,36 @@ def solve_again(factor: Floats, vector: Floats) -> None:
     p = len(vector)
     _dtrsv((_L, _N, _N, p, factor, p, vector, 1))
     _dtrsv((_L, _T, _N, p, factor, p, vector, 1))
+
+
+@kernel
+def smaller_gram(matrix: Floats) -> Floats:
+    """The upper triangle of ``matrix.T @ matrix`` or, if it is smaller, ``matrix @ matrix.T``."""
+    n, p = matrix.shape
+    size = min(n, p)
+    gram = np.empty((size, size))
+    _dsyrk((_L, _N if p <= n else _T, size, max(n, p), 1.0, matrix, p, 0.0, gram, size))
+    return gram
+
+
+@kernel
+def top_eigenvalues(gram: Floats, values: Floats, which: int) -> Floats:
+    """Fill ``values``, descending and padded with zeros, and return eigenvector ``which``.
+
+    That is NaN if there is none, or if ``which`` is -1. ``gram`` is overwritten.
+    """
+    size = len(gram)
+    # Bisection finds a few eigenvalues sooner than the QR iteration finds them all.
+    count = len(values) if 8 * len(values) < size else size
+    found, vectors = np.empty(size), np.empty((count if which >= 0 else 1, size))
+    work, whole = np.empty(40 * size), np.empty(10 * size, np.int32)
+    support, status = np.empty(2 * size, np.int32), np.empty(2, np.int32)
+    problem = (_V if which >= 0 else _N, _I, _L, size, gram, size, 0.0, 0.0, size - count + 1, size)
+    space = (work, len(work), whole, len(whole), status[1:])
+    _dsyevr((*problem, 0.0, status, found, vectors, size, support, *space))
+    failed = status[1] != 0 or status[0] != count
+    for j in range(len(values)):
+        values[j] = np.nan if failed else max(found[count - 1 - j], 0.0) if j < count else 0.0
+    if failed or not 0 <= which < count:
+        return np.full(size, np.nan)
+    return vectors[count - 1 - which]

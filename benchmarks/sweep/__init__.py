@@ -1,0 +1,1 @@
+"""The jobs that ``speed_sweep.py`` times, an area a file."""
