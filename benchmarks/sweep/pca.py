@@ -35,7 +35,7 @@ def loop(X, method, total):
 
 def pca():
     for (n, p), method in product(SHAPES, METHODS):
-        data, total = table(n, p), B if method == "auto" or p < 500 else 99
+        data, total = table(n, p), B if method in ("auto", "subsample") or p < 500 else 99
         X = np.ascontiguousarray(data)
         call = partial(bw.pca, n_components=2, method=method, n_resamples=total)
         command = ["pca", *flags(components=2, method=method, resamples=total)]

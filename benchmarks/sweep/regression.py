@@ -13,6 +13,7 @@ from bootwise.regression.regress import METHODS, ROWS_ONLY
 from .job import B, Job, flags, scaled_loop
 
 SHAPES = ((60, 4), (600, 60), (6000, 60), (60_000, 6), (600_000, 6), (2000, 600))
+REWEIGHTING = ("pairs", "weighted", "bayesian")
 
 
 @cache
@@ -51,7 +52,7 @@ def loop(n, p, loss, method, total, clustered=False):
     fit, setup, redraw = pieces(n, p, loss)
     if "jackknife" in method:
         return setup + fit * (n // 5 if clustered else 1 if loss == "squared" else n)
-    if method in ("pairs", "weighted", "bayesian"):
+    if method in REWEIGHTING:
         return fit * (total + 1)
     return setup + fit + (B if method == "auto" else total) * (redraw if loss == "squared" else fit)
 
@@ -64,11 +65,12 @@ def regression():
         leaves_out = "jackknife" in method or method in ("predicted", "deconvolution")
         if method == "classical" or (clustered and undefined):
             continue
-        if p > 500 and loss != "squared" and leaves_out:
-            continue
+        if loss != "squared" and leaves_out and (p > 500 or (n > 10**5 and method != "jackknife")):
+            continue  # they would take most of the sweep's time
         data, cluster = table(n, p), "cluster" if clustered else None
         data = data if clustered else data.drop(columns="cluster")
-        total = B if n * p < 10**6 and n < 10_000 else 39
+        cheap = loss == "squared" and (method not in REWEIGHTING or n * p**2 < 10**7)
+        total = B if n < 1000 or (cheap and n < 10**5) else 39
         call = partial(bw.regress, loss=loss, method=method, n_resamples=total)
         X, labels = data.iloc[:, : p - 1].to_numpy(), cluster and data[cluster].to_numpy()
         yield Job(

@@ -15,8 +15,10 @@ if TYPE_CHECKING:
 
 def is_frame(data: object) -> bool:
     """Whether ``data`` is a data frame of any library."""
-    if data is None or isinstance(data, np.ndarray | list | tuple | str):
+    if not hasattr(type(data), "columns"):
         return False
+    if "pandas" in sys.modules and isinstance(data, sys.modules["pandas"].DataFrame):
+        return True
     import narwhals as nw
 
     return isinstance(nw.from_native(data, pass_through=True), nw.DataFrame)

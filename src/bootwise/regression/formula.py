@@ -183,9 +183,9 @@ def _prepared(frame: pd.DataFrame, terms: Any) -> pd.DataFrame:
     """The columns that ``terms`` read, as factors or as doubles, since integers could overflow."""
     columns = list(frame.columns)
     labels = factor_columns(terms, columns)
-    prepared = {}
+    frame, prepared = frame.reset_index(drop=True), {}
     for name in columns_read(terms, columns):
-        values = frame[name].reset_index(drop=True)
+        values = frame[name]
         if isinstance(values.dtype, pd.CategoricalDtype):
             values = values.cat.remove_unused_categories()
         elif name not in labels:

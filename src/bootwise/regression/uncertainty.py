@@ -12,6 +12,7 @@ from scipy.special import chdtrc, fdtrc
 
 from bootwise.arrays import Floats, Ints
 from bootwise.checks import check_size
+from bootwise.regression.design import squared_lengths
 from bootwise.results import moments
 from bootwise.results.curves import Curve, Student
 
@@ -81,7 +82,7 @@ class Factored(Uncertainty):
     n_failed: Ints | int = 0
 
     def spread(self, matrix: Floats, estimate: Floats) -> Spread:
-        se = np.linalg.norm(self._roots(matrix), axis=0)
+        se = np.sqrt(squared_lengths(self._roots(matrix).T))
         bias = _combine(self.bias[None], matrix)[0]
         if np.isinf(self.df):
             return Spread(se, bias, "normal", n_failed=((matrix != 0) * self.n_failed).max(axis=1))

@@ -20,7 +20,8 @@ _LEAST_SLACK = 0.03
 _LEAST_DF = 2.5
 # Under this leverage HC2 needs no correction.
 NEGLIGIBLE_LEVERAGE = 0.02
-_BLOCK_ROWS = 1500
+# Rows of some leverage are corrected in a block with others, which share the correction.
+_FEWEST_ROWS, _BLOCK_ROWS = 600, 1500
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,13 +66,14 @@ class RowVariance:
         Past `_BLOCK_ROWS` rows of some leverage, interleaved blocks each stand for all of them.
         What a block misses of a row's sum goes on the diagonal, where it leaves HC2 as it is.
         """
-        order = np.argsort(self._slack, kind="stable")
-        order = order[self._slack[order] > 0]
-        needed = np.count_nonzero(self._slack[order] < 1 - NEGLIGIBLE_LEVERAGE)
-        count = -(-needed // _BLOCK_ROWS)
-        blocks = []
+        live = np.flatnonzero(self._slack)
+        if not (needed := np.count_nonzero(self._slack[live] < 1 - NEGLIGIBLE_LEVERAGE)):
+            return []
+        order = live[np.argsort(self._slack[live], kind="stable")]
+        taken = max(needed, min(max(4 * needed, _FEWEST_ROWS), _BLOCK_ROWS))
+        count, blocks = -(-needed // _BLOCK_ROWS), []
         for first in range(count):
-            rows = order[first : max(needed, _BLOCK_ROWS) : count]
+            rows = order[first:taken:count]
             slack, part = self._slack[rows], self.basis[rows]
             square = count * (part @ part.T) ** 2
             np.fill_diagonal(square, 0)

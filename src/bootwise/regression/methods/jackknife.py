@@ -15,7 +15,8 @@ from bootwise.theory.weights import jackknife_inflation
 
 def jackknife(model: Model, run: Run, n_resamples: int) -> Inference:
     changes = left_out_changes(model.fit, model.cluster, run)
-    root = (changes - changes.mean(axis=0)) * np.sqrt(1 - 1 / len(changes))
+    root = changes - _mean(changes)
+    root *= np.sqrt(1 - 1 / len(changes))
     note = verdict(model, jackknife_inflation(model.kappa), "it is wider still")
     return _inference("jackknife", model, changes, root, note)
 
@@ -26,6 +27,10 @@ def corrected_jackknife(model: Model, run: Run, n_resamples: int) -> Inference:
     root = changes * np.sqrt(_slack(model))[:, None]
     note = verdict(model, 1.0, "it is a little too wide")
     return _inference("corrected-jackknife", model, changes, root, note)
+
+
+def _mean(changes: Floats) -> Floats:
+    return np.einsum("ij->j", changes) / len(changes)  # on few columns, far quicker than mean
 
 
 def _slack(model: Model) -> Floats:
@@ -42,7 +47,8 @@ def _slack(model: Model) -> Floats:
 
 def _inference(method: str, model: Model, changes: Floats, root: Floats, note: str) -> Inference:
     unit = "cluster" if model.cluster else "row"
-    failed = np.isnan(changes).sum(axis=0)
+    mean = _mean(changes)
+    failed = np.isnan(changes).sum(axis=0) if np.isnan(mean).any() else np.zeros(len(mean), int)
     if failed.all():
         raise ValueError(
             f'a fit without one {unit} was singular or did not converge; use method="auto"'
@@ -62,5 +68,5 @@ def _inference(method: str, model: Model, changes: Floats, root: Floats, note: s
             f"Leaving out one {unit} leaves {listed(model.design.names, failed > 0)} undetermined, "
             'so the jackknife has no standard error there; method="auto" gives one.'
         )
-    bias = (len(changes) - 1) * changes.mean(axis=0)
+    bias = (len(changes) - 1) * mean
     return Inference(method, Factored(root, bias, n_failed=failed), tuple(notes))
