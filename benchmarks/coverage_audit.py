@@ -1,6 +1,6 @@
 """The audit against direct simulation, on problems whose true miss rates can be counted.
 
-    python benchmarks/coverage_audit.py squared|Huber|statistics|pca [--checkpoints FOLDER]
+    python benchmarks/coverage_audit.py squared|Huber|absolute|statistics|pca [--checkpoints FOLDER]
 
 Each problem is audited from a few independent data sets, as different users would bring them.
 """
@@ -19,7 +19,7 @@ AUDITS = 4
 
 
 def compare(name, draw, truth, procedures, analyse, groups, datasets, options, folder):
-    """A row per method and group: the direct miss rate, then what the audits found."""
+    """A row per method and group: the direct miss rate, what the audits found, and their worst."""
     audits = [
         bw.audit(analyse(draw(rng), rng), methods=list(procedures), rng=rng, workers=1, **options)
         for rng in map(np.random.default_rng, range(100, 100 + AUDITS))
@@ -38,29 +38,27 @@ def compare(name, draw, truth, procedures, analyse, groups, datasets, options, f
         for group, (_, names) in groups.items():
             found = pd.DataFrame([audit.summary(names).loc[method] for audit in audits])
             true, rates = direct.loc[method, group], 100 * found.miss_rate
+            worst = np.abs(rates - 100 * true.miss_rate).max()
             verdicts = ", ".join(f"{n} {v}" for v, n in found.verdict.value_counts().items())
             print(
                 f"| {name} | {method} | {group} "
                 f"| {100 * true.miss_rate:.1f} ± {100 * true.miss_rate_mc:.1f} "
-                f"| {rates.mean():.1f} ({rates.min():.1f}–{rates.max():.1f}) | {verdicts} |",
+                f"| {rates.mean():.1f} ({rates.min():.1f}–{rates.max():.1f}) | {worst:.1f} "
+                f"| {verdicts} |",
                 flush=True,
             )
 
 
 def regression(loss, folder):
     """500 rows of one fixed Gaussian design; unequal variances are 0.3 + x1²."""
-    errors = "normal" if loss == "squared" else "Laplace"
+    errors, n_resamples = ("normal", 199) if loss == "squared" else ("Laplace", 99)
     for variance in ("equal", "predictor"):
         for kappa in (0.05, 0.3, 0.5):
             world = World(loss, 500, kappa, errors=errors, variance=variance)
             X = predictors("Gaussian", 500, world.p - 1, np.random.default_rng(1))
 
             def fit(y, rng, method="classical", X=X):
-                options = {
-                    "n_resamples": 199 if loss == "squared" else 99,
-                    "rng": rng,
-                    "workers": 1,
-                }
+                options = {"n_resamples": n_resamples, "rng": rng, "workers": 1}
                 return bw.regress(X, y, loss=LOSSES[loss], method=method, **options)
 
             # One coefficient needs far more data sets than all the slopes pooled.
@@ -70,16 +68,16 @@ def regression(loss, folder):
                 groups["x1"], counts = (1, "x1"), {"pairs": 300, "auto": 500, "other": 2000}
                 methods.append("standardized")
             if loss != "squared":
-                counts = {name: min(max(count // 2, 40), 400) for name, count in counts.items()}
+                counts = {name: max(count // 2, 40) for name, count in counts.items()}
             compare(
                 f"{loss}, {'equal' if variance == 'equal' else 'unequal'}, {kappa}",
-                lambda rng, world=world, X=X: world.draw(rng, X)[1],
+                lambda rng, world=world, X=X: world.draw(X, rng)[1],
                 0.0,
                 {method: partial(fit, method=method) for method in methods},
                 fit,
                 groups,
                 lambda method, counts=counts: counts.get(method, counts["other"]),
-                {} if loss == "squared" else {"n_datasets": 20, "n_resamples": 99},
+                {"n_resamples": n_resamples},
                 folder,
             )
 
@@ -124,7 +122,7 @@ def pca(folder):
 
 
 if __name__ == "__main__":
-    parts = {loss: partial(regression, loss) for loss in ("squared", "Huber")}
+    parts = {loss: partial(regression, loss) for loss in ("squared", "Huber", "absolute")}
     parts |= {"statistics": statistics, "pca": pca}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("part", choices=parts)

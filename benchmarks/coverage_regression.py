@@ -21,7 +21,7 @@ HARDSHIPS = [
     *({"design": design} for design in ("elliptical", "lognormal", "sparse", "fixed effects")),
     {"variance": "predictor"},
     {"variance": "leverage", "design": "elliptical"},
-    {"variance": "outliers"},
+    *({"variance": "outliers", "design": d} for d in ("Gaussian", "fixed effects", "elliptical")),
     {"errors": "exponential"},
 ]
 GRIDS = {
@@ -54,19 +54,21 @@ GRIDS = {
 }
 # The most that a cell may miss, the least, and its widest ratio to the oracle.
 TARGETS = {"plain": (0.065, 0.035, 1.15), "hard": (0.075, 0, 1.5), "clustered": (0.075, 0, np.inf)}
-COLUMNS = ("slopes", "first slope", "intercept", "predicted mean", "joint test", "simultaneous")
+JOINT = ("test of ten", "test of all", "simultaneous")
+COLUMNS = ("slopes", "first slope", "intercept", "predicted mean", *JOINT)
 
 
 def answers(world, new, data, rng):
-    """The coefficients, a prediction, and two all-or-nothing checks on up to ten slopes."""
+    """The coefficients, a prediction, and the all-or-nothing checks of `JOINT`."""
     X, y, cluster = data
     fit = bw.regress(X, y, loss=LOSSES[world.loss], cluster=cluster, rng=rng, workers=1)
-    some = np.eye(len(fit.names))[1:11]
-    low, high = fit.contrast(some).interval(simultaneous=True)
-    missed = np.array([fit.test(some).pvalue < 0.05, ((low > 0) | (high < 0)).any()])
+    slopes = np.eye(len(fit.names))[1:]
+    low, high = fit.contrast(slopes[:10]).interval(simultaneous=True)
+    rejected = [fit.test(some).pvalue < 0.05 for some in (slopes[:10], slopes)]
+    missed = np.array([*rejected, ((low > 0) | (high < 0)).any()])
     rows = [np.array([r.estimate, r.se, *r.interval()]) for r in (fit, fit.predict(new))]
     # A rejection is recorded as an interval that misses.
-    return tuple(np.hstack([*rows, [missed, np.ones(2), missed - 0.5, missed + 0.5]]))
+    return tuple(np.hstack([*rows, [missed, np.ones(3), missed - 0.5, missed + 0.5]]))
 
 
 def study(world, n_datasets, workers=None, folder=None):
@@ -76,9 +78,9 @@ def study(world, n_datasets, workers=None, folder=None):
     X = predictors(world.design, world.n, world.p - 1, rng, world.clusters)
     informed = 1 + np.flatnonzero(np.count_nonzero(X, axis=0) >= 10)
     groups = {
-        "slopes": slice(1, -3),
-        "informed slopes": informed if informed.size else slice(1, -3),
-        **dict(zip(COLUMNS[1:], (1, 0, -3, -2, -1), strict=True)),
+        "slopes": slice(1, -4),
+        "informed slopes": informed if informed.size else slice(1, -4),
+        **dict(zip(COLUMNS[1:], (1, 0, -4, -3, -2, -1), strict=True)),
     }
     # The new row takes each predictor from another row of the data.
     new = X[rng.integers(world.n, size=world.p - 1), np.arange(world.p - 1)][None]
@@ -100,8 +102,8 @@ def row(grid, world, table):
     cells = []
     for column in COLUMNS:
         rate, error = table.loc[column, ["miss_rate", "miss_rate_mc"]]
-        floor = 0 if column in COLUMNS[-2:] else least
-        ceiling = 0.075 if column in COLUMNS[-2:] else most
+        floor = 0 if column in JOINT else least
+        ceiling = 0.075 if column in JOINT else most
         # An observed rate near 0 understates its own error, so a floor is judged by its own.
         slack = error * np.sqrt(floor / rate) if 0 < rate < floor else error
         text = f"{100 * rate:.1f} ± {100 * error:.1f}"

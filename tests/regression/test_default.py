@@ -42,6 +42,23 @@ def test_the_intercept_allows_for_its_bias(cell):
     assert intercept.miss_rate < 0.14
 
 
+@pytest.mark.parametrize("loss", ["huber", "l1"])
+def test_a_group_of_two_that_an_outlier_carries_away_gets_a_wide_interval(loss):
+    rng, groups = np.random.default_rng(0), np.eye(40).repeat(2, axis=0)
+    y = rng.normal(size=80) + 60 * (np.arange(80) == 7)
+    fit = bw.regress(groups, y, loss=loss, intercept=False)
+    low, high = fit.interval()
+    assert low[3] < 0 < high[3] and high[3] - low[3] > 60
+    assert np.delete(high - low, 3).max() < 12
+    assert fit.test(np.eye(40)).pvalue > 0.05
+
+
+@pytest.mark.parametrize("loss", ["Huber", "absolute"])
+def test_outliers_among_small_groups_do_not_fake_a_difference(cell, loss):
+    table = cell(40, loss, 100, 0.5, design="fixed effects", variance="outliers")
+    assert table.miss_rate["test of all"] < 0.15
+
+
 def test_ten_unequal_clusters_and_joint_tests(cell):
     table = cell(200, "squared", 200, 0.02, clusters=10)
     assert (table.miss_rate < 0.09).all()

@@ -65,7 +65,7 @@ class Design:
         inverse = _invert(triangle)
         basis = times_triangle(scaled if kept.all() else scaled[:, kept], inverse)
         if np.linalg.norm(inverse) * np.linalg.norm(triangle) > 30 * p:  # rounding shows: repeat
-            polish = _invert(cholesky(_gram(_times(root, basis))))
+            polish = inverse_root(_gram(_times(root, basis)))
             basis, inverse = times_triangle(basis, polish), inverse @ polish
         transform = times_triangle(to_scaled[np.ix_(kept, kept)], inverse)
         rest = basis.T @ (relative[:, None] * scaled[:, ~kept] * spread[~kept])
@@ -155,10 +155,15 @@ def gram_of(rows: Floats, weights: Floats) -> Floats:
     return _gram(np.sqrt(weights)[:, None] * rows)
 
 
+def inverse_root(gram: Floats) -> Floats:
+    """The upper triangle that makes columns with these cross-products orthonormal."""
+    return _invert(cholesky(gram, check_finite=False))
+
+
 def orthonormalise(basis: Floats, weights: Floats) -> tuple[Floats, Floats]:
     """``(sqrt(weights) * basis @ change, change)``, the first with orthonormal columns."""
     rows = np.sqrt(weights)[:, None] * basis
-    change = _invert(cholesky(_gram(rows), check_finite=False))
+    change = inverse_root(_gram(rows))
     return times_triangle(rows, change), change
 
 

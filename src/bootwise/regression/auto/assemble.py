@@ -5,6 +5,7 @@ import numpy as np
 from bootwise.arrays import Floats
 from bootwise.regression.auto import scales as scale_model
 from bootwise.regression.auto.bias import estimate_bias
+from bootwise.regression.auto.breakdown import Refits, WithBreakdown
 from bootwise.regression.auto.cluster_variance import ClusterVariance
 from bootwise.regression.auto.error_law import fit_error_law
 from bootwise.regression.auto.linearise import Cavity, linearise, with_error_law
@@ -14,12 +15,10 @@ from bootwise.regression.auto.slopes import Slopes, observed_slopes
 from bootwise.regression.design import Design, orthonormalise, squared_lengths
 from bootwise.regression.model import Model
 from bootwise.regression.solvers.least_squares import LeastSquaresFit
-from bootwise.regression.solvers.omitted import Omitted
 from bootwise.regression.solvers.quantile import QuantileFit
 
 # The least variance by which the curvature in a direction is taken to depart from the model's.
 _LEAST_MISFIT = 0.005
-_MOST_REFITS = 250
 
 
 def sandwich(model: Model) -> Sandwich:
@@ -62,13 +61,15 @@ def _robust(model: Model) -> Sandwich:
     weights = (1 - trust) * cavity.weights + trust * design.weights * slopes.each
     basis, change = orthonormalise(design.basis, weights)
     residuals = design.weights * fit.scores / np.sqrt(weights)
+    refits = Refits.of(fit, cavity.spread)
     variance: Variance
     if model.cluster:
         shared = cavity.weights / np.sqrt(weights) * cavity.scales / cavity.scales.mean()
         variance = ClusterVariance(basis, residuals, shared, model.cluster, counting_df)
     else:
         working = cavity.weights**2 * cavity.variances / weights
-        relative = scale_model.relative_variances(_predicted_errors(model, cavity) / cavity.spread)
+        errors = _predicted_errors(model, cavity, refits)
+        relative = scale_model.relative_variances(errors / cavity.spread)
         modelled = design.weights**2 * cavity.score_squares / weights * relative
         variance = RowVariance(
             basis,
@@ -79,21 +80,21 @@ def _robust(model: Model) -> Sandwich:
             1 / (1 / counting_df + 1 / (design.n - design.p)),
             floor=0.7,  # stand-ins can be negative, so that a few of them may sum to nothing
         )
+    if len(gross := refits.gross_shifts(cavity.spread)):
+        variance = WithBreakdown(variance, np.linalg.solve(change, gross.T).T)
     bias = estimate_bias(model, cavity, law, basis, weights)
     return Sandwich(design.transform @ change, variance, bias)
 
 
-def _predicted_errors(model: Model, cavity: Cavity) -> Floats:
-    """The linearised ones, but real refits for rows of outstanding leverage in a quantile fit.
+def _predicted_errors(model: Model, cavity: Cavity, refits: Refits) -> Floats:
+    """The linearised ones, but those of the real ``refits`` in a quantile fit.
 
     Such a fit nearly always passes through those rows, so the model alone sets their errors.
     """
-    fit, leverage, errors = model.fit, model.design.leverage, cavity.errors.copy()
-    if isinstance(fit, QuantileFit):
-        high = np.flatnonzero((leverage > max(0.6, model.kappa + 0.1)) & (leverage < 1 - 1e-6))
-        if len(high := high[np.argsort(-leverage[high])][:_MOST_REFITS]):
-            errors[high] = fit.predicted_errors(fit.omitter(1), Omitted.singly(high))
-    return np.where(np.isnan(errors), cavity.errors, errors)
+    errors = cavity.errors.copy()
+    if isinstance(model.fit, QuantileFit):
+        errors[refits.rows] = model.fit.residuals[refits.rows] - refits.moves
+    return errors
 
 
 def _trust(design: Design, cavity: Cavity, slopes: Slopes) -> Floats:

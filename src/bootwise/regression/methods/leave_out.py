@@ -34,12 +34,17 @@ def left_out_changes(fit: Fit, cluster: Groups | None, run: Run) -> Floats:
 def predicted_errors(fit: Fit, run: Run) -> Floats:
     """Each row's error when the others predict it; NaN where they cannot."""
     omitted = Omitted.singly(np.arange(fit.design.n))
-    errors = _in_blocks(partial(fit.predicted_errors, fit.omitter(1)), fit, omitted, run)
+    errors = _in_blocks(partial(_predicted_errors, fit, fit.omitter(1)), fit, omitted, run)
     return np.where(fit.design.leverage > 1 - EXACT_LEVERAGE, np.nan, errors)
 
 
 def _changes(fit: Fit, omitter: Omitter, omitted: Omitted) -> Floats:
     return omitter(omitted) @ fit.design.transform.T
+
+
+def _predicted_errors(fit: Fit, omitter: Omitter, singles: Omitted) -> Floats:
+    moves = np.einsum("ij,ij->i", fit.design.basis[singles.rows], omitter(singles))
+    return fit.residuals[singles.rows] - moves
 
 
 def _in_blocks(refit: Callable[[Omitted], Floats], fit: Fit, omitted: Omitted, run: Run) -> Floats:

@@ -56,11 +56,6 @@ class Fit(ABC):
         """What leaves out sets of about ``size`` rows, one set at a time."""
         return self._refit_without
 
-    def predicted_errors(self, omitter: Omitter, singles: Omitted) -> Floats:
-        """The residual of each row from the refit without it."""
-        moves = np.einsum("ij,ij->i", self.design.basis[singles.rows], omitter(singles))
-        return self.residuals[singles.rows] - moves
-
     def mark_lost(self, change: Floats, null: Floats) -> None:
         """Set to NaN the coefficients that move along the orthonormal columns of ``null``."""
         share = np.linalg.norm(self.design.unit_transform @ null, axis=1)
