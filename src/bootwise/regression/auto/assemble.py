@@ -81,7 +81,7 @@ def _robust(model: Model) -> Sandwich:
             floor=0.7,  # stand-ins can be negative, so that a few of them may sum to nothing
         )
     if len(gross := refits.gross_shifts(cavity.spread)):
-        variance = WithBreakdown(variance, np.linalg.solve(change, gross.T).T)
+        variance = WithBreakdown(variance, gross @ np.linalg.inv(change).T)
     bias = estimate_bias(model, cavity, law, basis, weights)
     return Sandwich(design.transform @ change, variance, bias)
 
