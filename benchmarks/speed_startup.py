@@ -13,6 +13,15 @@ from timing import seconds
 
 CRIME = Path(__file__).parents[1] / "examples" / "uscrime.csv"
 MAIN_JOB = ["-m", "bootwise", "regress", CRIME, "y ~ .", "--loss", "huber"]
+SCRIPT = """
+import sys, numpy as np, pandas as pd
+data, rng = pd.read_csv(sys.argv[1]), np.random.default_rng(0)
+y = data.pop("y").to_numpy()
+X = np.c_[np.ones(len(y)), data]
+for _ in range(999):
+    weighted = X.T * np.bincount(rng.integers(len(y), size=len(y)), minlength=len(y))
+    np.linalg.solve(weighted @ X, weighted @ y)
+"""
 
 
 def python(arguments, **environment):
@@ -38,6 +47,12 @@ def main(folder):
     row("the same, compiling its kernels", time.perf_counter() - began, 15)
 
     rng = np.random.default_rng(0)
+    for n in (100, 10_000, 100_000):
+        path, values = folder / f"{n}.csv", rng.normal(size=(n, 9)).round(3)
+        pd.DataFrame(values, columns=list("abcdefghy")).to_csv(path, index=False)
+        command = ["-m", "bootwise", "regress", path, "y ~ .", "--method=pairs", "-B999"]
+        warm(f"pairs bootstrap, CSV of {n:,}×9", command)
+        warm("the same by a script with pandas and a NumPy loop", ["-c", SCRIPT, path], repeats=1)
     wide, long = folder / "wide.csv", folder / "long.csv"
     pd.DataFrame(rng.normal(size=(100_000, 21)).round(6)).add_prefix("x").to_csv(wide, index=False)
     user, views = rng.integers(100_000, size=10**6), 1 + rng.poisson(5, 10**6)

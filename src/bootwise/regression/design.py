@@ -5,11 +5,17 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from scipy.linalg import LinAlgError, cholesky, lu, qr
-from scipy.linalg.blas import dtrmm
-from scipy.linalg.lapack import dtrtri
+from scipy.linalg import LinAlgError, cholesky, qr
 
-from bootwise.arrays import Bools, Floats, Ints
+from bootwise.arrays import Bools, Floats
+from bootwise.regression.algebra import (
+    gram_of,
+    inverse_root,
+    invert,
+    squared_lengths,
+    times_triangle,
+    unit_rows,
+)
 
 # A column is aliased if earlier ones leave less than this share of it: R's tolerance in `lm`.
 _ALIASED = 1e-7
@@ -17,7 +23,6 @@ _ALIASED = 1e-7
 _ROUNDING = 1e-14
 # A row with 1 - leverage under this is fitted exactly, whatever its response.
 EXACT_LEVERAGE = 1e-9
-_WIDE = 200
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,10 +67,10 @@ class Design:
                 f"regression needs more rows than coefficients, got {n} rows and {p} coefficients; "
                 "use fewer predictors or more rows"
             )
-        inverse = _invert(triangle)
+        inverse = invert(triangle)
         basis = times_triangle(scaled if kept.all() else scaled[:, kept], inverse)
         if np.linalg.norm(inverse) * np.linalg.norm(triangle) > 30 * p:  # rounding shows: repeat
-            polish = inverse_root(_gram(_times(root, basis)))
+            polish = inverse_root(gram_of(basis, relative))
             basis, inverse = times_triangle(basis, polish), inverse @ polish
         transform = times_triangle(to_scaled[np.ix_(kept, kept)], inverse)
         rest = basis.T @ (relative[:, None] * scaled[:, ~kept] * spread[~kept])
@@ -131,68 +136,19 @@ def slack_of(leverage: Floats) -> Floats:
     return np.where(1 - leverage > EXACT_LEVERAGE, 1 - leverage, np.inf)
 
 
-def squared_lengths(rows: Floats) -> Floats:
-    return np.einsum("ij,ij->i", rows, rows)
-
-
-def unit_rows(matrix: Floats) -> tuple[Floats, Floats]:
-    """The rows scaled to length 1, those of zeros apart, and the lengths that they had."""
-    lengths = np.linalg.norm(matrix, axis=1)
-    return matrix / np.where(lengths > 0, lengths, 1)[:, None], lengths
-
-
-def times_triangle(rows: Floats, upper: Floats, transposed: bool = False) -> Floats:
-    """``rows @ upper`` or ``rows @ upper.T``; a wide triangle takes half the operations."""
-    if len(upper) < _WIDE:
-        return rows @ (upper.T if transposed else upper)
-    return dtrmm(1.0, upper, rows.T, trans_a=not transposed).T
-
-
-def gram_of(rows: Floats, weights: Floats) -> Floats:
-    """``rows.T @ diag(weights) @ rows``, for weights that are not negative."""
-    if not (used := weights > 0).all():
-        rows, weights = rows[used], weights[used]
-    return _gram(np.sqrt(weights)[:, None] * rows)
-
-
-def inverse_root(gram: Floats) -> Floats:
-    """The upper triangle that makes columns with these cross-products orthonormal."""
-    return _invert(cholesky(gram, check_finite=False))
-
-
-def orthonormalise(basis: Floats, weights: Floats) -> tuple[Floats, Floats]:
-    """``(sqrt(weights) * basis @ change, change)``, the first with orthonormal columns."""
-    rows = np.sqrt(weights)[:, None] * basis
-    change = inverse_root(_gram(rows))
-    return times_triangle(rows, change), change
-
-
-def spanning_order(rows: Floats) -> Ints:
-    """An order of the rows whose first p span well and are long, by partial pivoting."""
-    return np.argsort(lu(rows, p_indices=True, check_finite=False)[0]).astype(np.int64)
-
-
 def _times(root: Floats | None, matrix: Floats) -> Floats:
     return matrix if root is None else root * matrix
 
 
-def _gram(matrix: Floats) -> Floats:
-    return matrix.T @ matrix
-
-
-def _invert(triangle: Floats) -> Floats:
-    return dtrtri(triangle)[0]
-
-
 def _triangle(matrix: Floats, rounding: Floats) -> tuple[Bools, Floats]:
     """The columns that earlier ones do not span, and the R of their QR decomposition."""
-    gram = _gram(matrix)
+    gram = matrix.T @ matrix
     lengths = np.sqrt(np.diag(gram))
     negligible = _ALIASED * lengths + rounding
     try:
         triangle = cholesky(gram)
         # The normal equations resolve a column only well above the square root of precision.
-        resolved = np.linalg.norm(lengths[:, None] * _invert(triangle)) < 1e5
+        resolved = np.linalg.norm(lengths[:, None] * invert(triangle)) < 1e5
         if resolved and (np.diag(triangle) > negligible).all():
             return np.ones(len(gram), dtype=bool), triangle
     except LinAlgError:

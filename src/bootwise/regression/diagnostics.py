@@ -5,8 +5,9 @@ from collections.abc import Iterator
 import numpy as np
 
 from bootwise.losses import Huber, Smooth
+from bootwise.regression.algebra import times_triangle
 from bootwise.regression.clusters import summing_matrix
-from bootwise.regression.design import EXACT_LEVERAGE, Design, times_triangle
+from bootwise.regression.design import EXACT_LEVERAGE, Design
 from bootwise.regression.model import Model
 from bootwise.regression.wording import listed
 

@@ -11,10 +11,10 @@ from bootwise.arrays import Floats
 from bootwise.checks import check_size, suggestion
 from bootwise.data.frames import as_floats
 from bootwise.engine.threads import one_blas_thread
+from bootwise.regression.algebra import unit_rows
 from bootwise.regression.auto.assemble import sandwich
 from bootwise.regression.auto.sandwich import Sandwich
 from bootwise.regression.clusters import summing_matrix
-from bootwise.regression.design import unit_rows
 from bootwise.regression.model import Model
 from bootwise.regression.uncertainty import JointTest, Uncertainty
 from bootwise.results.bca import BCa

@@ -12,7 +12,7 @@ from scipy.special import chdtrc, fdtrc
 
 from bootwise.arrays import Floats, Ints
 from bootwise.checks import check_size
-from bootwise.regression.design import squared_lengths
+from bootwise.regression.algebra import squared_lengths
 from bootwise.results import moments
 from bootwise.results.curves import Curve, Student
 

@@ -3,6 +3,7 @@
 import numpy as np
 
 from bootwise.arrays import Floats
+from bootwise.regression.algebra import orthonormalise, squared_lengths
 from bootwise.regression.auto import scales as scale_model
 from bootwise.regression.auto.bias import estimate_bias
 from bootwise.regression.auto.breakdown import Refits, WithBreakdown
@@ -12,7 +13,7 @@ from bootwise.regression.auto.linearise import Cavity, linearise, with_error_law
 from bootwise.regression.auto.row_variance import NEGLIGIBLE_LEVERAGE, RowVariance, expected_squares
 from bootwise.regression.auto.sandwich import Bias, Sandwich, Variance
 from bootwise.regression.auto.slopes import Slopes, observed_slopes
-from bootwise.regression.design import Design, orthonormalise, squared_lengths
+from bootwise.regression.design import Design
 from bootwise.regression.model import Model
 from bootwise.regression.solvers.least_squares import LeastSquaresFit
 from bootwise.regression.solvers.quantile import QuantileFit

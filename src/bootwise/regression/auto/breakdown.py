@@ -10,8 +10,8 @@ from functools import cached_property
 import numpy as np
 
 from bootwise.arrays import Floats, Ints
+from bootwise.regression.algebra import reach_under, squared_lengths
 from bootwise.regression.auto.sandwich import Variance
-from bootwise.regression.design import gram_of, inverse_root, squared_lengths, times_triangle
 from bootwise.regression.solvers.fit import Fit
 from bootwise.regression.solvers.omitted import Omitted
 
@@ -28,8 +28,7 @@ def exposed_rows(fit: Fit, spread: Floats) -> Ints:
     if design.leverage.max() < _SAFE_LEVERAGE:
         return np.arange(0)
     sound = design.weights * np.where(np.abs(fit.residuals) > _GROSS * spread, 1e-6, 1)
-    change = inverse_root(gram_of(design.basis, sound))
-    reach = design.weights * squared_lengths(times_triangle(design.basis, change))
+    reach = design.weights * reach_under(design.basis, sound)
     # A gross row is not among the sound ones; this is its leverage if it were.
     leverage = np.where(sound < design.weights, reach / (1 + reach), reach)
     high = (leverage > max(0.6, design.p / design.n + 0.1)) & (design.leverage < 1 - 1e-6)

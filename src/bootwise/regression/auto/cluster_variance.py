@@ -12,8 +12,8 @@ from scipy.sparse import csr_array
 
 from bootwise.arrays import Floats
 from bootwise.data.rows import Groups
+from bootwise.regression.algebra import squared_lengths
 from bootwise.regression.clusters import adjusted_for_leverage, by_size, summing_matrix
-from bootwise.regression.design import squared_lengths
 
 # CR2 is too small when the clusters of high leverage also vary most. This is halfway to CR3.
 _CAUTION = 0.25

@@ -17,10 +17,10 @@ from scipy.special import logit, ndtri
 
 from bootwise.arrays import Floats
 from bootwise.losses import Loss
+from bootwise.regression.algebra import reach_under
 from bootwise.regression.auto import scales as scale_model
 from bootwise.regression.auto.error_law import ErrorLaw, atoms
 from bootwise.regression.auto.slopes import Slopes
-from bootwise.regression.design import orthonormalise, squared_lengths
 from bootwise.regression.location import location
 from bootwise.regression.solvers.fit import Fit
 
@@ -78,8 +78,9 @@ def linearise(fit: Fit, slopes: Slopes) -> Cavity:
         blur = give / base * (give * base @ fit.scores**2) / design.p
         scales = scale_model.fit_scales(errors, blur, chosen, scales, target)
         if iteration == 1:
-            features = scale_model.candidate_features(design)
-            chosen, scales = scale_model.select_features(errors, blur, features, scales, target)
+            chosen, scales = scale_model.select_features(
+                errors, blur, scale_model.candidate_features(design), scales, target
+            )
         relative, variances, squares = _respond(fit.loss, reference, scales, np.sqrt(blur), give)
         before, (weights, slack) = weights, _matched(fit, slopes, relative * base)
         if iteration > 0 and np.mean(np.log(weights / before) ** 2) < 0.03**2:
@@ -118,7 +119,7 @@ def _matched(fit: Fit, slopes: Slopes, weights: Floats) -> tuple[Floats, Floats]
     relative = weights / design.weights
     leverage = design.leverage
     if np.ptp(relative):
-        leverage = squared_lengths(orthonormalise(design.basis, weights)[0])
+        leverage = weights * reach_under(design.basis, weights)
     slack = np.maximum(1 - leverage, _LEAST_SLACK)
     return weights * slopes.total / (relative @ slack), slack
 

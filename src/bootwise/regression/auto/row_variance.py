@@ -12,7 +12,8 @@ import numpy as np
 from scipy.linalg import lu_factor, lu_solve
 
 from bootwise.arrays import Floats, Ints
-from bootwise.regression.design import EXACT_LEVERAGE, gram_of, squared_lengths
+from bootwise.regression.algebra import gram_of, squared_lengths
+from bootwise.regression.design import EXACT_LEVERAGE
 
 _RIDGE = 0.2
 # A row with less slack (1 - leverage) than about this says little of its own variance.

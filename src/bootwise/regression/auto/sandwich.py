@@ -7,7 +7,7 @@ import numpy as np
 
 from bootwise.arrays import Floats
 from bootwise.engine.blocks import BLOCK_BYTES
-from bootwise.regression.design import unit_rows
+from bootwise.regression.algebra import unit_rows
 from bootwise.regression.uncertainty import JointTest, Spread, Uncertainty
 from bootwise.results.curves import Student
 

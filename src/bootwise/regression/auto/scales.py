@@ -8,7 +8,8 @@ import numpy as np
 from scipy.special import ndtri
 
 from bootwise.arrays import Floats
-from bootwise.regression.design import Design, times_triangle
+from bootwise.regression.algebra import row_pieces, times_triangle
+from bootwise.regression.design import Design
 
 # Squared standardised errors are capped here, at about their 90% point, to resist outliers.
 CAP = 2.7
@@ -22,7 +23,8 @@ def candidate_features(design: Design) -> Floats:
     p = design.p
     features = np.empty((2 * p + 2, design.n))
     columns = features[:p]
-    columns[:] = times_triangle(design.basis, design.triangle).T
+    for rows in row_pieces(design.n):
+        columns[:, rows] = times_triangle(design.basis[rows], design.triangle).T
     _standardise(columns)
     np.arcsinh(1.25 * columns, out=columns)
     np.abs(columns, out=features[p:-2])

@@ -7,7 +7,7 @@ from scipy.special import ndtri
 
 from bootwise.arrays import Floats
 from bootwise.losses import Huber, Loss, PiecewiseLinear, Smooth
-from bootwise.regression.design import orthonormalise, squared_lengths
+from bootwise.regression.algebra import reach_under
 from bootwise.regression.solvers.fit import Fit, not_converged
 from bootwise.regression.solvers.huber import clipped_shifts
 
@@ -48,7 +48,8 @@ def observed_slopes(fit: Fit) -> Slopes:
     design, loss = fit.design, fit.loss
     each = loss.psi_prime(fit.residuals) if isinstance(loss, Smooth) else _window_slopes(fit)
     floor = 1e-10 * each.max()  # rows with any slope need not span the design
-    slack = 1 - squared_lengths(orthonormalise(design.basis, design.weights * (each + floor))[0])
+    weights = design.weights * (each + floor)
+    slack = 1 - weights * reach_under(design.basis, weights)
     total = max(float(each @ slack), each.max() / 2)
     share = total**2 / max(each**2 @ slack, total * each.max() / 1e6) / (design.n - design.p)
     return Slopes(each, total, float(np.clip(share, 1 / design.n, 1)))

@@ -16,8 +16,8 @@ from bootwise.losses import Loss, Squared
 from bootwise.partitioned.rows import open_data
 from bootwise.partitioned.source import Partitions, Place
 from bootwise.regression import formula as formulas
+from bootwise.regression.algebra import unit_rows
 from bootwise.regression.auto.sandwich import Sandwich
-from bootwise.regression.design import unit_rows
 from bootwise.regression.diagnostics import column_notes
 from bootwise.regression.inputs import Table, from_formula
 from bootwise.regression.pooled import sandwich

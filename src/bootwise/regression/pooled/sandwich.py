@@ -13,9 +13,9 @@ from bootwise.engine.jit import simd_kernel
 from bootwise.engine.run import Run
 from bootwise.partitioned.source import Partitions, Place
 from bootwise.partitioned.units import SLOTS, Slots
+from bootwise.regression.algebra import orthonormalise, squared_lengths
 from bootwise.regression.auto.cluster_variance import ClusterVariance
 from bootwise.regression.auto.sandwich import Bias, Sandwich, Variance
-from bootwise.regression.design import orthonormalise, squared_lengths
 from bootwise.regression.pooled.condense import Condensed
 from bootwise.regression.pooled.encoding import Encoding
 from bootwise.regression.uncertainty import Inference

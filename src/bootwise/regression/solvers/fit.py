@@ -10,7 +10,8 @@ import numpy as np
 
 from bootwise.arrays import Floats
 from bootwise.losses import Loss
-from bootwise.regression.design import Design, gram_of
+from bootwise.regression.algebra import gram_of
+from bootwise.regression.design import Design
 from bootwise.regression.solvers.normal_equations import NormalEquations
 from bootwise.regression.solvers.omitted import Omitted
 

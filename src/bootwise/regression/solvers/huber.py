@@ -7,7 +7,8 @@ import numpy as np
 
 from bootwise.arrays import Floats
 from bootwise.losses import Huber
-from bootwise.regression.design import Design, gram_of
+from bootwise.regression.algebra import gram_of
+from bootwise.regression.design import Design
 from bootwise.regression.solvers.fit import Fit, Omitter, not_converged
 from bootwise.regression.solvers.neighbourhood import Neighbourhood, near_count
 from bootwise.regression.solvers.newton import Hessian, empty_hessian, leave_out_each, minimise_each

@@ -6,13 +6,11 @@ import numpy as np
 
 from bootwise.arrays import Floats
 from bootwise.losses import Squared
+from bootwise.regression.algebra import row_pieces
 from bootwise.regression.clusters import HatBlocks
 from bootwise.regression.design import Design, slack_of
 from bootwise.regression.solvers.fit import NULL_EIGENVALUE, Fit, Omitter
 from bootwise.regression.solvers.omitted import Omitted
-
-# New errors are drawn and summed this many rows at a time, while they are in the cache.
-_CHUNK = 4096
 
 
 class LeastSquaresFit(Fit):
@@ -51,9 +49,9 @@ class LeastSquaresFit(Fit):
         return shifts, suspect
 
     def with_errors(self, errors: Callable[[slice], Floats]) -> Floats:
-        design = self.design
-        chunks = (slice(at, min(at + _CHUNK, design.n)) for at in range(0, design.n, _CHUNK))
-        return sum(self._with_errors(errors(rows), rows) for rows in chunks) @ design.transform.T
+        """New errors are drawn and summed while they are in the cache."""
+        parts = (self._with_errors(errors(rows), rows) for rows in row_pieces(self.design.n))
+        return sum(parts) @ self.design.transform.T
 
     def _with_errors(self, errors: Floats, rows: slice = slice(None)) -> Floats:
         design = self.design

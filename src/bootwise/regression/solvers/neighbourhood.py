@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from bootwise.arrays import Bools, Floats, Ints
-from bootwise.regression.design import squared_lengths
+from bootwise.regression.algebra import squared_lengths
 
 
 def distances(gaps: Floats, basis: Floats) -> Floats:

@@ -8,7 +8,7 @@ import numpy as np
 from bootwise.arrays import Floats, Ints
 from bootwise.engine.jit import kernel, simd_kernel
 from bootwise.engine.linalg import add_gram, add_rows, solve
-from bootwise.regression.design import spanning_order
+from bootwise.regression.algebra import spanning_order
 
 # A Cholesky pivot is about 1 or more unless the weights lose a direction.
 _SUSPECT_PIVOT = 1e-7

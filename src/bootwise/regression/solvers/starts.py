@@ -5,7 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from bootwise.arrays import Floats, Ints
-from bootwise.regression.design import Design, spanning_order, squared_lengths
+from bootwise.regression.algebra import spanning_order, squared_lengths
+from bootwise.regression.design import Design
 from bootwise.regression.solvers import simplex
 from bootwise.regression.solvers.neighbourhood import distances
 
