@@ -5,6 +5,7 @@ A row's error when it is left out is its own error plus normal noise of known va
 """
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 from scipy.special import ndtr
@@ -59,7 +60,7 @@ class Errors:
             errors = replace(errors, clusters=model.cluster.codes, correlation=_correlation(model))
         return replace(errors, centres=_centres(model, errors))
 
-    @property
+    @cached_property
     def pool(self) -> Floats:
         """Evenly spaced quantiles of the law."""
         return np.interp(_LEVELS, self.levels, self.values)
@@ -72,7 +73,11 @@ class Errors:
             shared = rng.standard_normal(self.clusters.max() + 1)[self.clusters]
             own = rng.standard_normal(len(self.scales))
             chances = ndtr(np.sqrt(self.correlation) * shared + np.sqrt(1 - self.correlation) * own)
-        return self.scales * np.interp(chances, self.levels, self.values) - self.centres
+        # Between evenly spaced quantiles, which need no search.
+        places = np.clip(chances * _MOST_ROWS - 0.5, 0, _MOST_ROWS - 1.001)
+        below = places.astype(np.int64)
+        low, high = self.pool[below], self.pool[below + 1]
+        return self.scales * (low + (places - below) * (high - low)) - self.centres
 
 
 def deconvolved(observed: Floats, blur: Floats) -> tuple[Floats, Floats]:
