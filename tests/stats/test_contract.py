@@ -8,6 +8,8 @@ from scipy import stats
 
 import bootwise as bw
 from bootwise.engine.blocks import Block
+from bootwise.engine.run import Run
+from bootwise.inference.influence import nudged
 from bootwise.inference.study import Study
 from bootwise.stats.base import Functional
 
@@ -119,6 +121,17 @@ def test_reading_only_the_picks_equals_weighting_every_unit(name, scheme):
         with np.errstate(all="ignore"):
             fast, slow = own.resample(sized, block), Functional.resample(own, sized, block)
         np.testing.assert_allclose(fast, slow, rtol=1e-7, atol=1e-9)
+
+
+@pytest.mark.parametrize("name", ["var", "pearson", "auc"])
+@pytest.mark.parametrize("design", [*DESIGNS, "counts"])
+def test_the_shortcut_for_nudging_each_unit_equals_doing_so(name, design):
+    options = DESIGNS.get(design, {"freq_weights": 400 + np.arange(N)})
+    functional = Study.of(data(name), name, paired=None, nan_policy="raise", **options).functional
+    units, run = functional.design, Run.start(0, 1)
+    own, rest = np.linspace(-1, 0.5, units.n_strata), np.linspace(0.2, -0.1, units.n_strata)
+    slow = nudged(functional, own, rest, run, groups=np.arange(units.n_units))
+    np.testing.assert_allclose(functional.nudged(own, rest), slow, rtol=1e-11)
 
 
 @pytest.mark.parametrize("name", SMOOTH)

@@ -88,7 +88,7 @@ def _drawn_areas(
     return out
 
 
-def _levels(x: Floats) -> np.ndarray:
+def _levels(x: np.ndarray) -> np.ndarray:
     return np.unique(x, return_inverse=True)[1].astype(np.uint32)
 
 
@@ -181,6 +181,38 @@ class Auc(_Ranked):
         as_positive = (_below_less_above(self.levels, down) / (2 * downs) - excess) / ups
         as_negative = (-_below_less_above(self.levels, up) / (2 * ups) - excess) / downs
         return self._by_unit(np.where(self.positive, as_positive, as_negative))
+
+    def nudged(self, own: Floats, rest: Floats) -> Floats:
+        """The area before it is divided by the classes' weights is a quadratic form in them."""
+        design, unit = self.design, self.design.unit_of_row
+        mass = np.ones(len(unit)) if self.mass is None else self.mass
+        stratum = np.repeat(np.arange(design.n_strata), np.diff(design.bounds))
+        observed, rows = design.observed, mass * design.observed[unit]
+        in_all, in_stratum, in_unit = (
+            design.per_unit(mass * self._ordered_pairs(groups, weights))
+            for groups, weights in ((0 * unit, rows), (stratum[unit], rows), (unit, mass))
+        )
+        own, rest = own[stratum], rest[stratum]
+
+        def linear(by_unit: Floats) -> Floats:
+            return rest * design.totals(observed * by_unit)[stratum] + own * by_unit
+
+        area = observed @ in_all / 2 + linear(in_all)
+        area += (rest * (linear(in_stratum) + own * in_stratum) + own**2 * in_unit) / 2
+        classes = (design.per_unit(mass * kind) for kind in (self.positive, ~self.positive))
+        ups, downs = (observed @ kind + linear(kind) for kind in classes)
+        emptied = ups * downs < 1e-12 * (rows @ self.positive) * (rows @ ~self.positive)
+        return np.where(emptied, np.nan, np.clip(area / (ups * downs), 0, 1))[:, None]
+
+    def _ordered_pairs(self, groups: Ints, weights: Floats) -> Floats:
+        """For each row, the weight of the other class in its group that it is in order with."""
+        classes = np.array([weights * ~self.positive, weights * self.positive])
+        totals = np.array([np.bincount(groups, kind) for kind in classes])
+        places = _levels(groups * len(groups) + self.levels)
+        under = (_below_less_above(places, classes) + totals.sum(axis=1, keepdims=True)) / 2
+        through = totals.cumsum(axis=1)[:, groups]
+        beaten = under[0] - (through[0] - totals[0, groups])
+        return np.where(self.positive, beaten, through[1] - under[1])
 
     def exact_interval(self) -> Choice | None:
         design, auc = self.design, float(self.estimate[0])
