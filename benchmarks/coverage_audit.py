@@ -15,14 +15,12 @@ from regression_worlds import LOSSES, World, predictors
 
 import bootwise as bw
 
-AUDITS = 4
 
-
-def compare(name, draw, truth, procedures, analyse, groups, datasets, options, folder):
+def compare(name, draw, truth, procedures, analyse, groups, datasets, options, folder, repeats=4):
     """A row per method and group: the direct miss rate, what the audits found, and their worst."""
     audits = [
         bw.audit(analyse(draw(rng), rng), methods=list(procedures), rng=rng, workers=1, **options)
-        for rng in map(np.random.default_rng, range(100, 100 + AUDITS))
+        for rng in map(np.random.default_rng, range(100, 100 + repeats))
     ]
     for method, procedure in procedures.items():
         direct = bw.simulate(
@@ -79,6 +77,7 @@ def regression(loss, folder):
                 lambda method, counts=counts: counts.get(method, counts["other"]),
                 {"n_resamples": n_resamples},
                 folder,
+                4 if loss == "squared" else 2,
             )
 
 
