@@ -9,10 +9,13 @@ from scipy.optimize import linprog
 
 import bootwise as bw
 from bootwise.data.rows import Groups
+from bootwise.engine.blocks import Block
+from bootwise.engine.run import Run
 from bootwise.losses import Huber, Quantile, as_loss
 from bootwise.regression.design import Design
 from bootwise.regression.model import Model
 from bootwise.regression.solvers.omitted import Omitted
+from bootwise.studies.experiments.cells import Cell
 
 KINDS = ["plain", "ties", "duplicates", "sparse", "collinear", "outliers", "levels"]
 SEEDED = settings(max_examples=60, deadline=None, derandomize=True, database=None)
@@ -132,3 +135,9 @@ def test_a_smooth_loss_must_be_convex_and_match_its_derivatives():
         bw.losses.Smooth(lambda z: 1 - np.cos(z), np.sin, np.cos)
     with pytest.raises(ValueError, match="first derivative"):
         bw.losses.Smooth(np.square, lambda z: z, np.ones_like)
+
+
+def test_the_mad_scale_is_found_beside_a_kink():
+    cell = Cell("Laplace", "Huber", "jackknife", 0.5, 500, 2)
+    data = cell.draw(Block(Run.start(0).key("data sets"), 117, 118).generator())
+    assert cell.fit(data, 0).n_failed == 0

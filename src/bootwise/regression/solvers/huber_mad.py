@@ -138,7 +138,7 @@ def _minimise_each(
         scale = _approach(basis, own, k, least, stride, current, out[b], hessian)
         low, high, last, last_excess = 0.0, np.inf, np.nan, np.nan
         scales[b] = np.nan
-        for _ in range(100):
+        for iteration in range(100):
             if scale <= least:
                 scales[b] = 0.0
                 break
@@ -158,7 +158,8 @@ def _minimise_each(
             if np.isnan(last):
                 proposal = max(scale + excess, scale / 10)
             elif low > 0 and high < np.inf:
-                proposal = proposal if low < proposal < high else (low + high) / 2
+                if iteration % 3 == 2 or not low < proposal < high:  # beside a kink it can creep
+                    proposal = (low + high) / 2
             elif not low < proposal < high:  # no bracket yet: go on in growing steps
                 proposal = max(scale + 3 * (scale - last), scale / 10)
             last, last_excess, scale = scale, excess, proposal
