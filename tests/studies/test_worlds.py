@@ -90,3 +90,15 @@ def test_counts_are_the_same_as_repeated_rows():
     world = statistic_world(result, rng)
     assert world.truth[0] == pytest.approx(0.1)
     assert world.draw(rng)[0].data.n.tolist() == [1] * 100
+
+
+def test_chance_makes_no_skewness_but_real_skewness_stays():
+    rng, blur = np.random.default_rng(0), np.full(400, 0.5)
+
+    def skewness(draw):
+        law = deconvolved(draw(size=400) + rng.normal(0, 0.5**0.5, 400), blur)
+        low, middle, high = np.interp([0.05, 0.5, 0.95], *law)
+        return (high + low - 2 * middle) / (high - low)
+
+    assert np.mean([abs(skewness(rng.laplace)) < 0.005 for _ in range(20)]) >= 0.8
+    assert np.median([skewness(rng.exponential) for _ in range(9)]) > 0.3

@@ -24,6 +24,8 @@ from bootwise.regression.solvers.least_squares import LeastSquaresFit
 _MOST_ROWS = 20_000
 # Stopping early keeps the law smooth; the exact maximum of the likelihood is a few spikes.
 _EM_STEPS = 60
+# The larger of two squared normal scores passes this once in twenty times.
+_CHANCE = 5.0
 _LEVELS = (np.arange(_MOST_ROWS) + 0.5) / _MOST_ROWS
 
 
@@ -84,15 +86,15 @@ def deconvolved(observed: Floats, blur: Floats) -> tuple[Floats, Floats]:
     """Levels and quantiles of the law that gives ``observed`` under noise of variance ``blur``.
 
     It is a mixture of normals, fitted by EM. They widen toward the tails, where they also reach
-    any gross outliers.
+    any gross outliers. An asymmetry that chance explains is left out: it would bias the intercept.
     """
     rows = np.argsort(observed)[:: -(-len(observed) // _MOST_ROWS)]
     observed, blur, centre = observed[rows], blur[rows], np.median(observed)
     shrunk = (observed - centre) / np.sqrt(1 + blur)
     unit = 2 * (np.median(np.abs(shrunk)) / NORMAL_MAD or np.abs(shrunk).mean())
-    low, high = np.arcsinh((observed[[0, -1]] - centre) / unit)
-    step = max(0.35 * len(observed) ** -0.2, (high - low) / 300)
-    grid = step * np.arange(np.floor(low / step), np.ceil(high / step) + 1)
+    reach = np.arcsinh(np.abs(observed - centre).max() / unit)
+    step = max(0.35 * len(observed) ** -0.2, reach / 150)
+    grid = step * np.arange(-np.ceil(reach / step), np.ceil(reach / step) + 1)
     means, sds = centre + unit * np.sinh(grid), unit * step * np.cosh(grid)
 
     variances = sds**2 + blur[:, None]
@@ -100,9 +102,24 @@ def deconvolved(observed: Floats, blur: Floats) -> tuple[Floats, Floats]:
     masses = np.exp(-(((centre + shrunk[:, None] - means) / sds) ** 2) / 8).sum(axis=0) + 1e-3
     for _ in range(_EM_STEPS):
         masses *= (1 / (likelihood @ masses)) @ likelihood / len(observed)
+    masses += (masses[::-1] - masses) / 2 * _chance_share(2 * shrunk / unit)
     values = centre + unit * np.sinh(np.arange(grid[0] - 3 * step, grid[-1] + 3 * step, step / 8))
     cdf = ndtr((values[:, None] - means) / sds) @ masses
     return (cdf - cdf[0]) / (cdf[-1] - cdf[0]), values
+
+
+def _chance_share(standardised: Floats) -> float:
+    """How much of the asymmetry of errors about their median may be chance, from 0 to 1.
+
+    Under symmetry, Huber's estimates of location agree whatever their thresholds.
+    """
+    steps = []
+    for edge in (0.3, 1.5, 1e100):
+        inside = max(np.mean(np.abs(standardised) <= edge), 0.01)
+        steps.append(np.clip(standardised, -edge, edge) / inside)
+    gaps = np.diff(steps, axis=0)
+    evidence = len(standardised) * gaps.mean(axis=1) ** 2 / (gaps.var(axis=1) + 1e-300)
+    return float(_CHANCE / max(evidence.max(), _CHANCE)) ** 3
 
 
 def _cavity(model: Model) -> Cavity:
