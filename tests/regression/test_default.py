@@ -53,6 +53,13 @@ def test_a_group_of_two_that_an_outlier_carries_away_gets_a_wide_interval(loss):
     assert fit.test(np.eye(40)).pvalue > 0.05
 
 
+@pytest.mark.parametrize("loss", ["huber", "l1"])
+def test_so_does_a_group_of_three_with_two_outliers(loss):
+    y = np.random.default_rng(0).normal(size=120) + np.r_[0, 30, 60, np.zeros(117)]
+    low, high = bw.regress(np.eye(40).repeat(3, axis=0), y, loss=loss, intercept=False).interval()
+    assert low[0] < 0 < high[0] and (high - low)[1:].max() < 10
+
+
 @pytest.mark.parametrize("loss", ["Huber", "absolute"])
 def test_outliers_among_small_groups_do_not_fake_a_difference(cell, loss):
     table = cell(40, loss, 100, 0.5, design="fixed effects", variance="outliers")

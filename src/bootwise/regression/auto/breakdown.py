@@ -9,9 +9,10 @@ from functools import cached_property
 
 import numpy as np
 
-from bootwise.arrays import Floats, Ints
+from bootwise.arrays import Bools, Floats, Ints
 from bootwise.regression.algebra import reach_under, squared_lengths
 from bootwise.regression.auto.sandwich import Variance
+from bootwise.regression.design import Design
 from bootwise.regression.solvers.fit import Fit
 from bootwise.regression.solvers.omitted import Omitted
 
@@ -22,17 +23,10 @@ _SAFE_LEVERAGE = 0.1
 _MOST_REFITS = 250
 
 
-def exposed_rows(fit: Fit, spread: Floats) -> Ints:
-    """The rows of outstanding leverage among those whose residuals are not gross, highest first."""
-    design = fit.design
-    if design.leverage.max() < _SAFE_LEVERAGE:
-        return np.arange(0)
-    sound = design.weights * np.where(np.abs(fit.residuals) > _GROSS * spread, 1e-6, 1)
-    reach = design.weights * reach_under(design.basis, sound)
-    # A gross row is not among the sound ones; this is its leverage if it were.
-    leverage = np.where(sound < design.weights, reach / (1 + reach), reach)
-    high = (leverage > max(0.6, design.p / design.n + 0.1)) & (design.leverage < 1 - 1e-6)
-    return np.flatnonzero(high)[np.argsort(-leverage[high], kind="stable")][:_MOST_REFITS]
+def _leverage_among_sound(design: Design, gross: Bools) -> Floats:
+    """A gross row is not among the sound ones, and gets the leverage that it would have there."""
+    reach = design.weights * reach_under(design.basis, design.weights * np.where(gross, 1e-6, 1))
+    return np.where(gross, reach / (1 + reach), reach)
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,11 +39,25 @@ class Refits:
 
     @classmethod
     def of(cls, fit: Fit, spread: Floats) -> "Refits":
-        rows = exposed_rows(fit, spread)
-        shifts = fit.omitter(1)(Omitted.singly(rows)) if rows.size else fit.design.basis[:0]
-        done = ~np.isnan(shifts[:, 0])
-        rows, shifts = rows[done], shifts[done]
-        return cls(rows, shifts, np.einsum("ij,ij->i", fit.design.basis[rows], shifts))
+        """For the rows of outstanding leverage among those whose residuals are not gross."""
+        design, gross = fit.design, np.abs(fit.residuals) > _GROSS * spread
+        leverage = design.leverage
+        if leverage.max() >= _SAFE_LEVERAGE:
+            leverage = _leverage_among_sound(design, gross)
+        high = (leverage > max(0.6, design.p / design.n + 0.1)) & (design.leverage < 1 - 1e-6)
+        rows = np.flatnonzero(high)[np.argsort(-leverage[high], kind="stable")][:_MOST_REFITS]
+        basis = design.basis[rows]
+        shifts = np.nan_to_num(fit.omitter(1)(Omitted.singly(rows))) if rows.size else basis
+        moves = np.einsum("ij,ij->i", basis, shifts)
+
+        # Between gross residuals on both sides the objective is flat, and a refit may stay put.
+        # Any of those rows could be the sound one.
+        for at in np.flatnonzero(1 - leverage[rows] < 1e-2 * (1 - design.leverage[rows])):
+            overlap = np.square(design.basis[gross] @ basis[at]) + 1e-300
+            doubt = np.sqrt(np.average(fit.residuals[gross] ** 2, weights=overlap))
+            if doubt > 2 * abs(moves[at]):
+                shifts[at], moves[at] = basis[at] * doubt / (basis[at] @ basis[at]), doubt
+        return cls(rows, shifts, moves)
 
     def gross_shifts(self, spread: Floats) -> Floats:
         """The part of each shift that is beyond what sound errors would give, if any is."""
