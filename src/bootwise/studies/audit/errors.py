@@ -115,7 +115,7 @@ def _chance_share(standardised: Floats) -> float:
     """
     steps = []
     for edge in (0.3, 1.5, 1e100):
-        inside = max(np.mean(np.abs(standardised) <= edge), 0.01)
+        inside = max(float(np.mean(np.abs(standardised) <= edge)), 0.01)
         steps.append(np.clip(standardised, -edge, edge) / inside)
     gaps = np.diff(steps, axis=0)
     evidence = len(standardised) * gaps.mean(axis=1) ** 2 / (gaps.var(axis=1) + 1e-300)
