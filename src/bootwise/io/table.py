@@ -87,11 +87,11 @@ class Table:
         """The named columns, under the names given, with NaN or NA where values are missing."""
         columns = {name: self._values(name, role) for name, role in roles.items()}
         frame = pd.DataFrame(columns)
+        if not len(frame):
+            raise ValueError("the file has no rows of data")
         absent = np.array([_absent(np.asarray(values)) for values in columns.values()]).T
         gaps = pd.Series(absent.sum(axis=0), index=frame.columns)
         self.complete_rows = np.asarray(self.row_numbers)[~absent.any(axis=1)]
-        if not len(frame):
-            raise ValueError("the file has no rows of data")
         if (gaps == len(frame)).any():
             raise ValueError(f"column {gaps.idxmax()!r} has no values; leave it out")
         if gaps.any() and not self.options.drop_missing:
