@@ -39,6 +39,12 @@ class Groups:
         return Groups(codes, self.levels[used])
 
 
+def members(codes: Ints, count: int = 0) -> tuple[Ints, Ints, Ints]:
+    """The rows in the order of their codes; where each code's start; how many it has."""
+    sizes = np.bincount(codes, minlength=count)
+    return np.argsort(codes, kind="stable"), sizes.cumsum() - sizes, sizes
+
+
 def compact(codes: Ints, count: int) -> tuple[Ints, Bools]:
     """Codes without gaps, and which of the ``count`` old ones occur."""
     used = np.bincount(codes, minlength=count) > 0

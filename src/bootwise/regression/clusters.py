@@ -7,7 +7,7 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from bootwise.arrays import Floats, Ints
-from bootwise.data.rows import Groups
+from bootwise.data.rows import Groups, members
 from bootwise.regression.design import EXACT_LEVERAGE, slack_of
 
 
@@ -19,8 +19,7 @@ def summing_matrix(cluster: Groups) -> csr_array:
 
 def by_size(codes: Ints) -> Iterator[Ints]:
     """For each size of cluster, the (g, size) rows of the clusters that have it."""
-    order, sizes = np.argsort(codes, kind="stable"), np.bincount(codes)
-    starts = sizes.cumsum() - sizes
+    order, starts, sizes = members(codes)
     for size in np.unique(sizes):
         yield order[starts[sizes == size, None] + np.arange(size)]
 

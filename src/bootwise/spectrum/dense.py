@@ -19,23 +19,23 @@ def squared_singular_values(stack: Floats, out: Floats) -> None:
 
 @kernel
 def reweighted_eigen(
-    rows: Floats, counts: Floats, scale: Floats, which: int, values: Floats, vectors: Floats
+    rows: Floats,
+    counts: Floats,
+    means: Floats,
+    scale: Floats,
+    which: int,
+    values: Floats,
+    vectors: Floats,
 ) -> None:
-    """For the centred rows under each row of ``counts``, with their columns times ``scale``.
+    """For the rows under each row of ``counts``, less its ``means`` and times its ``scale``.
 
     ``vectors`` start at zero, and receive eigenvector ``which``, unless that is -1.
     """
     n, d = rows.shape
-    space, mean = np.empty((n, d)), np.empty(d)
+    space = np.empty((n, d))
     for b in range(len(counts)):
-        kept, total, factors = np.flatnonzero(counts[b]), 0.0, scale[b]
+        kept, mean, factors = np.flatnonzero(counts[b]), means[b], scale[b]
         own = space[: len(kept)]
-        mean.fill(0.0)
-        for i in kept:
-            total += counts[b, i]
-            for j in range(d):
-                mean[j] += counts[b, i] * rows[i, j]
-        mean /= total
         for at, i in enumerate(kept):
             root = np.sqrt(counts[b, i])
             for j in range(d):

@@ -37,6 +37,10 @@ class Population:
         """(n, p): a new data set."""
         return self._samples(1, n, rng)[0]
 
+    def rows_drawn(self, n: int) -> int:
+        """How many rows `sample_spectra` draws for a data set of n: only p if they are Gaussian."""
+        return min(n, len(self.variances)) if len(self.lengths) == 1 else n
+
     def sample_spectra(
         self, count: int, n: int, top: int, rng: np.random.Generator
     ) -> tuple[Floats, Floats]:
@@ -44,7 +48,7 @@ class Population:
         from bootwise.spectrum.dense import squared_singular_values  # Numba is slow to load
 
         p = len(self.variances)
-        if len(self.lengths) == 1 and p < n:  # Bartlett's p rows have the same cross-products
+        if self.rows_drawn(n) < n:  # Bartlett's p rows have the same cross-products
             rows, (i, j), diagonal = np.zeros((count, p, p)), np.triu_indices(p, 1), np.arange(p)
             rows[:, diagonal, diagonal] = np.sqrt(rng.chisquare(n - 1 - diagonal, (count, p)))
             rows[:, i, j] = rng.standard_normal((count, len(i)))

@@ -115,7 +115,7 @@ def _spectral(analysis: Analysis, features: Features, observed: Floats, run: Run
         top = k if options.statistic is None else analysis.plain.rank
         return features(*population.sample_spectra(block.size, n, top, block.generator()))
 
-    height = p if len(population.lengths) == 1 and p < n else n
+    height = population.rows_drawn(n)
     seconds = 1e-6 + 5e-9 * height * p + 1e-10 * height * p * min(n, p)
     size = block_size(total, seconds_each=seconds, bytes_each=64 * height * p)
     simulated = run.stack(task, total, size, stream="simulating")

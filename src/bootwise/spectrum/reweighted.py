@@ -147,8 +147,8 @@ class Reweighted:
         n, d = self.rows.shape
         values, vectors = np.zeros((len(counts), self.count)), np.zeros_like(means)
         if d > _NARROW or n * d * (d + 1) > BLOCK_BYTES:
-            which = -1 if vector is None else vector
-            reweighted_eigen(self.rows, counts, np.ascontiguousarray(scale), which, values, vectors)
+            which, scale = -1 if vector is None else vector, np.ascontiguousarray(scale)
+            reweighted_eigen(self.rows, counts, means, scale, which, values, vectors)
             return values, vectors
         matrices, (i, j) = np.zeros((len(counts), d, d)), np.tril_indices(d)
         centring = means[:, i] * means[:, j] * counts.sum(axis=1, keepdims=True)

@@ -8,6 +8,7 @@ import numpy as np
 
 from bootwise.arrays import Floats, Ints
 from bootwise.data.frames import is_frame
+from bootwise.data.rows import members
 from bootwise.engine.blocks import Block
 from bootwise.results.exact import Binomial
 from bootwise.results.values import as_vector, is_scalar, keys_of, name_of, names_of
@@ -161,10 +162,7 @@ class OfData(_Called):
 
     @cached_property
     def _members(self) -> tuple[Ints, Ints, Ints]:
-        """The rows in the order of their units; where each unit's start; how many it has."""
-        unit = self.design.unit_of_row
-        sizes = np.bincount(unit, minlength=self.design.n_units)
-        return np.argsort(unit, kind="stable"), np.cumsum(sizes) - sizes, sizes
+        return members(self.design.unit_of_row, self.design.n_units)
 
     def _arguments(self, rows: Ints, labels: Ints | None = None) -> list[Any]:
         """The data at ``rows``, which may be a (b, m) batch, with new cluster labels if wanted."""

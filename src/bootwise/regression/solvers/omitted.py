@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from bootwise.arrays import Floats, Ints
-from bootwise.data.rows import Groups
+from bootwise.data.rows import Groups, members
 
 
 @dataclass(frozen=True, eq=False)
@@ -21,8 +21,8 @@ class Omitted:
 
     @classmethod
     def by(cls, cluster: Groups) -> "Omitted":
-        order = np.argsort(cluster.codes, kind="stable")
-        return cls(order, np.append(0, np.bincount(cluster.codes).cumsum()))
+        order, starts, _ = members(cluster.codes)
+        return cls(order, np.append(starts, len(order)))
 
     def __len__(self) -> int:
         return len(self.bounds) - 1
