@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 __version__ = "0.1.0"
 
 if TYPE_CHECKING:
+    from bootwise import errors as errors
     from bootwise import losses as losses
     from bootwise import plots as plots
     from bootwise import schemes as schemes
@@ -26,7 +27,7 @@ if TYPE_CHECKING:
     from bootwise.stats import weighted as weighted
     from bootwise.studies.simulate import simulate as simulate
 
-_SUBMODULES = ("losses", "plots", "schemes", "stats", "theory")
+_SUBMODULES = ("errors", "losses", "plots", "schemes", "stats", "theory")
 _HOMES = {
     "Interval": "results.interval",
     "Result": "results.result",

@@ -4,15 +4,17 @@ from collections.abc import Collection
 from difflib import get_close_matches
 from numbers import Integral, Real
 
+from bootwise.errors import InputTypeError, OptionError, SizeError, argument
+
 # Arrays that must be held whole (replicates, a design matrix) are refused beyond this size.
 MAX_BYTES = 16 * 2**30
 
 
 def suggestion(value: object, known: Collection[str]) -> str:
-    """A '; did you mean ...?' clause for the known name closest to ``value``, or ''."""
+    """A remedy that offers the known name closest to ``value``, or ''."""
     folded = {name.casefold(): name for name in known}
     close = get_close_matches(str(value).casefold(), folded, n=1)
-    return f"; did you mean {folded[close[0]]!r}?" if close else ""
+    return f"did you mean {folded[close[0]]!r}?" if close else ""
 
 
 def check_choice(name: str, value: object, choices: Collection[str]) -> str:
@@ -20,7 +22,11 @@ def check_choice(name: str, value: object, choices: Collection[str]) -> str:
     if isinstance(value, str) and value in choices:
         return value
     listed = ", ".join(map(repr, choices))
-    raise ValueError(f"{name} must be one of {listed}, got {value!r}{suggestion(value, choices)}")
+    raise OptionError(
+        f"{argument(name)} must be one of {listed}, got {value!r}",
+        suggestion(value, choices),
+        option=name,
+    )
 
 
 def check_count(name: str, value: object, minimum: int = 1) -> int:
@@ -28,27 +34,32 @@ def check_count(name: str, value: object, minimum: int = 1) -> int:
     if isinstance(value, float) and value.is_integer():
         value = int(value)
     if isinstance(value, bool) or not isinstance(value, Integral):
-        raise TypeError(f"{name} must be a whole number, got {value!r}")
+        raise InputTypeError(f"{argument(name)} must be a whole number, got {value!r}", option=name)
     if int(value) < minimum:
-        raise ValueError(f"{name} must be at least {minimum}, got {value}")
+        raise OptionError(f"{argument(name)} must be at least {minimum}, got {value}", option=name)
     return int(value)
 
 
 def check_fraction(name: str, value: object) -> float:
     """Return ``value`` as a float if it lies strictly between 0 and 1."""
     if isinstance(value, bool) or not isinstance(value, Real):
-        raise TypeError(f"{name} must be a number in (0, 1), got {value!r}")
+        raise InputTypeError(
+            f"{argument(name)} must be a number in (0, 1), got {value!r}", option=name
+        )
     number = float(value)
     if not 0 < number < 1:
-        remedy = f"; use {number / 100:g}" if 1 < number < 100 else ""
-        raise ValueError(f"{name} must lie in (0, 1), got {number:g}{remedy}")
+        remedy = f"use {number / 100:g}" if 1 < number < 100 else ""
+        raise OptionError(
+            f"{argument(name)} must lie in (0, 1), got {number:g}", remedy, option=name
+        )
     return number
 
 
 def check_size(what: str, n_values: float, remedy: str) -> None:
     """Refuse, before allocating, to hold ``n_values`` doubles beyond ``MAX_BYTES``."""
     if 8 * n_values > MAX_BYTES:
-        raise ValueError(
+        raise SizeError(
             f"{what} would need {8 * n_values / 2**30:,.1f} GiB, over the limit of "
-            f"{MAX_BYTES / 2**30:.0f} GiB; {remedy}"
+            f"{MAX_BYTES / 2**30:.0f} GiB",
+            remedy,
         )

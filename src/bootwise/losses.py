@@ -15,6 +15,7 @@ import numpy as np
 
 from bootwise.arrays import Floats
 from bootwise.checks import check_choice, check_fraction
+from bootwise.errors import InputTypeError, OptionError
 
 __all__ = ["Absolute", "Huber", "Loss", "Quantile", "Smooth", "Squared", "as_loss"]
 
@@ -74,7 +75,9 @@ class Huber(Loss):
 
     def __post_init__(self) -> None:
         if not (isinstance(self.k, Real) and 0 < float(self.k) < np.inf):
-            raise ValueError(f"Huber's k must be a positive number, got {self.k!r}; try 1.345")
+            raise OptionError(
+                f"Huber's k must be a positive number, got {self.k!r}", "try 1.345", option="k"
+            )
         if self.scale != "mad":
             _check_scale(self.scale, 'None, "mad"')
 
@@ -180,15 +183,19 @@ class Smooth(Loss):
         z, step = np.linspace(-9.87, 9.87, 200), 1e-6
         functions = (self.value, self.derivative, self.second_derivative)
         if any(np.shape(f(z)) != z.shape for f in functions):
-            raise ValueError("a loss and its derivatives must return one value per residual")
+            raise OptionError("a loss and its derivatives must return one value per residual")
         if not (np.all(self.second_derivative(z) >= 0) and np.ptp(self.derivative(z)) > 0):
-            raise ValueError("a loss must be convex, with a second derivative that is not negative")
+            raise OptionError(
+                "a loss must be convex, with a second derivative that is not negative"
+            )
         for name, f, slope in zip(("first", "second"), functions, functions[1:], strict=False):
             numerical = (f(z + step) - f(z - step)) / (2 * step)
             if not np.allclose(numerical, slope(z), 1e-3, 1e-4 * np.abs(numerical).max()):
-                raise ValueError(f"the {name} derivative given does not match the loss; correct it")
+                raise OptionError(
+                    f"the {name} derivative given does not match the loss", "correct it"
+                )
         if not self.derivative(np.array([-step]))[0] <= 0 <= self.derivative(np.array([step]))[0]:
-            raise ValueError("a loss must have its minimum at 0; shift it")
+            raise OptionError("a loss must have its minimum at 0", "shift it")
 
     def __reduce__(self) -> tuple[Any, ...]:
         return _load_smooth, (cloudpickle.dumps(vars(self)),)
@@ -232,7 +239,9 @@ def _load_smooth(state: bytes) -> Smooth:
 
 def _check_scale(scale: object, others: str) -> None:
     if scale is not None and not (isinstance(scale, Real) and 0 <= float(scale) < np.inf):
-        raise ValueError(f"scale must be {others} or a number of at least 0, got {scale!r}")
+        raise OptionError(
+            f"scale must be {others} or a number of at least 0, got {scale!r}", option="scale"
+        )
 
 
 _NAMED: dict[str, Loss] = {"squared": Squared(), "huber": Huber(), "l1": Absolute()}
@@ -244,7 +253,7 @@ def as_loss(loss: Any) -> Loss:
         return _NAMED[check_choice("loss", loss, _NAMED)]
     if isinstance(loss, Squared | Huber | PiecewiseLinear | Smooth):
         return loss
-    raise TypeError(
-        f"loss must be a name or a value from bootwise.losses, got {loss!r}; wrap a loss of your "
-        "own as losses.Smooth(value, derivative, second_derivative)"
+    raise InputTypeError(
+        f"loss must be a name or a value from bootwise.losses, got {loss!r}",
+        "wrap a loss of your own as losses.Smooth(value, derivative, second_derivative)",
     )

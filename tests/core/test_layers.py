@@ -8,6 +8,7 @@ import bootwise
 
 ROOT = Path(bootwise.__file__).parent
 LAYERS = [
+    ["errors"],
     ["arrays", "checks", "display", "__version__"],
     ["engine", "data", "losses"],
     ["schemes", "theory"],

@@ -8,6 +8,7 @@ import numpy as np
 
 from bootwise.arrays import Bools, Floats
 from bootwise.checks import check_size, suggestion
+from bootwise.errors import DataError, InputTypeError, OptionError
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -34,12 +35,16 @@ def to_pandas(frame: Any) -> "pd.DataFrame":
     if isinstance(frame, pd.DataFrame):
         if not frame.columns.is_unique:
             repeated = frame.columns[frame.columns.duplicated()][0]
-            raise ValueError(f"column names must be unique, but {repeated!r} repeats; rename one")
+            raise DataError(
+                f"column names must be unique, but {repeated!r} repeats",
+                "rename one",
+                column=repeated,
+            )
         return frame
     if not is_frame(frame):
-        raise TypeError(
-            f"data must be a pandas, polars or Arrow frame, got {type(frame).__name__}; "
-            "collect a lazy frame first"
+        raise InputTypeError(
+            f"data must be a pandas, polars or Arrow frame, got {type(frame).__name__}",
+            "collect a lazy frame first",
         )
     return nw.from_native(frame, eager_only=True).to_pandas()
 
@@ -47,10 +52,17 @@ def to_pandas(frame: Any) -> "pd.DataFrame":
 def column(frame: "pd.DataFrame | None", name: str, role: str) -> "pd.Series":
     """The column ``name``, which the argument ``role`` asked for."""
     if frame is None:
-        raise ValueError(f"{role}={name!r} names a column, but there is no frame; pass an array")
+        raise OptionError(
+            f"{role}={name!r} names a column, but there is no frame", "pass an array", option=role
+        )
     if name not in frame.columns:
         known = [str(label) for label in frame.columns]
-        raise ValueError(f"{role}: no column {name!r} in the data{suggestion(name, known)}")
+        raise OptionError(
+            f"{role}: no column {name!r} in the data",
+            suggestion(name, known),
+            column=name,
+            option=role,
+        )
     return frame[name]
 
 
@@ -69,18 +81,20 @@ def as_floats(values: Any, what: str) -> Floats:
     try:
         array = np.asarray(values)
     except ValueError:
-        raise ValueError(f"{what} must be rectangular, but its rows differ in length") from None
+        raise DataError(f"{what} must be rectangular, but its rows differ in length") from None
     if array.dtype.kind in "biuf":
         return array.astype(float, copy=False)
     if array.dtype.kind not in "OUS":
-        raise TypeError(f"{what} must hold real numbers, got {array.dtype}; convert it first")
+        raise InputTypeError(
+            f"{what} must hold real numbers, got {array.dtype}", "convert it first"
+        )
     out = np.full(array.shape, np.nan)
     for where in zip(*np.nonzero(np.atleast_1d(~is_missing(array))), strict=True):
         value = np.atleast_1d(array)[where]
         try:
             np.atleast_1d(out)[where] = float(value)
         except (TypeError, ValueError):
-            raise TypeError(
+            raise InputTypeError(
                 f"{what} must hold numbers, but row {where[0]} holds {str(value)!r}"
             ) from None
     return out

@@ -9,6 +9,7 @@ import numpy as np
 from bootwise.arrays import Bools, Floats, Ints
 from bootwise.checks import check_choice
 from bootwise.data.frames import as_floats, column, is_missing
+from bootwise.errors import DataError, argument
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -96,7 +97,7 @@ def select_rows(
     keep = np.ones(n, dtype=bool)
     for what, array in (*values.items(), *extras.items()):
         if len(array) != n:
-            raise ValueError(f"{what} has {len(array)} rows but {first} has {n}; they must match")
+            raise DataError(f"{what} has {len(array)} rows but {first} has {n}", "they must match")
         keep &= ~_unusable(array, what, nan_policy)
     n_dropped = n - int(np.count_nonzero(keep))
     for role in {"weights", "freq_weights"} & extras.keys():
@@ -104,7 +105,7 @@ def select_rows(
         keep &= extras[role] > 0
     if not (may_be_empty or keep.any()):
         cause = "every row has a missing value or no weight" if n else "the data are empty"
-        raise ValueError(f"there are no rows to analyse: {cause}")
+        raise DataError(f"there are no rows to analyse: {cause}")
     kept = {role: array[keep] for role, array in extras.items()}
     groups = {role: Groups.of(kept[role]) for role in ("cluster", "strata") if role in kept}
     return Rows(
@@ -127,7 +128,7 @@ def _vector(value: Any, role: str, frame: "pd.DataFrame | None") -> np.ndarray:
         if array.dtype.kind in "US" and isinstance(value, list | tuple):
             array = np.asarray(value, dtype=object)  # or a NaN among strings would become "nan"
     if array.ndim != 1:
-        raise ValueError(f"{role} must have one value per row, got shape {array.shape}")
+        raise DataError(f"{role} must have one value per row, got shape {array.shape}")
     return array
 
 
@@ -138,9 +139,9 @@ def _unusable(array: np.ndarray, what: str, nan_policy: str) -> Bools:
     if nan_policy == "raise":
         where = tuple(np.argwhere(bad)[0])
         place = f"row {where[0]}" + (f", column {where[1]}" if array.ndim > 1 else "")
-        raise ValueError(
-            f"{what} has a missing or infinite value ({array[where]}) in {place}, counting from 0; "
-            'correct it, or pass nan_policy="omit" to drop such rows'
+        raise DataError(
+            f"{what} has a missing or infinite value ({array[where]}) in {place}, counting from 0",
+            f"correct it, or pass {argument('nan_policy', 'omit')} to drop such rows",
         )
     return np.asarray(bad.reshape(len(array), -1).any(axis=1))
 
@@ -153,4 +154,4 @@ def _check_weights(weights: Floats, keep: Bools, role: str) -> None:
         )
     for broken, rule in rules:
         if (rows := np.flatnonzero(broken & keep)).size:
-            raise ValueError(f"{role} {rule}, but row {rows[0]} holds {weights[rows[0]]:g}")
+            raise DataError(f"{role} {rule}, but row {rows[0]} holds {weights[rows[0]]:g}")

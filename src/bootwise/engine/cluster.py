@@ -9,6 +9,7 @@ from typing import Any, Generic, TypeVar
 
 from bootwise.engine.progress import progress_bar
 from bootwise.engine.threads import one_blas_thread
+from bootwise.errors import OptionError
 
 T = TypeVar("T")
 
@@ -52,15 +53,15 @@ def connected(address: str) -> Iterator[None]:
     try:
         from distributed import Client
     except ImportError:
-        raise ValueError('a scheduler needs Dask; pip install "bootwise[dask]"') from None
+        raise OptionError("a scheduler needs Dask", 'pip install "bootwise[dask]"') from None
     from joblib import parallel_config
 
     try:
         client = Client(address, timeout=_PATIENCE, set_as_default=False)
     except (OSError, ValueError) as error:
-        raise ValueError(
-            f"no Dask scheduler answers at {address!r} ({error}); give the address that "
-            "`dask scheduler` prints, such as tcp://host:8786"
+        raise OptionError(
+            f"no Dask scheduler answers at {address!r} ({error})",
+            "give the address that `dask scheduler` prints, such as tcp://host:8786",
         ) from None
     with client, parallel_config(backend="dask", client=client):
         yield

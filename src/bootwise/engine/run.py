@@ -14,6 +14,7 @@ from bootwise.checks import check_count
 from bootwise.engine.blocks import Block
 from bootwise.engine.progress import progress_bar
 from bootwise.engine.workers import default_workers, run_blocks
+from bootwise.errors import InputTypeError
 
 T = TypeVar("T")
 RNG: TypeAlias = (
@@ -45,7 +46,7 @@ class Run:
                 # Under 2**53, so that the seed survives JSON and spreadsheets' doubles.
                 seed = int(np.random.default_rng(rng).integers(10**15))
             except TypeError:
-                raise TypeError(
+                raise InputTypeError(
                     f"rng must be a whole number, a numpy Generator or None, got {rng!r}"
                 ) from None
         if workers is None or workers == -1:

@@ -4,6 +4,7 @@ import numpy as np
 
 from bootwise.arrays import Floats
 from bootwise.engine.run import Run
+from bootwise.errors import MethodError, argument
 from bootwise.inference.influence import Linear, differences, numerical_slopes
 from bootwise.results.bca import acceleration
 from bootwise.results.composite import Rising
@@ -15,9 +16,10 @@ _STEP = 0.1  # in standard errors
 
 def step_function(method: str) -> ValueError:
     """The refusal of a method that needs derivatives."""
-    return ValueError(
+    return MethodError(
         f"{method} is not valid for a quantile, an extreme or any other step function of the "
-        "weights; use bootwise.bootstrap and its default interval"
+        "weights",
+        "use bootwise.bootstrap and its default interval",
     )
 
 
@@ -55,9 +57,10 @@ def second_order_bias(functional: Functional, se: Floats, run: Run) -> Floats:
 def abc(functional: Functional, run: Run) -> Curve:
     """The limits are values of T along the direction of the weights in which it moves fastest."""
     if not functional.real_weights:
-        raise ValueError(
-            "an abc interval needs a statistic of weights; write it as f(data, w) and pass "
-            'bootwise.weighted(f), or use method="bca" after bootwise.bootstrap'
+        raise MethodError(
+            "an abc interval needs a statistic of weights",
+            "write it as f(data, w) and pass bootwise.weighted(f), or use "
+            f"{argument('interval', 'bca')} after bootwise.bootstrap",
         )
     linear, design = tangent(functional, run, "an abc interval"), functional.design
     se = np.where(linear.se > 0, linear.se, 1)
@@ -73,9 +76,9 @@ def abc(functional: Functional, run: Run) -> Curve:
         bend = (along(step) - functional.estimate) + (along(-step) - functional.estimate)
     bias = skew + (bend / (2 * step**2) - second_order_bias(functional, se, run)) / se
     if np.isnan(bias).any():
-        raise ValueError(
-            "an abc interval needs the statistic at weights near the data's, where it fails; "
-            'use method="bca" after bootwise.bootstrap'
+        raise MethodError(
+            "an abc interval needs the statistic at weights near the data's, where it fails",
+            f"use {argument('interval', 'bca')} after bootwise.bootstrap",
         )
 
     def limit(z: Floats) -> Floats:

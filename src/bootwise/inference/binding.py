@@ -9,6 +9,7 @@ import numpy as np
 from bootwise import stats
 from bootwise.arrays import Floats, Ints
 from bootwise.data.rows import Groups
+from bootwise.errors import DataError, InputTypeError, MethodError
 from bootwise.schemes.design import Design
 from bootwise.stats import containers
 from bootwise.stats.base import Builtin, Functional
@@ -36,7 +37,9 @@ def resolve(statistic: Any) -> Statistic:
         return stats.lookup(statistic.__name__)
     if isinstance(statistic, Weighted) or callable(statistic):
         return statistic
-    raise TypeError(f"statistic must be a name such as 'mean', or a function, got {statistic!r}")
+    raise InputTypeError(
+        f"statistic must be a name such as 'mean', or a function, got {statistic!r}"
+    )
 
 
 def recognise(statistic: Statistic, samples: Sequence[Sample], each: bool) -> Statistic:
@@ -62,7 +65,7 @@ def classes(statistic: Statistic, sample: Sample) -> Ints | None:
     labels = np.asarray(sample.columns[0][1])
     found = two_classes(labels if labels.dtype.kind in "biuf" else Groups.of(labels).codes)
     if (np.bincount(found, sample.freq_weights) < 2).any():
-        raise ValueError("auc needs at least two rows of each class to have an error, but got one")
+        raise DataError("auc needs at least two rows of each class to have an error, but got one")
     return found
 
 
@@ -97,9 +100,9 @@ def bind(
     if isinstance(statistic, Weighted):
         return OfWeights(statistic, samples, design)
     if weighs:
-        raise ValueError(
-            "a function of the resampled data cannot honour weights; write it as f(data, w) and "
-            "pass bootwise.weighted(f), or use freq_weights for counts"
+        raise MethodError(
+            "a function of the resampled data cannot honour weights",
+            "write it as f(data, w) and pass bootwise.weighted(f), or use freq_weights for counts",
         )
     return OfData(statistic, samples, design, vectorized)
 
@@ -114,9 +117,9 @@ def _builtin(statistic: Builtin, sample: Sample, design: Design) -> Functional:
     """The statistic of each column or, if it takes two, of the first with each other."""
     shared, count = statistic.arity - 1, len(sample.columns)
     if count <= shared:
-        raise ValueError(
-            f"{statistic.name} needs {statistic.arity} columns, got {count}; "
-            "pass a tuple such as (x, y), or a frame of those columns"
+        raise DataError(
+            f"{statistic.name} needs {statistic.arity} columns, got {count}",
+            "pass a tuple such as (x, y), or a frame of those columns",
         )
     first: list[Floats] = []
     if shared:

@@ -8,6 +8,7 @@ import numpy as np
 from bootwise.arrays import Floats, Ints
 from bootwise.checks import check_choice, suggestion
 from bootwise.engine.run import RNG, Run
+from bootwise.errors import DataError, OptionError, argument
 from bootwise.inference.default import choose
 from bootwise.inference.replication import Replication, prepare, replicate, textbook
 from bootwise.inference.resampled import Resampled
@@ -85,7 +86,11 @@ def compare(
     others, bases, names = _pairs(study, reference, contrast, by_position=by is None)
     estimate = study.functional.estimate
     if contrast != "difference" and not estimate[bases].all():
-        raise ValueError(f'a {contrast} needs a reference other than 0; use contrast="difference"')
+        raise DataError(
+            f"a {contrast} needs a reference other than 0",
+            f"use {argument('contrast', 'difference')}",
+            option="contrast",
+        )
 
     def apply(values: Floats) -> Floats:
         if contrast == "difference":
@@ -99,7 +104,8 @@ def compare(
     )
     functional, replicates = Mapped(study.functional, function), function.rows(done.replicates)
     n_failed, failures = moments.count_failures(
-        replicates, 'the reference is often 0 or undefined; use contrast="difference"'
+        replicates,
+        f"the reference is often 0 or undefined; use {argument('contrast', 'difference')}",
     )
     functional.bounds = _bounds(study, done.replicates, contrast)
     resampled = Resampled(functional, done.parts[0].scheme, replicates, run, "resampling")
@@ -141,9 +147,9 @@ def _pairs(
     labels = study.functional.names
     groups = study.groups or labels
     if len(groups) < 2:
-        raise ValueError(
-            f"there is nothing to compare {str(groups[0])!r} with; pass by= with two levels or "
-            "more, or several arrays or columns"
+        raise DataError(
+            f"there is nothing to compare {str(groups[0])!r} with",
+            f"pass {argument('by', '')} with two levels or more, or several arrays or columns",
         )
     width, rest = divmod(len(labels), len(groups))
     own = [
@@ -151,7 +157,7 @@ def _pairs(
         for j, label in enumerate(labels[: len(labels) - rest])
     ]
     if rest or (width > 1 and own != own[:width] * len(groups)):
-        raise ValueError("the statistic must have the same components in every group")
+        raise DataError("the statistic must have the same components in every group")
     base = _position(groups, reference, by_position)
     others = np.array([j for j in range(len(labels)) if j // width != base])
     names = tuple(
@@ -180,9 +186,11 @@ def _position(groups: Sequence[Any], reference: Any, by_position: bool) -> int:
     if by_position and isinstance(reference, int) and 0 <= reference < len(groups):
         return reference
     known = [str(group) for group in groups]
-    raise ValueError(
-        f"reference must be one of {', '.join(map(repr, known[:10]))}"
-        f"{', ...' * (len(known) > 10)}, got {reference!r}{suggestion(reference, known)}"
+    raise OptionError(
+        "reference must be one of "
+        f"{', '.join(map(repr, known[:10]))}{', ...' * (len(known) > 10)}, got {reference!r}",
+        suggestion(reference, known),
+        option="reference",
     )
 
 

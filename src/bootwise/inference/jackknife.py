@@ -7,6 +7,7 @@ import numpy as np
 from bootwise.arrays import Floats
 from bootwise.checks import check_count
 from bootwise.engine.run import RNG, Run
+from bootwise.errors import MethodError, OptionError
 from bootwise.inference.influence import jackknife_slopes, leave_out, swaps
 from bootwise.inference.replication import check_failures
 from bootwise.inference.resampled import draw
@@ -98,20 +99,27 @@ def _jackknife(
 def _check(functional: Functional, d: int, groups: int | None) -> None:
     n, least = functional.design.size, int(np.ceil(np.sqrt(functional.design.size)))
     if functional.extreme:
-        raise ValueError("no jackknife is valid for a maximum or minimum; use bootwise.bootstrap")
+        raise MethodError(
+            "no jackknife is valid for a maximum or minimum", "use bootwise.bootstrap"
+        )
     if not functional.smooth and (d < least or groups is not None):
-        raise ValueError(
+        raise MethodError(
             f"the jackknife is not valid for a quantile unless it deletes at least √n = {least} "
-            f"units at a time; pass d={max(n // 2, least)}, or use bootwise.bootstrap"
+            "units at a time",
+            f"pass d={max(n // 2, least)}, or use bootwise.bootstrap",
         )
     if d > 1 and groups is not None:
-        raise ValueError("pass either d or groups, not both")
+        raise OptionError("pass either d or groups, not both", option="d")
     if d > n - functional.design.n_strata:
-        raise ValueError(f"d must leave a unit in each stratum, but it is {d} of {n} units")
+        raise OptionError(
+            f"d must leave a unit in each stratum, but it is {d} of {n} units", option="d"
+        )
     if groups is not None and check_count("groups", groups, 2) > n:
-        raise ValueError(f"groups must be at most the number of units, {n}, got {groups}")
+        raise OptionError(
+            f"groups must be at most the number of units, {n}, got {groups}", option="groups"
+        )
     if groups is not None and functional.design.copies is not None:
-        raise ValueError("large frequency weights cannot be split into groups; leave out groups")
+        raise MethodError("large frequency weights cannot be split into groups", "leave out groups")
 
 
 def looks_like_steps(part: Part, values: Floats) -> bool:
@@ -136,9 +144,10 @@ def _delete_one(
         notes.append(f"The {n} units were deleted in {groups} random groups, to save time.")
     design, values = leave_out(functional, run, groups or n)
     if (failed := int(np.isnan(values).any(axis=1).sum())) > 0:
-        raise ValueError(
+        raise MethodError(
             f"the statistic fails without {failed} of the {len(values)} units, so the jackknife "
-            "is undefined; use bootwise.bootstrap"
+            "is undefined",
+            "use bootwise.bootstrap",
         )
     linear = jackknife_slopes(design, values, functional.estimate)
     scaled = linear.slopes * np.sqrt(

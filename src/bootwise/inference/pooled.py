@@ -8,6 +8,7 @@ import numpy as np
 
 from bootwise.arrays import Floats
 from bootwise.engine.run import Run
+from bootwise.errors import DataError, MethodError, OptionError, argument
 from bootwise.inference.binding import label, recognise, resolve
 from bootwise.inference.study import Analysis, Part, Study
 from bootwise.partitioned.rows import open_data
@@ -60,22 +61,24 @@ def pooled_study(
     """The arguments are those of `Study.of`. Parts with many units come with their replicates."""
     builtin, of_sums = _function_of_sums(statistic)
     if scheme is not None and not isinstance(scheme, Poisson):
-        raise ValueError(
-            f"the {scheme.name} scheme needs all the rows at once; on partitioned data leave out "
-            'the scheme, or use scheme="poisson"'
+        raise MethodError(
+            f"the {scheme.name} scheme needs all the rows at once",
+            f"on partitioned data leave out the scheme, or use {argument('scheme', 'poisson')}",
+            option="scheme",
         )
     unclear = each and paired is None and isinstance(data, tuple) and builtin.arity == 1
     if unclear or paired not in (None, True):
-        raise ValueError(
-            "partitioned columns must go together row by row (paired=True); for independent "
-            "samples, stack them and name the groups with by="
+        raise OptionError(
+            "partitioned columns must go together row by row (paired=True)",
+            f"for independent samples, stack them and name the groups with {argument('by', '')}",
+            option="paired",
         )
     table, roles = open_data(data, options)
     names = table.chosen or [name for name in table.columns if name not in roles.names]
     if len(names) < builtin.arity:
-        raise ValueError(f"{builtin.name} needs {builtin.arity} columns, got {len(names)}")
+        raise DataError(f"{builtin.name} needs {builtin.arity} columns, got {len(names)}")
     if len(names) > builtin.arity and not each and not isinstance(resolve(statistic), Builtin):
-        raise ValueError(f"for the {builtin.name} of each column, pass {builtin.name!r} by name")
+        raise OptionError(f"for the {builtin.name} of each column, pass {builtin.name!r} by name")
     reader = Reader(roles, names, builtin.arity - 1, of_sums.centred)
     sums = summed(table, reader, of_sums, total, run)
     titles = [builtin.name] if len(names) == builtin.arity else names[reader.shared :]
@@ -93,9 +96,9 @@ def _function_of_sums(statistic: Any) -> tuple[Builtin, OfSums]:
     if isinstance(found, Builtin) and isinstance(found.build, OfSums):
         return found, found.build
     name = found.name if isinstance(found, Builtin) else "a function of your own"
-    raise ValueError(
-        f"{name} cannot be taken partition by partition; only the built-in functions of sums can: "
-        f"{_OF_SUMS}. Load the columns into memory"
+    raise MethodError(
+        f"{name} cannot be taken partition by partition",
+        f"only the built-in functions of sums can: {_OF_SUMS}. Load the columns into memory",
     )
 
 
@@ -108,12 +111,12 @@ def _parts(sums: Summed, titles: Sequence[str], clustered: bool) -> tuple[list[P
     for group in groups:
         count, where = held[group].sum(), "" if group is None else f" in group {str(group)!r}"
         if count < 2:
-            raise ValueError(f"there is only one {kind}{where}; its error needs at least two")
+            raise DataError(f"there is only one {kind}{where}", "its error needs at least two")
         if joint and pooled and count < _FEWEST_CLUSTERS:
-            raise ValueError(
-                f"there are only about {count} clusters{where}, among many in all; on partitioned "
-                f"data each group then needs {_FEWEST_CLUSTERS}. Merge it with another, or take "
-                "it on its own"
+            raise MethodError(
+                f"there are only about {count} clusters{where}, among many in all",
+                f"on partitioned data each group then needs {_FEWEST_CLUSTERS}. Merge it with "
+                "another, or take it on its own",
             )
     notes = ["Clusters that span groups are resampled whole."] if joint else []
     if pooled:
@@ -149,4 +152,4 @@ def _part(sums: Summed, groups: Sequence[Any], titles: Sequence[str], clustered:
 
 
 def _no_rows(*_: Any) -> NoReturn:
-    raise ValueError("the rows of partitioned data are not kept")
+    raise MethodError("the rows of partitioned data are not kept")

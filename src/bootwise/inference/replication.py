@@ -12,6 +12,7 @@ from bootwise.arrays import Floats
 from bootwise.checks import check_count, check_size
 from bootwise.engine.blocks import Block
 from bootwise.engine.run import Run
+from bootwise.errors import MethodError, argument
 from bootwise.inference import series, subsampling
 from bootwise.inference.default import choose
 from bootwise.inference.influence import evaluate
@@ -75,7 +76,9 @@ def prepare(
         refused = dict.fromkeys(roles, "the model must simulate that structure itself")
     for role, reason in refused.items():
         if named is not None and options.get(role) is not None:
-            raise ValueError(f"the {named.name} scheme cannot be combined with {role}: {reason}")
+            raise MethodError(
+                f"the {named.name} scheme cannot be combined with {role}: {reason}", option="scheme"
+            )
     real = isinstance(named, Bayesian) or (
         isinstance(named, Poisson) and options["strata"] is not None
     )
@@ -83,12 +86,18 @@ def prepare(
     study = Study.of(data, statistic, real_weights=real, in_order=in_order, **options)
     functional = study.parts[0].functional
     if named is not None and real and not functional.real_weights:
-        raise ValueError(
-            f"the {named.name} scheme gives weights here that are not whole counts; write the "
-            "statistic as f(data, w) and pass bootwise.weighted(f), or leave out the scheme"
+        raise MethodError(
+            f"the {named.name} scheme gives weights here that are not whole counts",
+            "write the statistic as f(data, w) and pass bootwise.weighted(f), or leave out the "
+            "scheme",
+            option="scheme",
         )
     if isinstance(named, Bayesian) and functional.extreme:
-        raise ValueError("Bayesian weights never change a maximum or minimum; leave out the scheme")
+        raise MethodError(
+            "Bayesian weights never change a maximum or minimum",
+            "leave out the scheme",
+            option="scheme",
+        )
     return study, named
 
 
@@ -96,7 +105,7 @@ def replicate(study: Study, scheme: Scheme | None, n_resamples: int, run: Run) -
     """Resample each independent part from a random stream of its own."""
     total = check_count("n_resamples", n_resamples, minimum=2)
     k = sum(len(part.functional.names) for part in study.parts)
-    check_size("the replicates", total * k, "lower n_resamples")
+    check_size("the replicates", total * k, f"lower {argument('n_resamples')}")
     parts, choices, notes = [], [], []
     for at, part in enumerate(study.parts):
         stream = "resampling" if len(study.parts) == 1 else f"resampling {at + 1}"
@@ -125,7 +134,7 @@ def check_failures(functional: Functional, replicates: Floats) -> tuple[Any, tup
     return moments.count_failures(
         replicates,
         f"the statistic {cause}. If it needs every group or class, pass those as strata; "
-        'scheme="bayesian" never leaves a row out',
+        f"{argument('scheme', 'bayesian')} never leaves a row out",
     )
 
 

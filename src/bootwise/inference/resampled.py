@@ -9,6 +9,7 @@ from bootwise.arrays import Floats
 from bootwise.engine.blocks import Block
 from bootwise.engine.counter import bits
 from bootwise.engine.run import Run
+from bootwise.errors import MethodError, argument
 from bootwise.inference.abc import abc
 from bootwise.inference.influence import Linear, evaluate, linear_part
 from bootwise.results.bca import BCa
@@ -101,9 +102,9 @@ class Resampled:
         if method == "bca" and isinstance(scheme, Blocks):
             return BCa.of(functional.estimate, self.replicates, self._block_influence(scheme))
         if not isinstance(scheme, Multinomial | Poisson):
-            raise ValueError(
-                f"a {method} interval is not defined for the {scheme.name} scheme; "
-                'use method="auto", or leave out the scheme'
+            raise MethodError(
+                f"a {method} interval is not defined for the {scheme.name} scheme",
+                f"use {argument('interval', 'auto')}, or leave out the scheme",
             )
         if method == "abc":
             return abc(functional, self.run)

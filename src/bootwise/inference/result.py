@@ -11,6 +11,7 @@ from bootwise.arrays import Floats
 from bootwise.checks import check_count
 from bootwise.engine.blocks import Block
 from bootwise.engine.run import Run
+from bootwise.errors import MethodError
 from bootwise.inference.abc import abc
 from bootwise.inference.default import choose
 from bootwise.inference.influence import Linear, evaluate, linear_part
@@ -123,7 +124,7 @@ class StatisticResult(Result):
     def _influence(self) -> tuple[np.ndarray, Floats]:
         """The order of the units in the data, and the (units, k) influence values."""
         if self.partitioned:
-            raise ValueError("influence values need the rows, and partitioned data keep only sums")
+            raise MethodError("influence values need the rows, and partitioned data keep only sums")
         design = self._functional.design
         linear = self._linear or linear_part(self._functional, self._run, design.n_units)
         return design.in_data_order, design.size * linear.slopes.T
@@ -153,12 +154,12 @@ class StatisticResult(Result):
         import pandas as pd
 
         if not isinstance(self.scheme, Multinomial) or self.replicates is None:
-            raise ValueError(
+            raise MethodError(
                 f"jackknife-after-bootstrap needs the multinomial scheme, not {self.method!r}"
             )
         functional, (order, influence) = self._functional, self._influence
         if functional.design.copies is not None:
-            raise ValueError("rows with large frequency weights are in every replicate")
+            raise MethodError("rows with large frequency weights are in every replicate")
         size = (np.abs(influence) / np.maximum(np.abs(influence).max(axis=0), 1e-300)).max(axis=1)
         chosen = np.argsort(-size[order], kind="stable")[: check_count("max_units", max_units)]
         units, k, total = order[np.sort(chosen)], len(self.names), len(self.replicates)

@@ -8,6 +8,7 @@ import numpy as np
 from scipy.special import ndtri
 
 from bootwise.arrays import Floats
+from bootwise.errors import OptionError, argument
 from bootwise.inference.study import Part, Study
 from bootwise.schemes.blocks import Blocks
 
@@ -50,7 +51,8 @@ def dependence_notes(study: Study) -> list[str]:
         if (correlation if centred_in_strata else abs(correlation)) > max(chance, 0.05):
             return [
                 f"The rows look serially dependent (lag-1 autocorrelation {correlation:.2f}), but "
-                'are treated as independent. For a time series, use scheme="blocks".'
+                "are treated as independent. For a time series, use "
+                f"{argument('scheme', 'blocks')}."
             ]
     return []
 
@@ -69,8 +71,10 @@ def with_length(scheme: Blocks, part: Part) -> tuple[Blocks, str]:
         source = "chosen from the data"
     assert scheme.length is not None
     if scheme.length >= design.sizes.min():
-        raise ValueError(
+        raise OptionError(
             f"a block must be shorter than the series, but its length is {scheme.length:g} for "
-            f"{design.sizes.min()} rows; leave the length out to have it chosen"
+            f"{design.sizes.min()} rows",
+            "leave the length out to have it chosen",
+            option="length",
         )
     return scheme, f"The block length is {scheme.length:g} ({source})."

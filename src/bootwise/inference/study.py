@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from bootwise.arrays import Floats
+from bootwise.errors import DataError, InputTypeError, OptionError
 from bootwise.inference.binding import Statistic, bind, classes, label, recognise, resolve
 from bootwise.partitioned.source import check_in_memory
 from bootwise.schemes.design import Design
@@ -177,9 +178,9 @@ class Study:
         for functional in (part.functional for part in self.parts):
             for name, value in zip(functional.names, functional.estimate, strict=True):
                 if not np.isfinite(value):
-                    raise ValueError(
-                        f"the statistic must be finite on the data, but {name!r} is {value}; "
-                        "look for a constant column or a denominator of zero"
+                    raise DataError(
+                        f"the statistic must be finite on the data, but {name!r} is {value}",
+                        "look for a constant column or a denominator of zero",
                     )
 
 
@@ -202,7 +203,7 @@ def _read(
 ) -> list[Sample]:
     """One sample, or one for each array of an independent tuple."""
     if paired not in (None, True, False):
-        raise TypeError(f"paired must be True or False, got {paired!r}")
+        raise InputTypeError(f"paired must be True or False, got {paired!r}")
     if isinstance(data, tuple) and all(np.isscalar(value) or value is None for value in data):
         data = list(data)
     if isinstance(data, tuple) and len(data) == 1:
@@ -210,13 +211,18 @@ def _read(
     if not isinstance(data, tuple) or _is_paired(data, statistic, paired, comparing):
         return [Sample.read(data, nan_policy, **roles)]
     if roles.pop("by", None) is not None:
-        raise ValueError("by splits paired rows into groups; it cannot go with independent samples")
+        raise OptionError(
+            "by splits paired rows into groups",
+            "it cannot go with independent samples",
+            option="by",
+        )
     for role, value in roles.items():
         if isinstance(value, str) or value is None:
             roles[role] = (value,) * len(data)
         elif not isinstance(value, tuple | list) or len(value) != len(data):
-            raise ValueError(
-                f"for independent samples, {role} must be a tuple with an array for each"
+            raise OptionError(
+                f"for independent samples, {role} must be a tuple with an array for each",
+                option=role,
             )
     samples, start = [], 0
     for j, own in enumerate(data):
@@ -231,7 +237,9 @@ def _read(
 def _is_paired(data: tuple, statistic: Statistic, paired: bool | None, comparing: bool) -> bool:
     if isinstance(statistic, Refit) or (isinstance(statistic, Builtin) and statistic.arity == 2):
         if paired is not None and not paired:
-            raise ValueError("this statistic is of paired columns; leave out paired=False")
+            raise OptionError(
+                "this statistic is of paired columns", "leave out paired=False", option="paired"
+            )
         return True
     if paired is not None:
         return paired
@@ -239,7 +247,8 @@ def _is_paired(data: tuple, statistic: Statistic, paired: bool | None, comparing
         return False
     if isinstance(statistic, Builtin) and not comparing:
         return True
-    raise ValueError(
+    raise OptionError(
         "the arrays are equally long: do their rows go together? Pass paired=True if they do "
-        "(the same subjects), or paired=False for independent samples"
+        "(the same subjects), or paired=False for independent samples",
+        option="paired",
     )

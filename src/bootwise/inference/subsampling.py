@@ -7,6 +7,7 @@ import numpy as np
 from bootwise.arrays import Bools, Floats
 from bootwise.engine.blocks import Block
 from bootwise.engine.run import Run
+from bootwise.errors import OptionError
 from bootwise.inference.resampled import draw
 from bootwise.results.bca import ties
 from bootwise.schemes import Multinomial
@@ -26,7 +27,7 @@ def rescaled(
         scheme = replace(scheme, m=min(max(round(n ** (1 / 2 if extreme else 2 / 3)), 2), n - 1))
     elif scheme.m > n - (not scheme.replace):
         rule = "at most" if scheme.replace else "less than"
-        raise ValueError(f"m must be {rule} the number of {kind}, {n}, got {scheme.m}")
+        raise OptionError(f"m must be {rule} the number of {kind}, {n}, got {scheme.m}", option="m")
     if isinstance(scheme.rate, str):
         rates, source = (
             np.nan_to_num(estimated_rates(functional, scheme, run), nan=0.5),

@@ -67,7 +67,9 @@ def from_workbook(content: bytes, options: ReadOptions) -> Grid:
         book = CalamineWorkbook.from_filelike(io.BytesIO(content))
         visible = [s.name for s in book.sheets_metadata if s.visible == SheetVisibleEnum.Visible]
         if options.sheet is not None and options.sheet not in book.sheet_names:
-            hint = suggestion(options.sheet, book.sheet_names) or f"; it has {book.sheet_names}"
+            hint = "; " + (
+                suggestion(options.sheet, book.sheet_names) or f"it has {book.sheet_names}"
+            )
             raise ValueError(f"the workbook has no sheet {options.sheet!r}{hint}")
         wanted = [options.sheet] if options.sheet else visible
         sheets = [book.get_sheet_by_name(name, load_merged_cells=False) for name in wanted]

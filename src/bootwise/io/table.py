@@ -59,7 +59,7 @@ class Table:
         if not found:
             listed = ", ".join(repr(known[:60]) for known in self.names[:12])
             more = f" and {len(self.names) - 12} more" if len(self.names) > 12 else ""
-            hint = suggestion(name, self.names) or f"; the columns are {listed}{more}"
+            hint = "; " + (suggestion(name, self.names) or f"the columns are {listed}{more}")
             # The notes say which sheet, header row and encoding were taken.
             notes = "".join(f" ({note})" for note in self.notes)
             raise ValueError(f"the file has no column {name!r}{hint}{notes}")

@@ -11,6 +11,7 @@ from bootwise.arrays import Bools, Floats, Ints
 from bootwise.checks import check_choice
 from bootwise.data.frames import as_floats
 from bootwise.data.rows import select_rows
+from bootwise.errors import InputTypeError, MethodError, argument
 from bootwise.partitioned.source import DaskFrame, Partitions, is_dask
 from bootwise.partitioned.units import label_ids
 
@@ -81,14 +82,17 @@ def open_data(data: Any, options: Mapping[str, Any]) -> tuple[Partitions, Roles]
     given = {role: value for role, value in options.items() if value is not None}
     nan_policy = check_choice("nan_policy", given.pop("nan_policy", None), ("raise", "omit"))
     if "strata" in given:
-        raise ValueError(
-            "strata cannot be honoured on partitioned data; leave them out, which errs on the wide "
-            "side, or load the data into memory"
+        raise MethodError(
+            "strata cannot be honoured on partitioned data",
+            "leave them out, which errs on the wide side, or load the data into memory",
+            option="strata",
         )
     if "freq_weights" in given and "cluster" not in given:
-        raise ValueError(
-            "on partitioned data, freq_weights can be honoured only with cluster=; add up the "
-            "counts of equal rows and load those into memory"
+        raise MethodError(
+            "on partitioned data, freq_weights can be honoured only with "
+            f"{argument('cluster', '')}",
+            "add up the counts of equal rows and load those into memory",
+            option="freq_weights",
         )
     table = _partitions(data)
     for role, value in given.items():
@@ -96,9 +100,9 @@ def open_data(data: Any, options: Mapping[str, Any]) -> tuple[Partitions, Roles]
             given[role] = f"<{role}>"
             table = table.with_column(given[role], value)
         elif not isinstance(value, str):
-            raise TypeError(
-                f"on partitioned data, {role} must be the name of a column, "
-                f"got {type(value).__name__}"
+            raise InputTypeError(
+                f"on partitioned data, {role} must be the name of a column, got "
+                f"{type(value).__name__}"
             )
     return table, Roles(nan_policy, **{r: table.check(name, r) for r, name in given.items()})
 

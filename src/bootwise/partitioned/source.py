@@ -12,6 +12,7 @@ from bootwise.checks import suggestion
 from bootwise.engine.cluster import fold_graph
 from bootwise.engine.run import Run
 from bootwise.engine.workers import stop_if_abandoned
+from bootwise.errors import DataError, Error, InputTypeError, OptionError
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -56,7 +57,9 @@ class Partitions(ABC):
     def check(self, name: str, role: str) -> str:
         if name not in self.stored:
             hint = suggestion(name, self.columns)
-            raise ValueError(f"{role}: no column {name!r} in the data{hint}")
+            raise OptionError(
+                f"{role}: no column {name!r} in the data", hint, column=name, option=role
+            )
         return name
 
     def renamed(self, names: Mapping[str, str]) -> Self:
@@ -82,10 +85,10 @@ def fold_pieces(
             stop_if_abandoned()
             try:
                 yield task(Place(at, name, row), piece)
-            except (ValueError, TypeError) as error:
-                kind = ValueError if isinstance(error, ValueError) else TypeError
-                start = f", from its row {row} on" if row else ""
-                raise kind(f"in {name}{start}: {error}") from error
+            except Error as error:
+                error.problem = f"in {name}: {error.problem}"
+                error.row = None if error.row is None else row + error.row
+                raise
             row += len(piece)
 
     return reduce(merge, results())
@@ -100,7 +103,9 @@ class DaskFrame(Partitions):
         """From a frame, a series, or a tuple of series of one frame."""
         if isinstance(data, tuple):
             if not all(is_dask(own) and own.ndim == 1 for own in data):
-                raise TypeError("a tuple of partitioned data must hold series of one Dask frame")
+                raise InputTypeError(
+                    "a tuple of partitioned data must hold series of one Dask frame"
+                )
             names = [str(own.name) for own in data]
             if len(set(names)) < len(names):
                 names = [f"data[{j}]" for j in range(len(data))]
@@ -112,16 +117,16 @@ class DaskFrame(Partitions):
             )
         frame = data.to_frame() if data.ndim == 1 else data
         if not frame.columns.is_unique:
-            raise ValueError("column names must be unique, but one repeats; rename it")
+            raise DataError("column names must be unique, but one repeats", "rename it")
         return cls(stored={str(name): name for name in frame.columns}, frame=frame)
 
     def with_column(self, name: str, series: Any) -> "DaskFrame":
         from dask.dataframe.dask_expr._expr import are_co_aligned
 
         if not are_co_aligned(self.frame.expr, series.expr):
-            raise ValueError(
-                f"the series {series.name!r} does not share the partitions of the data; make it a "
-                "column of the same Dask frame"
+            raise DataError(
+                f"the series {series.name!r} does not share the partitions of the data",
+                "make it a column of the same Dask frame",
             )
         frame = self.frame.assign(**{name: series})
         return replace(self, stored={**self.stored, name: name}, frame=frame)
@@ -160,7 +165,7 @@ def is_partitioned(data: Any) -> bool:
 
 def check_in_memory(data: Any, what: str) -> None:
     if is_partitioned(data):
-        raise TypeError(
-            f"{what} cannot take partitioned data; load them into memory, or use bootstrap, "
-            "compare or regress"
+        raise InputTypeError(
+            f"{what} cannot take partitioned data",
+            "load them into memory, or use bootstrap, compare or regress",
         )

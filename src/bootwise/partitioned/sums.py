@@ -12,6 +12,7 @@ import pandas as pd
 
 from bootwise.arrays import Floats
 from bootwise.engine.run import Run
+from bootwise.errors import DataError, SizeError, argument
 from bootwise.partitioned.poisson import poisson_sums
 from bootwise.partitioned.source import Partitions, Place
 from bootwise.partitioned.survey import Group, Reader, Summary, Survey
@@ -62,7 +63,7 @@ def summed(table: Partitions, reader: Reader, statistic: OfSums, total: int, run
     table = table.only([*reader.names, *reader.roles.names])
     survey = table.fold(partial(Survey.of, reader), or_, run, "surveying")
     if not survey.groups:
-        raise ValueError("there are no rows to analyse: each has a missing value or no weight")
+        raise DataError("there are no rows to analyse: each has a missing value or no weight")
     plans = {
         label: _plan(survey.groups[label], survey.clusters, reader, statistic, run, at)
         for at, label in enumerate(survey.labels)
@@ -74,7 +75,7 @@ def summed(table: Partitions, reader: Reader, statistic: OfSums, total: int, run
         seen.update(survey.counts[place])
     totals = table.fold(partial(_sum_piece, reader, plans, starts, total), _add, run, "resampling")
     if {label: own.rows for label, own in totals.items()} != seen:
-        raise ValueError(CHANGED)
+        raise DataError(CHANGED)
     return Summed(plans, totals, survey.n_dropped)
 
 
@@ -99,15 +100,18 @@ def _check_size(plans: Mapping[Any, Plan], reader: Reader, total: int) -> None:
     nothing = [np.empty(0)] * (reader.shared + 1)
     width = sum(len(recipe.values(*nothing)) for recipe in next(iter(plans.values())).recipes)
     length = sum(plan.slots.count + total * plan.slots.pooled for plan in plans.values())
-    check_sums_size(width * length, "lower n_resamples, or take fewer groups or columns")
+    check_sums_size(
+        width * length, f"lower {argument('n_resamples')}, or take fewer groups or columns"
+    )
 
 
 def check_sums_size(n_values: int, remedy: str) -> None:
     """Refuse, before the pass that would make them, sums beyond ``MAX_SUMS_BYTES``."""
     if 8 * n_values > MAX_SUMS_BYTES:
-        raise ValueError(
-            f"the sums of one partition would need {8 * n_values / 2**20:,.0f} MiB, over the limit "
-            f"of {MAX_SUMS_BYTES / 2**20:.0f} MiB; {remedy}"
+        raise SizeError(
+            f"the sums of one partition would need {8 * n_values / 2**20:,.0f} MiB, over the "
+            f"limit of {MAX_SUMS_BYTES / 2**20:.0f} MiB",
+            remedy,
         )
 
 
@@ -122,7 +126,7 @@ def _sum_piece(
     totals = {}
     for group in reader.read(frame)[1]:
         if (start := starts.get(place, {}).get(group.label)) is None:
-            raise ValueError(CHANGED)
+            raise DataError(CHANGED)
         totals[group.label] = _sum_group(group, reader, plans[group.label], start, total)
     return totals
 

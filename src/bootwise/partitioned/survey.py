@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from bootwise.arrays import Floats, Ints
+from bootwise.errors import SizeError
 from bootwise.partitioned.rows import Piece, Roles, numbers
 from bootwise.partitioned.source import Place
 from bootwise.partitioned.units import Slots
@@ -159,7 +160,8 @@ class Survey:
 
 def _check_groups(count: int) -> None:
     if count > MAX_GROUPS:
-        raise ValueError(
-            f"by has over {MAX_GROUPS} levels, the limit for partitioned data; merge levels, or "
-            "take some at a time"
+        raise SizeError(
+            f"by has over {MAX_GROUPS} levels, the limit for partitioned data",
+            "merge levels, or take some at a time",
+            option="by",
         )

@@ -16,6 +16,7 @@ import pandas as pd
 from bootwise.arrays import Ints
 from bootwise.engine.counter import bits
 from bootwise.engine.jit import kernel
+from bootwise.errors import DataError
 
 SLOTS = 4096
 _POOLING = np.uint64(0x706F6F6C73)
@@ -107,7 +108,7 @@ class Slots:
             return (hashed(_POOLING, ids) & np.uint64(self.pools - 1)).view(np.int64)
         slots = pd.Index(self.known).get_indexer(ids)
         if (slots < 0).any():
-            raise ValueError(CHANGED)
+            raise DataError(CHANGED)
         return slots
 
 

@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any
 
 from bootwise.checks import check_choice
+from bootwise.errors import MethodError
 from bootwise.plots.forest import forest
 from bootwise.plots.histogram import histogram
 from bootwise.plots.influence import influence, jackknife
@@ -77,7 +78,7 @@ def plot(
     needs = {"scree": ["sample_eigenvalues"], "influence": ["influence", "leverage"]}
     needs["jackknife"] = ["jackknife_after_bootstrap"]
     if kind in needs and not any(_has(result, name) for name in needs[kind]):
-        raise ValueError(f"this result has no {kind!r} plot; use one of {kinds(result)}")
+        raise MethodError(f"this result has no {kind!r} plot", f"use one of {kinds(result)}")
     interval = {
         "confidence_level": confidence_level,
         "method": method,

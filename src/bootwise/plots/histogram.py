@@ -6,6 +6,7 @@ import numpy as np
 
 from bootwise.arrays import Floats
 from bootwise.display import rounded
+from bootwise.errors import MethodError
 from bootwise.plots.style import BLUE, ORANGE, PALE, Request, label, legend_above, new_axes
 
 if TYPE_CHECKING:
@@ -17,14 +18,16 @@ _BINS = 50
 def histogram(result: Any, request: Request) -> "Axes":
     """Replicates with few distinct values, as a median's, are drawn as spikes."""
     if result.replicates is None:
-        raise ValueError(f'{result.method!r} draws no replicates; use kind="forest"')
+        raise MethodError(f"{result.method!r} draws no replicates", 'use kind="forest"')
     at = request.components(result)[0]
     limits = result.interval(**request.interval)
     estimate, se, low, high = (v[at] for v in np.atleast_1d(result.estimate, result.se, *limits))
     draws = result.replicates.reshape(len(result.replicates), -1)[:, at]
     draws = draws[np.isfinite(draws)]
     if not draws.size:
-        raise ValueError(f"every replicate of {result.names[at]!r} failed; name another component")
+        raise MethodError(
+            f"every replicate of {result.names[at]!r} failed", "name another component"
+        )
     shown = _without_far_tails(draws)
 
     ax = new_axes(request.ax)

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 from bootwise.checks import suggestion
 from bootwise.display import shortened
+from bootwise.errors import OptionError
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -56,8 +57,10 @@ class Request:
         if self.names is None:
             return [at for at, name in enumerate(known) if name.lower() != "intercept"] or [0]
         if not len(self.names):
-            raise ValueError("names is empty; name at least one component")
+            raise OptionError("names is empty", "name at least one component", option="names")
         for name in self.names:
             if name not in known:
-                raise ValueError(f"the result has no component {name!r}{suggestion(name, known)}")
+                raise OptionError(
+                    f"the result has no component {name!r}", suggestion(name, known), option="names"
+                )
         return [known.index(name) for name in self.names]

@@ -8,6 +8,7 @@ import numpy as np
 from scipy.linalg import LinAlgError, cholesky, qr
 
 from bootwise.arrays import Bools, Floats
+from bootwise.errors import DataError
 from bootwise.regression.algebra import (
     gram_of,
     inverse_root,
@@ -63,9 +64,9 @@ class Design:
         root = None if weights is None else np.sqrt(relative)[:, None]
         kept, triangle = _triangle(_times(root, scaled), _ROUNDING * np.sqrt(n) * size / spread)
         if kept.sum() >= n:
-            raise ValueError(
-                f"regression needs more rows than coefficients, got {n} rows and {p} coefficients; "
-                "use fewer predictors or more rows"
+            raise DataError(
+                f"regression needs more rows than coefficients, got {n} rows and {p} coefficients",
+                "use fewer predictors or more rows",
             )
         inverse = invert(triangle)
         basis = times_triangle(scaled if kept.all() else scaled[:, kept], inverse)
@@ -120,9 +121,10 @@ class Design:
         size = np.abs(kept) @ np.abs(self.aliases) + np.abs(rest)
         if (broken := np.abs(kept @ self.aliases - rest) > 1e-6 * size).any():
             name = self.aliased[np.argwhere(broken)[0, -1]]
-            raise ValueError(
+            raise DataError(
                 f"{name!r} is aliased with other columns in the data but not here, so this value "
-                "cannot be estimated; leave that column out of the model"
+                "cannot be estimated",
+                "leave that column out of the model",
             )
         return kept
 
@@ -163,5 +165,5 @@ def _triangle(matrix: Floats, rounding: Floats) -> tuple[Bools, Floats]:
         if (length := np.linalg.norm(column)) > negligible[j] and len(earlier) < len(spanned):
             spanned[len(earlier)], kept[j] = column / length, True
     if not kept.any():
-        raise ValueError("every column of the design is zero; give a predictor or an intercept")
+        raise DataError("every column of the design is zero", "give a predictor or an intercept")
     return kept, qr(reduced[:, kept], mode="economic")[1]

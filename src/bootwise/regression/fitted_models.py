@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from bootwise.errors import InputTypeError, MethodError, argument
 from bootwise.losses import Huber, Loss, Quantile, Squared
 
 
@@ -37,16 +38,17 @@ def from_statsmodels(fitted: Any) -> FittedModel:
         loss = Huber(model.M.t, "mad" if fitted is model else float(fitted.scale))
     else:
         norm = f" with {type(model.M).__name__}" if kind == "RLM" else ""
-        raise TypeError(
-            f"a statsmodels model must be OLS, WLS, QuantReg, or RLM with HuberT, got "
-            f"{kind}{norm}; for another convex loss pass the data and losses.Smooth"
+        raise InputTypeError(
+            f"a statsmodels model must be OLS, WLS, QuantReg, or RLM with HuberT, got {kind}{norm}",
+            "for another convex loss pass the data and losses.Smooth",
         )
     covariance = str(getattr(fitted, "cov_type", "")).lower()
     if covariance == "cluster":
         options["cluster"] = np.asarray(fitted.cov_kwds["groups"])
     elif covariance.startswith(("hac", "nw")):
-        raise ValueError(
+        raise MethodError(
             f"the model allows for serial dependence (cov_type={fitted.cov_type!r}), which "
-            "regress does not; pass its data with cluster= set to blocks of time"
+            "regress does not",
+            f"pass its data with {argument('cluster', '')} set to blocks of time",
         )
     return FittedModel(model.exog, model.endog, list(model.exog_names), loss, options)

@@ -20,6 +20,7 @@ from formulaic.utils.code import sanitize_variable_names
 from bootwise.arrays import Floats
 from bootwise.checks import check_size, suggestion
 from bootwise.data.frames import as_floats, to_pandas
+from bootwise.errors import DataError, InputTypeError, OptionError
 
 _BUILTINS = ("abs", "float", "int", "len", "list", "max", "min", "range", "round", "str")
 _NUMBERS = ("integer", "floating", "mixed-integer-float", "decimal", "boolean")
@@ -33,9 +34,11 @@ def _plain_errors() -> Iterator[None]:
             warnings.simplefilter("error", DataMismatchWarning)
             yield
     except DataMismatchWarning as error:
-        raise ValueError(f"a factor has a level that the fit never saw: {error}") from None
+        raise DataError(f"a factor has a level that the fit never saw: {error}") from None
     except (FormulaicError, SyntaxError) as error:
-        raise ValueError(f"cannot use the formula: {str(error).splitlines()[0]}") from error
+        raise OptionError(
+            f"cannot use the formula: {str(error).splitlines()[0]}", option="formula"
+        ) from error
 
 
 def parse(formula: str, columns: Sequence[str], reserved: Collection[str] = ()) -> Any:
@@ -50,9 +53,10 @@ def parse(formula: str, columns: Sequence[str], reserved: Collection[str] = ()) 
             elif token.token.startswith("~"):
                 taken |= seen  # formulaic itself misses the y of scale(y)
             elif token.token in ("^", "**") and before is not None and before.token != ")":
-                raise ValueError(
-                    f"{before.token}{token.token} crosses terms and does not raise to a power; "
-                    f"write I({before.token}**2) for a square"
+                raise OptionError(
+                    f"{before.token}{token.token} crosses terms and does not raise to a power",
+                    f"write I({before.token}**2) for a square",
+                    option="formula",
                 )
         _check_known(seen, columns)
         available = [name for name in columns if name not in taken]
@@ -60,8 +64,9 @@ def parse(formula: str, columns: Sequence[str], reserved: Collection[str] = ()) 
             formula, context={"__formulaic_variables_available__": available}
         )
     if not hasattr(parsed, "lhs") or isinstance(parsed.rhs, tuple) or len(parsed.lhs) != 1:
-        raise ValueError(
-            f'a formula has one response, a tilde and predictors, as in "y ~ x"; got {formula!r}'
+        raise OptionError(
+            f'a formula has one response, a tilde and predictors, as in "y ~ x"; got {formula!r}',
+            option="formula",
         )
     return parsed
 
@@ -91,7 +96,9 @@ def _names(expression: str, is_name: bool, columns: Sequence[str]) -> set[str]:
     names = {ast.literal_eval(c.args[0]) for c in calls if ast.unparse(c.func) == "Q" and c.args}
     for node in nodes:
         if isinstance(node, ast.Attribute) and (dotted := ast.unparse(node)) in spellings:
-            raise ValueError(f"inside a function, write the column {dotted} in backticks")
+            raise OptionError(
+                f"inside a function, write the column {dotted} in backticks", option="formula"
+            )
         if isinstance(node, ast.Name):
             name = quoted.get(node.id, spellings.get(node.id, node.id))
             provided = name in TRANSFORMS or name in _BUILTINS
@@ -107,8 +114,8 @@ def _as_python(name: str) -> str:
 
 def _check_known(names: set[str], columns: Sequence[str]) -> None:
     for name in sorted(names.difference(columns)):
-        raise ValueError(
-            f"the formula names {name!r}, which is not in the data{suggestion(name, columns)}"
+        raise OptionError(
+            f"the formula names {name!r}, which is not in the data", suggestion(name, columns)
         )
 
 
@@ -132,8 +139,8 @@ class FormulaEncoder:
         _check_known(set(self.needed), list(frame.columns))
         for name in self.needed:
             if (missing := np.flatnonzero(frame[name].isna())).size:
-                raise ValueError(
-                    f"column {name!r} is missing in new row {missing[0]}; drop that row"
+                raise DataError(
+                    f"column {name!r} is missing in new row {missing[0]}", "drop that row"
                 )
         with _plain_errors():
             return np.asarray(
@@ -150,12 +157,12 @@ def evaluate(
         if frame[name].dtype.kind == "O":
             levels = frame[name].nunique()
             if levels == len(frame) > 2:
-                raise ValueError(f"column {name!r} has another label in every row; leave it out")
+                raise DataError(f"column {name!r} has another label in every row", "leave it out")
             check_size(f"the factor {name!r}", len(frame) * levels, "merge levels, or leave it out")
     with _plain_errors():
         matrices = parsed.get_model_matrix(frame, output="numpy", na_action="ignore", context={})
     if matrices.lhs.shape[1] != 1 or matrices.lhs.model_spec.factor_contrasts:
-        raise ValueError(f"the response {parsed.lhs} must be one column of numbers; recode it")
+        raise DataError(f"the response {parsed.lhs} must be one column of numbers", "recode it")
     spec = matrices.rhs.model_spec
     terms = {str(term): list(columns) for term, columns in spec.term_indices.items()}
     encoder = FormulaEncoder(spec, columns_read(parsed.rhs, columns), matrices.lhs.model_spec)
@@ -199,7 +206,9 @@ def _numbers_or_labels(values: pd.Series, name: str) -> Any:
     if kind in _NUMBERS:
         return as_floats(values, f"column {name!r}")
     if kind.startswith("mixed"):
-        raise TypeError(f"column {name!r} mixes numbers and text; make it one or the other")
+        raise InputTypeError(f"column {name!r} mixes numbers and text", "make it one or the other")
     if kind.startswith(("date", "time", "period")):
-        raise TypeError(f"column {name!r} holds dates or times; convert it to numbers, or use C()")
+        raise InputTypeError(
+            f"column {name!r} holds dates or times", "convert it to numbers, or use C()"
+        )
     return values.astype(object)

@@ -9,6 +9,7 @@ import numpy as np
 from bootwise.arrays import Floats
 from bootwise.data.frames import as_floats, column, is_frame, to_pandas
 from bootwise.data.rows import Rows, select_rows
+from bootwise.errors import DataError
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,7 +40,7 @@ class ArrayEncoder:
         if matrix.ndim == 1:
             matrix = matrix[:, None] if self.width == 1 else matrix[None]
         if matrix.ndim != 2 or matrix.shape[1] != self.width:
-            raise ValueError(
+            raise DataError(
                 f"the new data must have the {self.width} columns of X, got shape {matrix.shape}"
             )
         return np.column_stack([np.ones(len(matrix)), matrix]) if self.intercept else matrix
@@ -57,7 +58,7 @@ def from_arrays(
     matrix = matrix[:, None] if matrix.ndim == 1 else matrix
     response = response[:, 0] if response.shape[1:] == (1,) else response
     if matrix.ndim != 2 or response.ndim != 1:
-        raise ValueError(
+        raise DataError(
             f"X must have shape (n, p) and y shape (n,), got {matrix.shape} and {response.shape}"
         )
     rows = select_rows({"X": matrix, "y": response}, frame=frame, **options)
@@ -90,9 +91,10 @@ def from_formula(formula: str, data: Any, intercept: bool, options: Mapping[str,
         for name, computed in zip((parsed.lhs, *names), (response, *matrix.T), strict=True):
             if not np.isfinite(computed).all():
                 values.setdefault(f"the term {name}", np.zeros(len(frame)))[rows.keep] = computed
-    raise ValueError(
+    raise DataError(
         f"{list(values)[-1]} is missing in other rows once its missing rows are dropped, as a lag "
-        "is; compute it as a column of the data first"
+        "is",
+        "compute it as a column of the data first",
     )
 
 
@@ -109,7 +111,7 @@ def _check_aligned(frame: Any, y: Any) -> None:
         and len(index) == len(frame)  # type: ignore[arg-type]
         and frame.index.isin(index).all()
     ):
-        raise ValueError(
-            "X and y hold the same index in different orders; align them with y.loc[X.index], "
-            "or pass arrays to pair rows by position"
+        raise DataError(
+            "X and y hold the same index in different orders",
+            "align them with y.loc[X.index], or pass arrays to pair rows by position",
         )

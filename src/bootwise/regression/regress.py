@@ -9,6 +9,7 @@ from bootwise.arrays import Ints
 from bootwise.checks import check_choice, check_count, check_size
 from bootwise.engine.run import RNG, Run
 from bootwise.engine.threads import one_blas_thread
+from bootwise.errors import DataError, InputTypeError, MethodError, OptionError, argument
 from bootwise.losses import Loss, Squared, as_loss
 from bootwise.partitioned.source import is_partitioned
 from bootwise.regression import diagnostics
@@ -140,39 +141,46 @@ def _read(
     chosen = as_loss("squared" if loss is None else loss)
     if isinstance(X, str):
         if (y is None) == (data is None):
-            raise TypeError('a formula needs one frame, as in regress("y ~ x", data=frame)')
+            raise InputTypeError('a formula needs one frame, as in regress("y ~ x", data=frame)')
         return from_formula(X, y if data is None else data, intercept, options), chosen
     if is_partitioned(X):
-        raise TypeError('partitioned data go with a formula, as in regress("y ~ x", data=frame)')
+        raise InputTypeError(
+            'partitioned data go with a formula, as in regress("y ~ x", data=frame)'
+        )
     if data is not None:
-        raise TypeError('data= goes with a formula, as in regress("y ~ x", data=frame)')
+        raise InputTypeError('data= goes with a formula, as in regress("y ~ x", data=frame)')
     if is_statsmodels(X) and y is None:
         fitted = from_statsmodels(X)
         options |= {role: v for role, v in fitted.options.items() if options[role] is None}
         table = from_arrays(fitted.X, fitted.y, False, options, fitted.names)
         return table, fitted.loss if loss is None else chosen
     if y is None:
-        raise TypeError('regress needs X and y, or a formula such as "y ~ x" and data=frame')
+        raise InputTypeError('regress needs X and y, or a formula such as "y ~ x" and data=frame')
     return from_arrays(X, y, intercept, options), chosen
 
 
 def _check_design(method: str, table: Table, loss: Loss) -> None:
     rows = table.rows
     if not table.names:
-        raise ValueError("the model has no coefficients; give a predictor or an intercept")
+        raise OptionError("the model has no coefficients", "give a predictor or an intercept")
     if rows.cluster and method in ROWS_ONLY:
-        raise ValueError(
-            f'method="{method}" takes rows to be independent, so it cannot honour cluster=; '
-            'use method="auto", "wild", "pairs" or "weighted"'
+        raise MethodError(
+            f"{argument('method', method)} takes rows to be independent, so it cannot honour "
+            f"{argument('cluster', '')}",
+            f'use {argument("method", "auto")}, "wild", "pairs" or "weighted"',
+            option="cluster",
         )
     if rows.cluster and rows.cluster.count < 2:
-        raise ValueError(
-            "cluster must have at least 2 labels, got 1; a lone cluster shows no variation"
+        raise DataError(
+            "cluster must have at least 2 labels, got 1",
+            "a lone cluster shows no variation",
+            option="cluster",
         )
     if rows.strata and method != "pairs":
-        raise ValueError(
-            f'method="{method}" cannot honour strata=; use method="pairs", or put the strata in '
-            "the model as a factor"
+        raise MethodError(
+            f"{argument('method', method)} cannot honour {argument('strata', '')}",
+            f"use {argument('method', 'pairs')}, or put the strata in the model as a factor",
+            option="strata",
         )
     count = rows.count if rows.freq_weights is None else rows.freq_weights.sum()
     copies = _COPIES * (1 if isinstance(loss, Squared) else 2)

@@ -11,6 +11,7 @@ from bootwise.arrays import Floats
 from bootwise.checks import check_size, suggestion
 from bootwise.data.frames import as_floats
 from bootwise.engine.threads import one_blas_thread
+from bootwise.errors import DataError, MethodError, OptionError, argument
 from bootwise.regression.algebra import unit_rows
 from bootwise.regression.auto.assemble import sandwich
 from bootwise.regression.auto.sandwich import Sandwich
@@ -80,11 +81,13 @@ class LinearResult(Result):
         matrix = np.atleast_2d(self._read(restrictions))
         nulls = as_floats(null, "null")
         if nulls.shape not in ((), (len(matrix),)) or not np.isfinite(nulls).all():
-            raise ValueError(f"null must be one finite number or {len(matrix)}, got {null!r}")
+            raise OptionError(
+                f"null must be one finite number or {len(matrix)}, got {null!r}", option="null"
+            )
         directions = unit_rows(matrix @ self._model.design.transform)[0]
         if np.linalg.matrix_rank(directions, rtol=1e-13) < len(matrix):
-            raise ValueError(
-                "the restrictions must be linearly independent; drop those that repeat"
+            raise OptionError(
+                "the restrictions must be linearly independent", "drop those that repeat"
             )
         with one_blas_thread():
             return self._uncertainty.test(matrix, matrix @ self._model.coefficients - nulls)
@@ -97,7 +100,10 @@ class LinearResult(Result):
             names = [label] if matrix.ndim == 1 else [f"{label} {j}" for j in range(count)]
         names = [names] if isinstance(names, str) else names
         if len(names) != count:
-            raise ValueError(f"names must hold one name for each of {count} rows, got {len(names)}")
+            raise OptionError(
+                f"names must hold one name for each of {count} rows, got {len(names)}",
+                option="names",
+            )
         shared = ("method", "notes", "seed", "n_rows", "n_dropped")
         fields = {name: getattr(self, name) for name in shared}
         return LinearResult.of(self._model, self._uncertainty, matrix, names=tuple(names), **fields)
@@ -116,24 +122,24 @@ class LinearResult(Result):
             return np.vstack([self._read(row) for row in weights])
         matrix = as_floats(weights, "a contrast")
         if matrix.ndim not in (1, 2) or not matrix.size or not np.isfinite(matrix).all():
-            raise ValueError(f"a contrast must be a finite vector or matrix, got {weights!r}")
+            raise OptionError(f"a contrast must be a finite vector or matrix, got {weights!r}")
         return self._on_coefficients(matrix)
 
     def _named(self, name: str) -> Floats:
         if name not in self.names:
-            raise ValueError(f"no estimate is named {name!r}{suggestion(name, self.names)}")
+            raise OptionError(f"no estimate is named {name!r}", suggestion(name, self.names))
         return self._matrix[self.names.index(name)]
 
     def _on_coefficients(self, matrix: Floats) -> Floats:
         if matrix.shape[-1] != len(self.names):
-            raise ValueError(
+            raise OptionError(
                 f"a contrast needs one weight for each of the {len(self.names)} estimates "
                 f"({self.names[0]} first), got {matrix.shape[-1]}"
             )
         return matrix @ self._matrix
 
     def _how_to_draw(self) -> str:
-        return 'fit with method="weighted" or method="pairs"'
+        return f"fit with {argument('method', 'weighted')} or {argument('method', 'pairs')}"
 
     def _curve(self, method: str) -> Curve:
         if method != "bca" or self.partitioned:
@@ -184,9 +190,11 @@ class RegressionResult(LinearResult):
         """
         matrix = self._encode(new)
         if not len(matrix):
-            raise ValueError("there are no rows to predict")
+            raise DataError("there are no rows to predict")
         if (bad := np.flatnonzero(~np.isfinite(matrix).all(axis=1))).size:
-            raise ValueError(f"new row {bad[0]} has a missing or infinite predictor; drop that row")
+            raise DataError(
+                f"new row {bad[0]} has a missing or infinite predictor", "drop that row"
+            )
         return self._combinations(self._model.design.estimable(matrix), None, "row")
 
     def _named(self, name: str) -> Floats:
@@ -196,7 +204,7 @@ class RegressionResult(LinearResult):
             if matrix.any():
                 return matrix[matrix.any(axis=1)]
         if name in self.aliased:
-            raise ValueError(f"{name!r} is aliased with other columns, and has no estimate")
+            raise MethodError(f"{name!r} is aliased with other columns, and has no estimate")
         return super()._named(name)
 
     def _on_coefficients(self, matrix: Floats) -> Floats:

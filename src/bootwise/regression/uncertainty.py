@@ -12,6 +12,7 @@ from scipy.special import chdtrc, fdtrc
 
 from bootwise.arrays import Floats, Ints
 from bootwise.checks import check_size
+from bootwise.errors import MethodError, argument
 from bootwise.regression.algebra import squared_lengths
 from bootwise.results import moments
 from bootwise.results.curves import Curve, Student
@@ -126,9 +127,9 @@ class Replicated(Uncertainty):
         changes = _combine(self.changes, matrix)
         changes = changes[~np.isnan(changes).any(axis=1)]
         if len(changes) <= 2 * len(gap):
-            raise ValueError(
-                f"{len(changes)} complete replicates are too few to test {len(gap)} restrictions; "
-                'use more, or method="auto"'
+            raise MethodError(
+                f"{len(changes)} complete replicates are too few to test {len(gap)} restrictions",
+                f"use more, or {argument('method', 'auto')}",
             )
         return _wald((changes - changes.mean(axis=0)) / np.sqrt(len(changes) - 1), gap, np.inf)
 
@@ -146,9 +147,9 @@ def _combine(rows: Floats, matrix: Floats) -> Floats:
 def _wald(root: Floats, gap: Floats, df: float) -> JointTest:
     scale = np.linalg.norm(root, axis=0)
     if not (scale > 0).all() or np.linalg.matrix_rank(root / scale, rtol=1e-10) < len(gap):
-        raise ValueError(
-            f"the covariance of these {len(gap)} restrictions is singular or unknown; "
-            'test fewer, or use method="auto"'
+        raise MethodError(
+            f"the covariance of these {len(gap)} restrictions is singular or unknown",
+            f"test fewer, or use {argument('method', 'auto')}",
         )
     whitened = np.linalg.solve(np.linalg.qr(root / scale).R.T, gap / scale)
     return JointTest(float(whitened @ whitened) / len(gap), len(gap), df)

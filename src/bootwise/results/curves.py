@@ -12,6 +12,7 @@ import numpy as np
 from scipy.special import ndtr, stdtr, stdtrit
 
 from bootwise.arrays import Floats
+from bootwise.errors import MethodError, argument
 
 _LARGEST_SCORE = 37.0  # beyond it the normal tail underflows
 
@@ -125,9 +126,11 @@ class Percentile(Curve):
     def check(self, z: Floats) -> None:
         if self._unresolved(z).any():
             tail = ndtr(-np.abs(z).max())
-            raise ValueError(
+            raise MethodError(
                 f"{self.count[self.count > 0].min()} replicates are too few for a limit with "
-                f"{tail:.3g} in its tail; use n_resamples={int(10 / tail)} or more"
+                f"{tail:.3g} in its tail",
+                f"use {argument('n_resamples', int(10 / tail))} or more",
+                option="n_resamples",
             )
 
 

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from bootwise.arrays import Floats
+from bootwise.errors import MethodError
 
 # Failures are rarely a random part of the replicates, so more than this would bias the limits.
 _TOLERATED = 0.1
@@ -44,5 +45,5 @@ def count_failures(replicates: Floats, remedy: str) -> tuple[Any, tuple[str, ...
     worst = int(counts.max())
     message = f"{worst} of {len(replicates)} replicates failed"
     if worst > _TOLERATED * len(replicates):
-        raise ValueError(f"{message}, enough to bias the answer: {remedy}")
+        raise MethodError(f"{message}, enough to bias the answer: {remedy}")
     return (worst if counts.min() == worst else counts), (f"{message} and were left out.",)

@@ -13,6 +13,7 @@ from scipy.special import ndtri
 
 from bootwise.arrays import Floats
 from bootwise.checks import check_choice, check_fraction
+from bootwise.errors import MethodError, OptionError, argument
 from bootwise.results import moments
 from bootwise.results.composite import Deferred
 from bootwise.results.curves import Curve, HighestDensity, Percentile, Student, basic
@@ -104,7 +105,10 @@ class Result:
         method = self._interval_method(method)
         curve = self._curve(method)
         if method == "hdi" and not two_sided:
-            raise ValueError('a highest-density interval has two sides; use method="percentile"')
+            raise MethodError(
+                "a highest-density interval has two sides",
+                f"use {argument('interval', 'percentile')}",
+            )
         if simultaneous:
             score = simultaneous_score(self.cov, level, two_sided)
         else:
@@ -130,7 +134,9 @@ class Result:
         check_choice("alternative", alternative, ALTERNATIVES)
         nulls = np.asarray(null, dtype=float)
         if nulls.shape not in ((), (len(self.names),)) or not np.isfinite(nulls).all():
-            raise ValueError(f"null must be one finite number or {len(self.names)}, got {null!r}")
+            raise OptionError(
+                f"null must be one finite number or {len(self.names)}, got {null!r}", option="null"
+            )
         nulls = np.broadcast_to(nulls, len(self.names))
         curve = self._curve(self._interval_method(method))
         if alternative != "two-sided":
@@ -238,9 +244,9 @@ class Result:
     def _draws(self, purpose: str) -> Floats:
         """The replicates as a (B, k) array."""
         if self.replicates is None:
-            raise ValueError(
-                f"a {purpose} interval needs replicates, and {self.method!r} draws none; "
-                f"{self._how_to_draw()}"
+            raise MethodError(
+                f"a {purpose} interval needs replicates, and {self.method!r} draws none",
+                self._how_to_draw(),
             )
         return self.replicates.reshape(len(self.replicates), -1)
 
@@ -262,9 +268,9 @@ class Result:
             return HighestDensity.of(draws)
         if method == "basic":
             return basic(estimate, draws)
-        raise ValueError(
-            f"a {method} interval is not defined after {self.method!r}; "
-            f'use method="{self.default_interval}"'
+        raise MethodError(
+            f"a {method} interval is not defined after {self.method!r}",
+            f"use {argument('interval', self.default_interval)}",
         )
 
 

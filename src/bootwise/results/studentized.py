@@ -6,6 +6,7 @@ import numpy as np
 from scipy.special import expit
 
 from bootwise.arrays import Floats
+from bootwise.errors import MethodError, argument
 from bootwise.results.bca import ties
 from bootwise.results.curves import Curve, Percentile, t_quantile
 
@@ -43,9 +44,9 @@ class Studentized(Curve):
     def check(self, z: Floats) -> None:
         self.pivots.check(z)
         if (np.abs(self.pivots.limit(z)) > 1e6).any():
-            raise ValueError(
-                "too many replicates have a standard error of zero for a studentized interval; "
-                'use method="auto"'
+            raise MethodError(
+                "too many replicates have a standard error of zero for a studentized interval",
+                f"use {argument('interval', 'auto')}",
             )
 
 

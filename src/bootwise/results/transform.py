@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from bootwise.arrays import Bools, Floats, Ints
+from bootwise.errors import InputTypeError, OptionError
 from bootwise.results.composite import Rising
 from bootwise.results.curves import Curve
 from bootwise.results.values import as_vector, is_scalar, name_of, names_of
@@ -35,17 +36,19 @@ class Function:
     ) -> "Function":
         """Evaluate ``f`` at an estimate whose components are named ``inputs``."""
         if not callable(f):
-            raise TypeError(f"transform needs a function, such as numpy.exp, got {f!r}")
+            raise InputTypeError(f"transform needs a function, such as numpy.exp, got {f!r}")
         point, scalar = np.atleast_1d(estimate), np.ndim(estimate) == 0
         with np.errstate(all="ignore"):
             returned = f(point[0] if scalar else point.copy())
         value, stem = as_vector(returned), name_of(f, "f")
         if not np.isfinite(value).all() and np.isfinite(point).all():
-            raise ValueError(f"the function must be finite at the estimate, but gives {returned}")
+            raise OptionError(f"the function must be finite at the estimate, but gives {returned}")
         if names is not None:
             names = (names,) if isinstance(names, str) else tuple(map(str, names))
             if len(names) != len(value):
-                raise ValueError(f"names must have {len(value)} entries, got {len(names)}")
+                raise OptionError(
+                    f"names must have {len(value)} entries, got {len(names)}", option="names"
+                )
         elif len(value) == len(point) and (isinstance(f, np.ufunc) or is_scalar(returned)):
             names = tuple(f"{stem}({name})" for name in inputs)
         else:

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from bootwise.arrays import Floats
+from bootwise.errors import InputTypeError
 
 
 def as_vector(value: Any) -> Floats:
@@ -13,11 +14,11 @@ def as_vector(value: Any) -> Floats:
     if isinstance(value, Mapping):
         value = list(value.values())
     if value is None or isinstance(value, str) or np.iscomplexobj(value):
-        raise TypeError(f"the function must return real numbers, got {value!r}")
+        raise InputTypeError(f"the function must return real numbers, got {value!r}")
     try:
         return np.array(value, dtype=float).ravel()
     except (TypeError, ValueError):
-        raise TypeError(
+        raise InputTypeError(
             f"the function must return a number, or a sequence or dict of numbers, got {value!r}"
         ) from None
 

@@ -11,6 +11,7 @@ from bootwise.checks import check_count
 from bootwise.engine.blocks import Block
 from bootwise.engine.counter import below, bits, uniform
 from bootwise.engine.jit import kernel
+from bootwise.errors import OptionError
 from bootwise.schemes.base import Scheme
 from bootwise.schemes.design import Design
 
@@ -54,7 +55,9 @@ class Blocks(Scheme):
         if not self.random:
             check_count("length", self.length)
         elif not isinstance(self.length, Real) or not 1 <= self.length < np.inf:
-            raise ValueError(f"length must be a number of at least 1, got {self.length!r}")
+            raise OptionError(
+                f"length must be a number of at least 1, got {self.length!r}", option="length"
+            )
 
     def picks(self, design: Design, block: Block) -> Ints:
         assert self.length is not None

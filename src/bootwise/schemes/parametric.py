@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from bootwise.errors import InputTypeError, OptionError
 from bootwise.schemes.base import Scheme
 
 
@@ -22,7 +23,7 @@ class Parametric(Scheme):
 
     def __post_init__(self) -> None:
         if not (callable(self.model) or hasattr(self.model, "rvs")):
-            raise TypeError(
+            raise InputTypeError(
                 f"model must be a function of (data, rng) or a SciPy law, got {self.model!r}"
             )
 
@@ -32,9 +33,11 @@ class Parametric(Scheme):
         if not hasattr(law, "rvs"):
             return law
         if isinstance(data, tuple):
-            raise ValueError("a distribution simulates one array; for a tuple, pass a function")
+            raise OptionError("a distribution simulates one array", "for a tuple, pass a function")
         if callable(law):
             if not hasattr(law, "fit"):
-                raise TypeError("this family has no fit method; freeze it at your own estimates")
+                raise InputTypeError(
+                    "this family has no fit method", "freeze it at your own estimates"
+                )
             law = law(*law.fit(np.asarray(data, dtype=float).squeeze()))
         return lambda data, rng: law.rvs(size=len(data), random_state=rng)

@@ -9,6 +9,7 @@ import numpy as np
 from bootwise.arrays import Floats, Ints
 from bootwise.checks import check_count
 from bootwise.engine.blocks import Block, block_size
+from bootwise.errors import OptionError
 from bootwise.schemes import draws
 from bootwise.schemes.base import Scheme
 from bootwise.schemes.design import Design
@@ -33,8 +34,9 @@ class Smaller(Scheme):
             object.__setattr__(self, "m", check_count("m", self.m))
         rate = self.rate
         if rate not in (None, "estimate") and not (isinstance(rate, Real) and 0 < rate < np.inf):
-            raise ValueError(
-                f'rate must be a positive exponent (0.5 for a mean) or "estimate", got {rate!r}'
+            raise OptionError(
+                f'rate must be a positive exponent (0.5 for a mean) or "estimate", got {rate!r}',
+                option="rate",
             )
 
     def sizes(self, design: Design) -> Ints:

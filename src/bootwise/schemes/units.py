@@ -4,6 +4,7 @@ import numpy as np
 
 from bootwise.arrays import Floats, Ints
 from bootwise.data.rows import Groups, compact
+from bootwise.errors import DataError
 from bootwise.schemes.design import Design
 
 
@@ -25,7 +26,7 @@ def design_of(
     copies = counts if cluster is None else None
     kind = "row" if cluster is None else "cluster"
     if (len(labels) if copies is None else copies.sum()) < 2:
-        raise ValueError(f"there is only one {kind}{where}; its error needs at least two")
+        raise DataError(f"there is only one {kind}{where}", "its error needs at least two")
     cells = None if strata is None else _strata(strata, cluster, copies, kind + where)
     if classes is not None and (own := of_units(classes, cluster)) is not None:
         finer = own if cells is None else cells * (own.max() + 1) + own
@@ -55,14 +56,15 @@ def of_units(codes: Ints, cluster: Groups | None) -> Ints | None:
 def _strata(strata: Groups, cluster: Groups | None, copies: Floats | None, kind: str) -> Ints:
     codes = of_units(strata.codes, cluster)
     if codes is None:
-        raise ValueError(
-            "each cluster must lie in one stratum, but some span several; if clusters are "
-            "numbered afresh in each stratum, give them distinct labels"
+        raise DataError(
+            "each cluster must lie in one stratum, but some span several",
+            "if clusters are numbered afresh in each stratum, give them distinct labels",
         )
     if (single := np.flatnonzero(np.bincount(codes, copies) < 2)).size:
-        raise ValueError(
+        raise DataError(
             f"each stratum needs two units to show any variance, but {single.size} of "
             f"{strata.count} strata (such as {str(strata.levels[single[0]])!r}) hold only one "
-            f"{kind}; merge them with similar strata"
+            f"{kind}",
+            "merge them with similar strata",
         )
     return codes

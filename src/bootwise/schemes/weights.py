@@ -7,6 +7,7 @@ import numpy as np
 
 from bootwise.arrays import Floats, Ints
 from bootwise.engine.blocks import Block
+from bootwise.errors import OptionError
 from bootwise.schemes import draws
 from bootwise.schemes.base import Scheme
 from bootwise.schemes.design import Design
@@ -76,7 +77,9 @@ class Bayesian(Scheme):
 
     def __post_init__(self) -> None:
         if not isinstance(self.prior, Real) or not 0 <= self.prior < np.inf:
-            raise ValueError(f"prior must be a number of at least 0, got {self.prior!r}")
+            raise OptionError(
+                f"prior must be a number of at least 0, got {self.prior!r}", option="prior"
+            )
 
     def weights(self, design: Design, block: Block) -> Floats:
         rng, shape = block.generator(), (block.size, design.n_units)

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from bootwise.errors import argument
 from bootwise.spectrum.debias import Analysis, Component
 from bootwise.spectrum.options import Options
 
@@ -47,7 +48,7 @@ def _rests_on_few_rows(component: Component) -> bool:
 
 def _warning(analysis: Analysis, top: Component, method: str, ratio: float) -> str:
     """In which direction, and roughly how far, a named method is off."""
-    instead = 'method="auto" allows for that.'
+    instead = f"{argument('method', 'auto')} allows for that."
     if method == "spectral":
         return (
             "The spectral bootstrap takes the estimated spectrum for true, so its intervals are "

@@ -12,6 +12,7 @@ from bootwise.data.frames import as_floats, is_frame, to_pandas
 from bootwise.data.rows import select_rows
 from bootwise.engine.run import RNG, Run
 from bootwise.engine.threads import one_blas_thread
+from bootwise.errors import DataError, InputTypeError, OptionError, argument
 from bootwise.partitioned.source import check_in_memory
 from bootwise.results.result import Result
 from bootwise.results.values import is_scalar, name_of, names_of
@@ -69,13 +70,17 @@ def pca(
     check_in_memory(data, "pca")
     check_choice("method", method, METHODS)
     if not isinstance(correlation, bool | np.bool_):
-        raise TypeError(f"correlation must be True or False, got {correlation!r}")
+        raise InputTypeError(f"correlation must be True or False, got {correlation!r}")
     if statistic is not None and not callable(statistic):
-        raise TypeError(f"statistic must be a function of the eigenvalues, got {statistic!r}")
+        raise InputTypeError(f"statistic must be a function of the eigenvalues, got {statistic!r}")
     if subsample_size is not None:
         subsample_size = check_count("subsample_size", subsample_size)
         if method != "subsample":
-            raise ValueError(f'subsample_size needs method="subsample", got method="{method}"')
+            raise OptionError(
+                f"subsample_size needs {argument('method', 'subsample')}, got "
+                f"{argument('method', method)}",
+                option="subsample_size",
+            )
     if n_components is not None:
         n_components = check_count("n_components", n_components)
     n_resamples = check_count("n_resamples", n_resamples, minimum=2)
@@ -165,7 +170,7 @@ def _matrix(data: Any, freq_weights: Any, nan_policy: str) -> tuple[Floats, tupl
         _check_shape(*shape)
     matrix = as_floats(data, "data")
     if matrix.ndim != 2 or matrix.shape[1] < 2:
-        raise ValueError(
+        raise DataError(
             f"data must have a row per observation and at least 2 columns, got shape {matrix.shape}"
         )
     rows = select_rows(
@@ -176,7 +181,7 @@ def _matrix(data: Any, freq_weights: Any, nan_policy: str) -> tuple[Floats, tupl
         _check_shape(rows.freq_weights.sum(), p)
         matrix = np.repeat(matrix, rows.freq_weights.astype(np.int64), axis=0)
     if len(matrix) < _FEWEST_ROWS:
-        raise ValueError(f"error bars need at least {_FEWEST_ROWS} rows, got {len(matrix)}")
+        raise DataError(f"error bars need at least {_FEWEST_ROWS} rows, got {len(matrix)}")
     names = [f"x{j + 1}" for j in range(p)] if frame is None else map(str, data.columns)
     return matrix, tuple(names), rows.n_dropped
 
@@ -189,15 +194,17 @@ def _check_shape(n: float, p: int) -> None:
 def _check_variation(matrix: Floats, columns: tuple[str, ...], correlation: bool) -> None:
     spans = np.ptp(matrix, axis=0)
     if not spans.any():
-        raise ValueError("every column is constant, so there are no components")
+        raise DataError("every column is constant, so there are no components")
     if correlation and not spans.all():
         constant = columns[int(spans.argmin())]
-        raise ValueError(
-            f"column {constant!r} is constant, so it has no correlations; leave it out"
+        raise DataError(
+            f"column {constant!r} is constant, so it has no correlations",
+            "leave it out",
+            column=constant,
         )
     if not correlation and not 1e-70 < spans.max() < 1e70:
-        raise ValueError(
-            f"the data must vary by between 1e-70 and 1e70, got {spans.max():.3g}; rescale them"
+        raise DataError(
+            f"the data must vary by between 1e-70 and 1e70, got {spans.max():.3g}", "rescale them"
         )
 
 
@@ -206,8 +213,9 @@ def _count(n_components: int | None, analysis: Analysis) -> int:
     if n_components is None:
         return min(max(5, analysis.n_separated + 1), rank)
     if n_components > rank:
-        raise ValueError(
+        raise OptionError(
             f"n_components must be at most {rank}, the rank of these {n} centred rows of {p} "
-            f"columns, got {n_components}"
+            f"columns, got {n_components}",
+            option="n_components",
         )
     return n_components

@@ -10,6 +10,7 @@ from bootwise.arrays import Floats
 from bootwise.checks import check_size
 from bootwise.engine.blocks import Block, block_size
 from bootwise.engine.run import Run
+from bootwise.errors import OptionError, argument
 from bootwise.results.values import as_vector
 from bootwise.schemes.design import Design
 from bootwise.schemes.subsets import Subsample
@@ -61,8 +62,8 @@ def resample(analysis: Analysis, unit: float, options: Options, run: Run) -> Dra
     features = Features(options, p, unit)
     observed = features(plain.values[None])[0]
     if np.isnan(observed).any():
-        raise ValueError("statistic must be finite on the sample eigenvalues, but is not")
-    check_size("the replicates", total * len(observed), "use a smaller n_resamples")
+        raise OptionError("statistic must be finite on the sample eigenvalues, but is not")
+    check_size("the replicates", total * len(observed), f"use a smaller {argument('n_resamples')}")
     if options.method in ("auto", "spectral"):
         return _spectral(analysis, features, observed, run)
     count = options.n_components if options.statistic is None else plain.rank
@@ -95,9 +96,10 @@ def reweighting(
 def _subsample_size(options: Options, n: int) -> int:
     size = options.subsample_size or min(max(round(n ** (2 / 3)), options.n_components + 1), n - 1)
     if not options.n_components < size < n:
-        raise ValueError(
+        raise OptionError(
             f"subsample_size must be over n_components ({options.n_components}) and under the "
-            f"number of rows ({n}), got {size}"
+            f"number of rows ({n}), got {size}",
+            option="subsample_size",
         )
     return size
 
@@ -121,7 +123,7 @@ def _spectral(analysis: Analysis, features: Features, observed: Floats, run: Run
     simulated = run.stack(task, total, size, stream="simulating")
     truth = features(population.eigenvalues[None])[0]
     if np.isnan(truth).any():
-        raise ValueError("statistic must be finite on the estimated population eigenvalues")
+        raise OptionError("statistic must be finite on the estimated population eigenvalues")
     replicates = observed - (simulated - truth)
     replicates[:, :k] = observed[:k] * (truth[:k] / simulated[:, :k])
     if analysis.plain.rank > 1:

@@ -10,6 +10,7 @@ from bootwise.arrays import Floats
 from bootwise.checks import check_count, check_size
 from bootwise.engine.run import Run
 from bootwise.engine.threads import one_blas_thread
+from bootwise.errors import OptionError, argument
 from bootwise.results import moments
 from bootwise.results.curves import basic
 from bootwise.results.result import Result
@@ -84,7 +85,7 @@ class PCAResult(Result):
         """
         k, options = check_count("component", component, minimum=0), self.options
         if k >= len(self.names):
-            raise ValueError(
+            raise OptionError(
                 f"component counts from 0 and must be under {len(self.names)}, got {k}"
             )
         rows = standardize(self.data, options.correlation)[0]
@@ -131,7 +132,7 @@ class PCAResult(Result):
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class _Analytic(Result):
     def _how_to_draw(self) -> str:
-        return 'use pca with method="spectral" or method="bootstrap"'
+        return f"use pca with {argument('method', 'spectral')} or {argument('method', 'bootstrap')}"
 
 
 def tabulated_result(
@@ -163,7 +164,8 @@ def drawn_result(
     """From (B, m) replicates. A scalar ``estimate`` gives a scalar result."""
     n_failed, notes = moments.count_failures(
         replicates,
-        'a column was constant in them, or the statistic was not finite; use method="auto"',
+        "a column was constant in them, or the statistic was not finite; use "
+        f"{argument('method', 'auto')}",
     )
     bias, se = moments.bias_and_se(np.atleast_1d(estimate), replicates)
     if method == "spectral":  # its estimate is the median of replicates that are free of bias

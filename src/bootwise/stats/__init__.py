@@ -6,6 +6,7 @@ from functools import partial
 from typing import Any
 
 from bootwise.checks import check_choice
+from bootwise.errors import OptionError
 from bootwise.stats.base import Builtin
 from bootwise.stats.functions import weighted
 from bootwise.stats.learners import estimator
@@ -68,13 +69,14 @@ def lookup(text: str) -> Builtin:
     try:
         arguments, options = _parse_arguments(rest) if bracket else ([], {})
     except (SyntaxError, ValueError):
-        raise ValueError(
-            f"cannot read the statistic {text!r}; write it like quantile(0.9)"
+        raise OptionError(
+            f"cannot read the statistic {text!r}", "write it like quantile(0.9)", option="statistic"
         ) from None
     try:
         return make(*arguments, **options)
     except TypeError:
-        raise ValueError(
-            f"the statistic {text!r} has the wrong arguments; those that take any are written "
-            "like quantile(0.9), trimmed_mean(0.1) and var(ddof=1)"
+        raise OptionError(
+            f"the statistic {text!r} has the wrong arguments",
+            "those that take any are written like quantile(0.9), trimmed_mean(0.1) and var(ddof=1)",
+            option="statistic",
         ) from None

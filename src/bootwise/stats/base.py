@@ -10,6 +10,7 @@ import numpy as np
 from bootwise.arrays import Floats
 from bootwise.data.frames import as_floats
 from bootwise.engine.blocks import Block, block_size
+from bootwise.errors import DataError, InputTypeError
 from bootwise.results.curves import Curve
 from bootwise.schemes import Scheme
 from bootwise.schemes.design import Design
@@ -119,11 +120,11 @@ class Builtin:
 
     def __call__(self, *columns: Any) -> float:
         if len(columns) != self.arity:
-            raise TypeError(f"{self.name} takes {self.arity} arrays, got {len(columns)}")
+            raise InputTypeError(f"{self.name} takes {self.arity} arrays, got {len(columns)}")
         arrays = [as_floats(values, "data").ravel() for values in columns]
         n = len(arrays[0])
         if any(len(array) != n for array in arrays):
-            raise ValueError(f"{self.name} needs arrays of one length")
+            raise DataError(f"{self.name} needs arrays of one length")
         if not n or any(np.isnan(array).any() for array in arrays):
             return np.nan
         design = Design(np.array([0, n]), np.arange(n))

@@ -10,6 +10,7 @@ from bootwise.arrays import Floats, Ints
 from bootwise.data.frames import is_frame
 from bootwise.data.rows import members
 from bootwise.engine.blocks import Block
+from bootwise.errors import OptionError
 from bootwise.results.exact import Binomial
 from bootwise.results.values import as_vector, is_scalar, keys_of, name_of, names_of
 from bootwise.schemes import Scheme
@@ -35,7 +36,7 @@ class _Called(Functional):
         self.names = names_of(returned, name_of(function, "statistic"))
         self.scalar = is_scalar(returned)
         if not self.estimate.size:
-            raise ValueError("the statistic must return at least one number, but returned none")
+            raise OptionError("the statistic must return at least one number, but returned none")
 
     def _copies(self) -> list[Any]:
         return [containers.take(a, np.arange(len(s.rows))) for s in self.samples for a in s.arrays]
@@ -59,7 +60,7 @@ class _Called(Functional):
             found = dict(zip(keys, values, strict=True))
             return np.array([found.get(key, np.nan) for key in self.keys])
         if len(values) != len(self.estimate):
-            raise ValueError(f"got {len(values)} values, but {len(self.estimate)} from the data")
+            raise OptionError(f"got {len(values)} values, but {len(self.estimate)} from the data")
         return values
 
 
@@ -111,8 +112,10 @@ class OfData(_Called):
         flat = self.in_numpy and all(array.ndim == 1 for array in arrays)
         axis = parameters(function).get("axis")
         if vectorized and not self.in_numpy:
-            raise ValueError(
-                "vectorized=True needs NumPy arrays; convert the data, or leave it out"
+            raise OptionError(
+                "vectorized=True needs NumPy arrays",
+                "convert the data, or leave it out",
+                option="vectorized",
             )
         self.function, self.batched = function, None
         if vectorized or (vectorized is None and flat and axis is not None):

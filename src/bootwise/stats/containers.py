@@ -8,6 +8,7 @@ import numpy as np
 
 from bootwise.arrays import Ints
 from bootwise.data.frames import as_floats, is_frame, to_pandas
+from bootwise.errors import DataError, InputTypeError
 
 
 def as_container(data: Any, what: str) -> Any:
@@ -17,7 +18,7 @@ def as_container(data: Any, what: str) -> Any:
     if is_frame(data) or hasattr(data, "iloc"):
         return data
     if hasattr(data, "collect"):
-        raise TypeError(f"{what} is a lazy frame; collect it first")
+        raise InputTypeError(f"{what} is a lazy frame", "collect it first")
     if hasattr(data, "tocsr"):
         return data.tocsr()
     if hasattr(data, "gather"):  # a polars series
@@ -25,16 +26,16 @@ def as_container(data: Any, what: str) -> Any:
     if isinstance(data, np.ma.MaskedArray):
         return as_floats(data, what)
     if isinstance(data, str) or not (isinstance(data, Iterable) or hasattr(data, "__array__")):
-        raise TypeError(f"{what} must be an array, a frame or a tuple of arrays, got {data!r}")
+        raise InputTypeError(f"{what} must be an array, a frame or a tuple of arrays, got {data!r}")
     try:
         array = np.asarray(data if hasattr(data, "__array__") else list(data))
     except ValueError:
-        raise ValueError(
-            f"{what} must be rectangular, but its rows differ in length; "
-            "pass several samples as a tuple"
+        raise DataError(
+            f"{what} must be rectangular, but its rows differ in length",
+            "pass several samples as a tuple",
         ) from None
     if array.ndim == 0:
-        raise TypeError(f"{what} must have rows, got the single value {data!r}")
+        raise InputTypeError(f"{what} must have rows, got the single value {data!r}")
     if array.dtype == object and all(x is None or isinstance(x, Real) for x in array.flat):
         return as_floats(array, what)
     return array

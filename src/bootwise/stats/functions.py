@@ -6,6 +6,8 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
+from bootwise.errors import InputTypeError
+
 
 @dataclass(frozen=True)
 class Weighted:
@@ -27,7 +29,7 @@ def weighted(function: Callable[..., Any], *, vectorized: bool = False) -> Weigh
     3.0
     """
     if not callable(function):
-        raise TypeError(f"weighted needs a function of (data, w), got {function!r}")
+        raise InputTypeError(f"weighted needs a function of (data, w), got {function!r}")
     return Weighted(function, vectorized)
 
 

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from bootwise.errors import InputTypeError, MethodError
 from bootwise.results.values import name_of
 from bootwise.stats.functions import Weighted, parameters
 
@@ -20,7 +21,7 @@ class Refit:
         from sklearn.base import clone
 
         if sample_weight is not None and "sample_weight" not in parameters(self.model.fit):
-            raise ValueError(f"{type(self.model).__name__}.fit takes no sample_weight")
+            raise MethodError(f"{type(self.model).__name__}.fit takes no sample_weight")
         options = {} if sample_weight is None else {"sample_weight": sample_weight}
         return self.extract(clone(self.model).fit(*data, **options))
 
@@ -32,7 +33,7 @@ def estimator(model: Any, extract: Callable[[Any], Any] | None = None) -> Refit:
     feature. A model passed straight in as the statistic means the same.
     """
     if not is_estimator(model):
-        raise TypeError(f"model must be a scikit-learn estimator, got {model!r}")
+        raise InputTypeError(f"model must be a scikit-learn estimator, got {model!r}")
     return Refit(model, extract)
 
 
@@ -59,9 +60,9 @@ def _coefficients(model: Any) -> dict[str, float]:
         last = model[-1]
         features = model[:-1].get_feature_names_out() if len(model) > 1 else features
     if not (hasattr(last, "coef_") or hasattr(last, "feature_importances_")):
-        raise TypeError(
-            f"{type(last).__name__} has neither coef_ nor feature_importances_; say what to "
-            "measure with bootwise.stats.estimator(model, extract=...)"
+        raise InputTypeError(
+            f"{type(last).__name__} has neither coef_ nor feature_importances_",
+            "say what to measure with bootwise.stats.estimator(model, extract=...)",
         )
     table = np.atleast_2d(last.coef_ if hasattr(last, "coef_") else last.feature_importances_)
     names = [f"x{j}" for j in range(table.shape[1])] if features is None else list(features)

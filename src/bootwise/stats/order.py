@@ -11,6 +11,7 @@ from bootwise.arrays import Floats
 from bootwise.checks import check_fraction
 from bootwise.engine.blocks import Block
 from bootwise.engine.jit import kernel
+from bootwise.errors import OptionError
 from bootwise.results.exact import OrderStatistics
 from bootwise.schemes import Multinomial, Scheme
 from bootwise.schemes.design import Design
@@ -236,5 +237,5 @@ def quantile(q: float) -> Builtin:
 def trimmed_mean(fraction: float) -> Builtin:
     """The mean without ``fraction`` of the rows at each end, as `scipy.stats.trim_mean`."""
     if not isinstance(fraction, Real) or not 0 <= fraction < 0.5:
-        raise ValueError(f"the fraction cut from each end must lie in [0, 0.5), got {fraction!r}")
+        raise OptionError(f"the fraction cut from each end must lie in [0, 0.5), got {fraction!r}")
     return Builtin(f"trimmed_mean({fraction:g})", 1, partial(TrimmedMean, float(fraction)))

@@ -12,6 +12,7 @@ from bootwise.arrays import Floats, Ints
 from bootwise.engine.blocks import Block, block_size
 from bootwise.engine.counter import bits
 from bootwise.engine.jit import kernel
+from bootwise.errors import DataError
 from bootwise.results.exact import AucScore
 from bootwise.schemes import Multinomial, Scheme
 from bootwise.schemes.design import Design
@@ -238,8 +239,8 @@ def two_classes(labels: np.ndarray) -> Ints:
     low, high = labels.min(), labels.max()
     positive = labels == high
     if low == high or not (positive | (labels == low)).all():
-        raise ValueError(
-            f"auc needs labels of two classes, then scores, but the first column holds "
+        raise DataError(
+            "auc needs labels of two classes, then scores, but the first column holds "
             f"{len(np.unique(labels))} distinct values"
         )
     return positive.astype(np.int64)

@@ -10,6 +10,7 @@ from bootwise.arrays import Floats, Ints
 from bootwise.checks import check_size
 from bootwise.data.frames import as_floats, column, is_frame, to_pandas
 from bootwise.data.rows import Groups, select_rows
+from bootwise.errors import DataError
 from bootwise.schemes.design import Design
 from bootwise.schemes.units import design_of
 from bootwise.stats import containers
@@ -53,14 +54,14 @@ class Sample:
         for part, name in zip(given, stems, strict=True):
             values |= containers.fields(part, name)
         if not values:
-            raise ValueError("there is nothing to analyse: the data have no columns")
+            raise DataError("there is nothing to analyse: the data have no columns")
         named = {role: value for role, value in roles.items() if isinstance(value, str)}
         by = roles.pop("by", None)
         if by is not None:
             by = column(frame, by, "by") if isinstance(by, str) else by
             values["by"] = np.asarray(by, dtype=object if isinstance(by, list | tuple) else None)
             if values["by"].ndim != 1:
-                raise ValueError(f"by must have one value per row, got shape {values['by'].shape}")
+                raise DataError(f"by must have one value per row, got shape {values['by'].shape}")
         kept = select_rows(values, frame=frame, nan_policy=nan_policy, **roles)
         rows = np.flatnonzero(kept.keep)
         groups = None if by is None else _in_own_order(Groups.of(kept.take(values["by"])), by)
@@ -106,7 +107,7 @@ class Sample:
         numbers = as_floats(values, name if name.startswith("data") else f"column {name!r}")
         if not np.isfinite(numbers).all():  # text such as "nan", which was not missing as text
             row = self.rows[np.argmin(np.isfinite(numbers))]
-            raise ValueError(f"{name} must hold finite numbers, but row {row} does not")
+            raise DataError(f"{name} must hold finite numbers, but row {row} does not")
         return numbers
 
     def take(self, rows: Ints) -> "Sample":

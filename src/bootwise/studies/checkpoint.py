@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from bootwise.errors import DataError
 from bootwise.studies.trial import Outcome
 
 _MARK = "bootwise simulation"
@@ -30,13 +31,13 @@ class Checkpoint:
                 for values, errors in lines
             ]
         except (ValueError, KeyError, TypeError):
-            raise ValueError(f"{path} is not a checkpoint; name another file") from None
+            raise DataError(f"{path} is not a checkpoint", "name another file") from None
 
     def refusal(self, reason: str) -> ValueError:
         """The error for a file that belongs to another study."""
-        return ValueError(
-            f"{self.path} is the checkpoint of a different study: {reason}; "
-            "delete it or name another file"
+        return DataError(
+            f"{self.path} is the checkpoint of a different study: {reason}",
+            "delete it or name another file",
         )
 
     def claim(self, study: dict[str, Any]) -> None:

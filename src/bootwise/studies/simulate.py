@@ -11,6 +11,7 @@ import numpy as np
 
 from bootwise.checks import check_count, check_fraction, check_size
 from bootwise.engine.run import RNG, Run
+from bootwise.errors import InputTypeError, OptionError
 from bootwise.studies.checkpoint import Checkpoint
 from bootwise.studies.scores import Records, score
 from bootwise.studies.trial import FIELDS, Outcome, Procedure, Trial
@@ -113,9 +114,9 @@ def simulate(
     n_datasets = check_count("n_datasets", n_datasets)
     level = check_fraction("confidence_level", confidence_level)
     if not isinstance(procedures, Mapping) or not all(map(callable, procedures.values())):
-        raise TypeError(f"procedures must be a dict of functions by name, got {procedures!r}")
+        raise InputTypeError(f"procedures must be a dict of functions by name, got {procedures!r}")
     if not procedures:
-        raise ValueError("procedures is empty; name at least one")
+        raise OptionError("procedures is empty", "name at least one", option="procedures")
     trial = Trial(generate, truth, {str(name): f for name, f in procedures.items()}, level)
     saved = None if checkpoint is None else Checkpoint(Path(checkpoint))
     if rng is None and saved and saved.study:
@@ -162,7 +163,7 @@ def _records(trial: Trial, outcomes: list[Outcome]) -> dict[str, Records]:
             absent = np.full(shapes.get(label, (len(FIELDS), 1)), np.nan)
             values = [outcome.values.get(label, absent) for outcome in outcomes]
             if any(v.shape != absent.shape for v in values):
-                raise ValueError(f"{label!r} must return equally many estimates on every data set")
+                raise OptionError(f"{label!r} must return equally many estimates on every data set")
             records[label] = Records(*np.stack(values, axis=1))
     return records
 
@@ -171,4 +172,4 @@ def _take(records: Records, components: Any, group: str) -> Records:
     try:
         return records.take(components)
     except IndexError as error:
-        raise ValueError(f"group {group!r} does not fit the estimates: {error}") from None
+        raise OptionError(f"group {group!r} does not fit the estimates: {error}") from None

@@ -10,6 +10,7 @@ import numpy as np
 
 from bootwise.arrays import Floats
 from bootwise.engine.blocks import Block
+from bootwise.errors import InputTypeError, OptionError
 from bootwise.results.result import Result
 
 Procedure: TypeAlias = Callable[[Any, np.random.Generator], Any]
@@ -63,26 +64,28 @@ class Trial:
         if isinstance(truth, Mapping):
             key = label if label in truth else label.rpartition("/")[2]
             if key not in truth:
-                raise ValueError(f"truth has no entry for {label!r}, only for {list(truth)}")
+                raise OptionError(
+                    f"truth has no entry for {label!r}, only for {list(truth)}", option="truth"
+                )
             truth = truth[key]
         if isinstance(answer, Result):
             answer = (answer.estimate, answer.se, *answer.interval(self.confidence_level))
         elif isinstance(answer, Mapping):
             answer = tuple(answer.get(name, np.nan) for name in FIELDS[1:])
         if not isinstance(answer, tuple | list | np.ndarray) or len(answer) != 4:
-            raise TypeError(
-                f"procedure {label!r} must return a Result, (estimate, se, low, high), "
-                "or a dict of these by name"
+            raise InputTypeError(
+                f"procedure {label!r} must return a Result, (estimate, se, low, high), or a dict "
+                "of these by name"
             )
         columns = [np.asarray(column, dtype=float).ravel() for column in (truth, *answer)]
         k = columns[1].size
         for name, column in zip(FIELDS, columns, strict=True):
             if column.size not in (1, k):
-                raise ValueError(
+                raise OptionError(
                     f"{label!r} has {k} estimates, but {name} has {column.size} values"
                 )
         if not np.isfinite(columns[0]).all():
-            raise ValueError(f"truth must be finite, got {truth!r}")
+            raise OptionError(f"truth must be finite, got {truth!r}", option="truth")
         return np.stack(np.broadcast_arrays(*columns))
 
 

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from bootwise.arrays import Floats
+from bootwise.errors import InputTypeError, OptionError
 
 
 def within(
@@ -16,12 +17,16 @@ def within(
     try:
         array = np.asarray(value, dtype=float)
     except (TypeError, ValueError):
-        raise TypeError(f"{name} must be a number or an array of numbers, got {value!r}") from None
+        raise InputTypeError(
+            f"{name} must be a number or an array of numbers, got {value!r}"
+        ) from None
     inside = (array >= low if closed else array > low) & (array < high)
     if not inside.all():
         span = f"{'[' if closed else '('}{low:.4g}, {high:.4g})"
         reason = f"; {why}" if why else ""
-        raise ValueError(f"{name} must lie in {span}, got {array[~inside].flat[0]:g}{reason}")
+        raise OptionError(
+            f"{name} must lie in {span}, got {array[~inside].flat[0]:g}{reason}", option=name
+        )
     return array
 
 

@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from bootwise.arrays import Floats
+from bootwise.errors import MethodError, OptionError
 from bootwise.theory.domain import bisect, check_gamma, shaped, within
 from bootwise.theory.laws import POISSON, Law, as_law
 
@@ -75,9 +76,9 @@ def spike_inverse(sample: ArrayLike, gamma: ArrayLike, population: Any = None) -
     seen = within("sample", sample, 0, np.inf)
     seen, edge = np.broadcast_arrays(seen, bulk_edge(ratio, law))
     if (lost := seen <= edge).any():
-        raise ValueError(
-            f"sample must lie above the bulk's edge, {edge[lost][0]:.6g}, got {seen[lost][0]:g}; "
-            "every spike up to spike_threshold shows up at the edge"
+        raise MethodError(
+            f"sample must lie above the bulk's edge, {edge[lost][0]:.6g}, got {seen[lost][0]:g}",
+            "every spike up to spike_threshold shows up at the edge",
         )
 
     def excess(spike: Floats) -> Floats:
@@ -108,9 +109,9 @@ def stieltjes(z: ArrayLike, gamma: ArrayLike, population: Any = None, weights: A
     """
     point, ratio = np.broadcast_arrays(np.asarray(z, dtype=complex), check_gamma(gamma))
     if (bad := ~np.isfinite(point) | (point.imag == 0) & (point.real >= 0)).any():
-        raise ValueError(
-            f"z must be finite and off the non-negative real line, got {point[bad][0].real:g}; "
-            "add a small imaginary part, such as 1e-6j"
+        raise OptionError(
+            f"z must be finite and off the non-negative real line, got {point[bad][0].real:g}",
+            "add a small imaginary part, such as 1e-6j",
         )
     columns, rows = _bulk(population), _WHITE if weights is None else as_law(weights, "weights")
     within("weights", rows.values, 0, np.inf, closed=True)
@@ -155,7 +156,7 @@ def _bulk(population: Any) -> Law:
     if population is None:
         return _WHITE
     if hasattr(population, "support") and not np.isfinite(population.support()).all():
-        raise ValueError("the population's eigenvalues must be bounded, or the bulk has no edge")
+        raise OptionError("the population's eigenvalues must be bounded, or the bulk has no edge")
     law = as_law(population, "population")
     values = within("population", law.values, 0, np.inf, "it holds variances", closed=True)
     within("the largest of population", values.max(), 0, np.inf)

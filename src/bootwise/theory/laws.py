@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from bootwise.arrays import Floats
+from bootwise.errors import DataError, InputTypeError
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,17 +56,17 @@ def as_law(law: Any, what: str, fineness: float = 1) -> Law:
         values = np.asarray(list(law) if isinstance(law, dict) else law, dtype=float)
         mass = np.asarray(list(law.values()), dtype=float) if isinstance(law, dict) else None
     except (TypeError, ValueError):
-        raise TypeError(
+        raise InputTypeError(
             f"{what} must be a SciPy distribution such as scipy.stats.norm(), a sample, or a dict "
             f"from values to probabilities, got {law!r}"
         ) from None
     if values.ndim != 1 or not values.size or not np.isfinite(values).all():
-        raise ValueError(f"a sample of {what} must be a non-empty 1-d array of finite numbers")
+        raise DataError(f"a sample of {what} must be a non-empty 1-d array of finite numbers")
     if mass is None:
         values, counts = np.unique(values, return_counts=True)
         return Law(values, counts / counts.sum())
     if (mass < 0).any() or not math.isclose(mass.sum(), 1, rel_tol=1e-6):
-        raise ValueError(f"the probabilities of {what} must be positive and sum to 1, got {mass}")
+        raise DataError(f"the probabilities of {what} must be positive and sum to 1, got {mass}")
     return Law(values, mass / mass.sum())
 
 
@@ -77,5 +78,7 @@ def _of_distribution(law: Any, what: str, fineness: float) -> Law:
     else:
         rule = _from_quantiles(law.ppf, law.isf, fineness)
     if not (np.isfinite(rule.values).all() and math.isclose(rule.probabilities.sum(), 1)):
-        raise ValueError(f"the distribution of {what} has no finite quantiles; check its arguments")
+        raise DataError(
+            f"the distribution of {what} has no finite quantiles", "check its arguments"
+        )
     return replace(rule, source=law)

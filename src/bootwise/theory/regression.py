@@ -19,6 +19,7 @@ from scipy.special import ndtr
 
 from bootwise.arrays import Floats
 from bootwise.checks import check_choice
+from bootwise.errors import DataError, MethodError, OptionError, argument
 from bootwise.losses import Huber, Loss, PiecewiseLinear, Squared, as_loss
 from bootwise.theory.domain import check_kappa, shaped, within
 from bootwise.theory.laws import Law, as_law
@@ -65,7 +66,7 @@ class Risk:
         from bootwise.theory.residuals import ResidualLaw  # scipy.stats is slow to load
 
         if np.ndim(self.kappa):
-            raise ValueError(f"a law needs a single kappa, got {np.size(self.kappa)}; pass one")
+            raise OptionError(f"a law needs a single kappa, got {np.size(self.kappa)}", "pass one")
         centres = replace(self._errors, values=self._errors.values - self.shift)
         return ResidualLaw(centres, self.r, self.loss, c)()
 
@@ -94,7 +95,9 @@ def risk(loss: Any, errors: Any, kappa: ArrayLike, *, intercept: bool = False) -
     """
     loss, ratios = as_loss(loss), check_kappa(kappa, closed=False)
     if isinstance(loss, Huber) and loss.threshold == 0:
-        raise ValueError('a Huber loss of scale 0 is the absolute loss; use loss="l1"')
+        raise OptionError(
+            "a Huber loss of scale 0 is the absolute loss", f"use {argument('loss', 'l1')}"
+        )
     # The nodes must lie closer together than r, which falls with the root of kappa.
     law = as_law(errors, "errors", fineness=np.clip(np.sqrt(1e-3 / ratios.min(initial=1)), 1, 300))
     if isinstance(loss, Squared):
@@ -140,7 +143,9 @@ def best_loss(
     array(['l1', 'squared'], dtype=object)
     """
     if isinstance(losses, str) or not len(losses):
-        raise ValueError(f"losses must be a sequence of at least one loss, got {losses!r}")
+        raise OptionError(
+            f"losses must be a sequence of at least one loss, got {losses!r}", option="losses"
+        )
     ratios = check_kappa(kappa, closed=False)
     finite = not hasattr(errors, "ppf") or np.isfinite(errors.var())
     risks = [
@@ -158,7 +163,7 @@ def _mean_and_variance(law: Law, purpose: str) -> tuple[float, float]:
     else:
         mean, variance = law.mean, float((law.values - law.mean) ** 2 @ law.probabilities)
     if not 0 < variance < np.inf:
-        raise ValueError(f"{purpose} needs errors of finite, positive variance, got {variance}")
+        raise OptionError(f"{purpose} needs errors of finite, positive variance, got {variance}")
     return mean, variance
 
 
@@ -195,7 +200,7 @@ def _solve(
     size = np.sqrt(Law(np.abs(law.values - centre), law.probabilities).median ** 2 + blur)
     size = size or float(np.abs(law.values - centre) @ law.probabilities)
     if size == 0:
-        raise ValueError("the errors are all the same, so the fit is exact; give errors that vary")
+        raise DataError("the errors are all the same, so the fit is exact", "give errors that vary")
 
     def means(r: float, c: float, shift: float) -> Floats:
         return _expectations(loss, law, shift, np.sqrt(r**2 + blur), c)
@@ -235,7 +240,7 @@ def _solve(
             found = root(equations, [np.log(r), np.log(c), shift / size], tol=1e-12)
         if np.abs(found.fun).max() < 1e-8:
             return *np.exp(found.x[:2]), found.x[2] * size * intercept
-    raise ValueError(
-        f"the equations have no solution with r > 0 at kappa = {kappa:g}; that happens when so "
-        "many errors are equal that the fit is exact"
+    raise MethodError(
+        f"the equations have no solution with r > 0 at kappa = {kappa:g}",
+        "that happens when so many errors are equal that the fit is exact",
     )

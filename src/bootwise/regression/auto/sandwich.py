@@ -7,6 +7,7 @@ import numpy as np
 
 from bootwise.arrays import Floats
 from bootwise.engine.blocks import BLOCK_BYTES
+from bootwise.errors import MethodError
 from bootwise.regression.algebra import unit_rows
 from bootwise.regression.uncertainty import JointTest, Spread, Uncertainty
 from bootwise.results.curves import Student
@@ -75,7 +76,7 @@ class Sandwich(Uncertainty):
         whitened = np.linalg.solve(triangle.T, gap / lengths) - directions @ self.bias.shift
         variance, df = self.variance.total(directions)
         if variance == 0:
-            raise ValueError("the fit is exact, so there is no error against which to test")
+            raise MethodError("the fit is exact, so there is no error against which to test")
         added = directions @ self.bias.cov @ directions.T
         mean = variance + max(np.trace(added), -variance / 2)
         cov = directions @ self.variance.cov @ directions.T

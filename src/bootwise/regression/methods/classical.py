@@ -4,6 +4,7 @@ import numpy as np
 from scipy.special import ndtri
 
 from bootwise.engine.run import Run
+from bootwise.errors import MethodError, argument
 from bootwise.losses import Absolute, Huber, PiecewiseLinear, Smooth
 from bootwise.regression.design import Design
 from bootwise.regression.model import Model
@@ -46,9 +47,9 @@ def sparsity(fit: Fit, level: float) -> float:
     free = (fit.residuals * np.sqrt(fit.design.weights))[fit.residuals != 0]
     nearest = np.sort(free[np.argsort(np.abs(free))[: count + 1]])
     if len(nearest) < 3:
-        raise ValueError(
-            f"the errors' density needs 3 residuals that are not zero, got {len(nearest)}; "
-            'use method="auto"'
+        raise MethodError(
+            f"the errors' density needs 3 residuals that are not zero, got {len(nearest)}",
+            f"use {argument('method', 'auto')}",
         )
     ranks = np.arange(len(nearest)) / (n - p)
     line = Design.of(np.column_stack([np.ones_like(ranks), ranks]), ("level", "slope"))

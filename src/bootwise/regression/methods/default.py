@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 from bootwise.engine.run import Run
+from bootwise.errors import MethodError
 from bootwise.losses import PiecewiseLinear
 from bootwise.regression.auto.assemble import sandwich
 from bootwise.regression.methods.weights import weighted
@@ -45,7 +46,8 @@ def _check_tail(model: Model) -> None:
     if isinstance(loss, PiecewiseLinear):
         tail = round(n * min(loss.level, 1 - loss.level), 6)
         if p > _COEFFICIENTS_PER_TAIL_ROW * tail:
-            raise ValueError(
+            raise MethodError(
                 f"quantile {loss.level:g} leaves about {tail:.3g} of {n} rows beyond it, too few "
-                f"to bound {p} coefficients; use a less extreme quantile or fewer predictors"
+                f"to bound {p} coefficients",
+                "use a less extreme quantile or fewer predictors",
             )

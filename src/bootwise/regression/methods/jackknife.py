@@ -4,6 +4,7 @@ import numpy as np
 
 from bootwise.arrays import Floats
 from bootwise.engine.run import Run
+from bootwise.errors import MethodError, argument
 from bootwise.losses import PiecewiseLinear
 from bootwise.regression.clusters import HatBlocks
 from bootwise.regression.methods.leave_out import left_out_changes
@@ -50,8 +51,9 @@ def _inference(method: str, model: Model, changes: Floats, root: Floats, note: s
     mean = _mean(changes)
     failed = np.isnan(changes).sum(axis=0) if np.isnan(mean).any() else np.zeros(len(mean), int)
     if failed.all():
-        raise ValueError(
-            f'a fit without one {unit} was singular or did not converge; use method="auto"'
+        raise MethodError(
+            f"a fit without one {unit} was singular or did not converge",
+            f"use {argument('method', 'auto')}",
         )
     if model.cluster:
         note = (
@@ -61,12 +63,12 @@ def _inference(method: str, model: Model, changes: Floats, root: Floats, note: s
     if isinstance(model.fit.loss, PiecewiseLinear) and not model.cluster:
         notes.append(
             "The jackknife is inconsistent for absolute and quantile loss: its standard errors do "
-            'not settle however many rows there are. Use method="auto".'
+            f"not settle however many rows there are. Use {argument('method', 'auto')}."
         )
     if failed.any():
         notes.append(
             f"Leaving out one {unit} leaves {listed(model.design.names, failed > 0)} undetermined, "
-            'so the jackknife has no standard error there; method="auto" gives one.'
+            f"so the jackknife has no standard error there; {argument('method', 'auto')} gives one."
         )
     bias = (len(changes) - 1) * mean
     return Inference(method, Factored(root, bias, n_failed=failed), tuple(notes))

@@ -8,6 +8,7 @@ from bootwise.arrays import Floats
 from bootwise.checks import check_size
 from bootwise.engine.blocks import Block, block_size
 from bootwise.engine.run import Run
+from bootwise.errors import MethodError, argument
 from bootwise.regression.model import Model
 from bootwise.regression.uncertainty import Inference, Replicated
 from bootwise.regression.wording import listed
@@ -27,14 +28,15 @@ def replicate(
 ) -> Inference:
     """``task`` returns the change in the coefficients for each replicate of its block."""
     design = model.design
-    check_size("the replicates", n_resamples * design.p, "lower n_resamples")
+    check_size("the replicates", n_resamples * design.p, f"lower {argument('n_resamples')}")
     size = block_size(n_resamples, seconds_each=seconds_each, bytes_each=8 * design.n)
     changes = run.stack(task, n_resamples, size, holds_gil=model.fit.holds_gil)
     failed = np.isnan(changes).sum(axis=0)
     if failed.min() > _MOST_FAILURES * n_resamples:
-        raise ValueError(
-            f'{failed.min()} of {n_resamples} fits by method="{method}" were singular or did not '
-            'converge, enough to bias the answer; use method="auto" or method="weighted"'
+        raise MethodError(
+            f"{failed.min()} of {n_resamples} fits by {argument('method', method)} were singular "
+            "or did not converge, enough to bias the answer",
+            f"use {argument('method', 'auto')} or {argument('method', 'weighted')}",
         )
     notes = [note]
     if failed.any():

@@ -8,6 +8,7 @@ import numpy as np
 from bootwise.arrays import Floats
 from bootwise.engine.blocks import Block
 from bootwise.engine.run import Run
+from bootwise.errors import MethodError, argument
 from bootwise.regression.methods.replicates import replicate
 from bootwise.regression.model import Model
 from bootwise.regression.solvers.fit import Fit
@@ -27,9 +28,11 @@ _alpha = lru_cache(theory.calibrated_alpha)  # simulations ask for one p/n again
 
 def pairs(model: Model, run: Run, n_resamples: int) -> Inference:
     if model.kappa >= _DISTINCT_SHARE:
-        raise ValueError(
-            f'method="pairs" needs p/n under 63%, the share of distinct rows in a resample, but '
-            f'p/n is {model.kappa:.0%}; use method="auto" or method="weighted"'
+        raise MethodError(
+            f"{argument('method', 'pairs')} needs p/n under 63%, the share of distinct rows in a "
+            f"resample, but p/n is {model.kappa:.0%}",
+            f"use {argument('method', 'auto')} or {argument('method', 'weighted')}",
+            option="method",
         )
     note = verdict(model, theory.pairs_inflation(model.kappa), "it is wider still")
     return _reweight("pairs", Multinomial().weights, model, run, n_resamples, note)
@@ -62,7 +65,7 @@ def _reweight(
     if cluster:
         note = (
             f"Each of the {cluster.count} clusters gets one weight. With few or unequal clusters "
-            'this method is too narrow; method="auto" allows for that.'
+            f"this method is too narrow; {argument('method', 'auto')} allows for that."
         )
     units = design_of(np.arange(model.design.n), cluster, model.strata)
     task = partial(_refit, fit, law, units)

@@ -9,6 +9,7 @@ from bootwise.engine.blocks import Block
 from bootwise.engine.counter import bits, uniform
 from bootwise.engine.jit import kernel
 from bootwise.engine.run import Run
+from bootwise.errors import MethodError, argument
 from bootwise.losses import PiecewiseLinear
 from bootwise.regression.clusters import adjusted_for_leverage
 from bootwise.regression.design import EXACT_LEVERAGE
@@ -32,9 +33,13 @@ def wild(model: Model, run: Run, n_resamples: int) -> Inference:
     law, note = _RADEMACHER, verdict(model, 1.0, "it is too narrow")
     if cluster:
         if not isinstance(fit, LeastSquaresFit):
-            raise ValueError(
-                'with cluster=, method="wild" is defined for squared loss only; '
-                'use method="auto" or the cluster weights of method="weighted"'
+            raise MethodError(
+                f"with {argument('cluster', '')}, {argument('method', 'wild')} is defined for "
+                "squared "
+                "loss only",
+                f"use {argument('method', 'auto')} or the cluster weights of "
+                f"{argument('method', 'weighted')}",
+                option="method",
             )
         root = np.sqrt(design.weights)[:, None]
         sizes = adjusted_for_leverage(design.weighted_basis, cluster, root * fit.residuals[:, None])
@@ -42,7 +47,8 @@ def wild(model: Model, run: Run, n_resamples: int) -> Inference:
         law = _WEBB if cluster.count <= _FEW_CLUSTERS else _RADEMACHER
         note = (
             f"Each of the {cluster.count} clusters gets one multiplier. With few or unequal "
-            'clusters percentile limits are too narrow; method="auto" allows for that.'
+            f"clusters percentile limits are too narrow; {argument('method', 'auto')} allows for "
+            "that."
         )
     elif isinstance(fit.loss, PiecewiseLinear):
         # Feng, He and Hu (2011): multipliers whose own quantile is zero.

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from bootwise.arrays import Floats, Ints
+from bootwise.errors import MethodError, SizeError
 from bootwise.partitioned.rows import Piece, Roles, gaps
 from bootwise.partitioned.source import Place
 from bootwise.partitioned.units import Slots
@@ -38,9 +39,11 @@ class Columns:
             if name in self.factors or not formulas.holds_numbers(frame[name]):
                 first = ~frame[name].duplicated().to_numpy()
                 if first.sum() > MAX_COEFFICIENTS:
-                    raise ValueError(
+                    raise SizeError(
                         f"column {name!r} serves as a factor and has over {MAX_COEFFICIENTS} "
-                        "values, the limit for partitioned data; merge levels, or leave it out"
+                        "values, the limit for partitioned data",
+                        "merge levels, or leave it out",
+                        column=name,
                     )
                 wanted |= first
         return frame[wanted].reset_index(drop=True)
@@ -114,14 +117,15 @@ class Encoding:
             same = np.isclose(own, whole[part], rtol=1e-12, atol=0, equal_nan=True).all(axis=0)
             learnt += [names[j] for j in np.flatnonzero(~same)]
         if learnt:
-            raise ValueError(
-                f"{learnt[0]} depends on other rows, so it would differ between partitions; write "
-                "its constants out, as in I((x - 40) / 12), or make it a column first"
+            raise MethodError(
+                f"{learnt[0]} depends on other rows, so it would differ between partitions",
+                "write its constants out, as in I((x - 40) / 12), or make it a column first",
             )
         if len(names) - 1 > MAX_COEFFICIENTS:
-            raise ValueError(
+            raise SizeError(
                 f"the formula has {len(names) - 1} coefficients, over the limit of "
-                f"{MAX_COEFFICIENTS} for partitioned data; use fewer predictors or levels"
+                f"{MAX_COEFFICIENTS} for partitioned data",
+                "use fewer predictors or levels",
             )
         return cls(census.columns, encode, terms)
 

@@ -12,6 +12,7 @@ import pandas as pd
 
 from bootwise.engine.run import Run
 from bootwise.engine.threads import one_blas_thread
+from bootwise.errors import DataError, MethodError, OptionError, argument
 from bootwise.losses import Loss, Squared
 from bootwise.partitioned.rows import open_data
 from bootwise.partitioned.source import Partitions, Place
@@ -43,14 +44,17 @@ def regress_partitions(
 ) -> RegressionResult | Table:
     """The result or, if the data prove small, the table for the in-memory methods."""
     if not isinstance(loss, Squared):
-        raise ValueError(
-            f"only squared loss can be fitted partition by partition, not {loss}; load the "
-            "columns into memory"
+        raise MethodError(
+            f"only squared loss can be fitted partition by partition, not {loss}",
+            "load the columns into memory",
+            option="loss",
         )
     if method not in ("auto", "weighted"):
-        raise ValueError(
-            f'method="{method}" needs all the rows at once; on partitioned data use method="auto" '
-            'or method="weighted"'
+        raise MethodError(
+            f"{argument('method', method)} needs all the rows at once",
+            f"on partitioned data use {argument('method', 'auto')} or "
+            f"{argument('method', 'weighted')}",
+            option="method",
         )
     table, roles = open_data(data, options)
     table = table.only([*(table.chosen or table.columns), *roles.names])
@@ -63,10 +67,10 @@ def regress_partitions(
     with one_blas_thread(), warnings.catch_warnings():
         census = table.fold(partial(Census.of, columns), or_, run, "surveying")
         if not census.rows:
-            raise ValueError("there are no rows to analyse: each has a missing value or no weight")
+            raise DataError("there are no rows to analyse: each has a missing value or no weight")
         encoding = Encoding.of(parsed, census)
         if not encoding.names:
-            raise ValueError("the model has no coefficients; give a predictor or an intercept")
+            raise OptionError("the model has no coefficients", "give a predictor or an intercept")
         if max(census.rows * len(encoding.names), sum(census.lengths.values())) <= MOST_LOADED:
             frame = stacked(table.fold(_listed, add, run, "loading")).reindex(columns=named)
             given = {role: getattr(roles, role, None) for role in options}
@@ -86,9 +90,10 @@ def _fit(
     slots = sandwich.fitting(slots, p) if slots and method == "auto" else slots
     scatter = table.fold(partial(Scatter.of, encoding), or_, run, "fitting")
     if scatter.rows < 20 * p:
-        raise ValueError(
+        raise DataError(
             f"only {scatter.rows} rows are usable, too few for {p} coefficients of partitioned "
-            "data; filter those rows and load them into memory"
+            "data",
+            "filter those rows and load them into memory",
         )
     fit = Condensed.of(scatter, encoding.names)
     if method == "weighted":

@@ -11,6 +11,7 @@ from bootwise.arrays import Floats, Ints
 from bootwise.data.rows import Groups
 from bootwise.engine.jit import simd_kernel
 from bootwise.engine.run import Run
+from bootwise.errors import DataError, MethodError, SizeError
 from bootwise.partitioned.source import Partitions, Place
 from bootwise.partitioned.units import SLOTS, Slots
 from bootwise.regression.algebra import orthonormalise, squared_lengths
@@ -70,10 +71,11 @@ def by_row(table: Partitions, encoding: Encoding, fit: Condensed, run: Run) -> I
     sums = table.fold(partial(RowSums.of, encoding, fit), or_, run, "residuals")
     if (leverage := sums.lever @ sums.lever) > _MOST_LEVERAGE:
         shares = np.abs(fit.transform @ sums.lever) / np.linalg.norm(fit.transform, axis=1)
-        raise ValueError(
+        raise MethodError(
             f"one row, of leverage {leverage:.2f}, all but decides "
             f"{fit.model.design.names[shares.argmax()]!r}, so partitioned data cannot give its "
-            "error; merge rare levels, correct the outlier, or load the data into memory"
+            "error",
+            "merge rare levels, correct the outlier, or load the data into memory",
         )
     note = "Chose a sandwich corrected for leverage, with t limits, summed partition by partition."
     return Inference("corrected-sandwich", _sandwich(fit.transform, sums), (note,))
@@ -88,7 +90,7 @@ def by_cluster(
     grams = grams[grams[:, -1, -1] > 0]
     count, width = grams.shape[:2]
     if count < 2:
-        raise ValueError("cluster must have at least 2 labels, got 1")
+        raise DataError("cluster must have at least 2 labels, got 1", option="cluster")
     sizes = np.sqrt(np.einsum("gjj->gj", grams))
     sizes[sizes == 0] = 1e-150
     values, vectors = np.linalg.eigh(grams / sizes[:, None] / sizes[..., None])
@@ -111,9 +113,9 @@ def fitting(slots: Slots, p: int) -> Slots:
     if slots.count <= most:
         return slots
     if most < _FEWEST_POOLS:
-        raise ValueError(
-            f"{p} coefficients are too many for over {most} clusters of partitioned data; use "
-            f"{int((_MOST_CELLS / _FEWEST_POOLS) ** 0.5) - 2} at most"
+        raise SizeError(
+            f"{p} coefficients are too many for over {most} clusters of partitioned data",
+            f"use {int((_MOST_CELLS / _FEWEST_POOLS) ** 0.5) - 2} at most",
         )
     return Slots(None, min(SLOTS, 1 << most.bit_length() - 1))
 

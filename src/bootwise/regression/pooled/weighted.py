@@ -10,6 +10,7 @@ import pandas as pd
 
 from bootwise.arrays import Floats
 from bootwise.engine.run import Run
+from bootwise.errors import argument
 from bootwise.partitioned.poisson import poisson_sums
 from bootwise.partitioned.source import Partitions, Place
 from bootwise.partitioned.sums import check_sums_size
@@ -29,7 +30,9 @@ def weighted(
 ) -> Inference:
     """With p/n this small, the calibrated weights are plain Poisson(1) counts."""
     p, lengths = fit.model.design.p, census.lengths
-    check_sums_size(total * p * (p + 3) // 2, "lower n_resamples, or use fewer predictors")
+    check_sums_size(
+        total * p * (p + 3) // 2, f"lower {argument('n_resamples')}, or use fewer predictors"
+    )
     starts = list(accumulate((lengths[at] for at in range(max(lengths) + 1)), initial=0))
     task = partial(_equations, encoding, fit, starts, run.key("resampling"), total)
     sums = table.fold(task, add, run, "resampling")
@@ -40,12 +43,14 @@ def weighted(
     regular = np.linalg.eigvalsh(grams)[:, 0] > _SINGULAR
     changes = np.full((total, p), np.nan)
     changes[regular] = np.linalg.solve(grams[regular], scores[regular])[..., 0] @ fit.transform.T
-    failures = count_failures(changes, 'some coefficient rests on few units; use method="auto"')[1]
+    failures = count_failures(
+        changes, f"some coefficient rests on few units; use {argument('method', 'auto')}"
+    )[1]
     note = "Each row gets a Poisson(1) weight, drawn partition by partition."
     if census.clusters:
         note = (
             "Each cluster gets one Poisson(1) weight in all partitions. With few or unequal "
-            'clusters this method is too narrow; method="auto" allows for that.'
+            f"clusters this method is too narrow; {argument('method', 'auto')} allows for that."
         )
     return Inference("weighted", Replicated(changes), (note, *failures))
 

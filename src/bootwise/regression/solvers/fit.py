@@ -9,6 +9,7 @@ from typing import ClassVar
 import numpy as np
 
 from bootwise.arrays import Floats
+from bootwise.errors import MethodError
 from bootwise.losses import Loss
 from bootwise.regression.algebra import gram_of
 from bootwise.regression.design import Design
@@ -106,7 +107,7 @@ class Fit(ABC):
 
 
 def not_converged(loss: Loss) -> ValueError:
-    return ValueError(
-        f"the fit with {loss} did not reach its optimality condition; "
-        "remove nearly collinear predictors or rescale extreme values"
+    return MethodError(
+        f"the fit with {loss} did not reach its optimality condition",
+        "remove nearly collinear predictors or rescale extreme values",
     )

@@ -11,6 +11,7 @@ import numpy as np
 from scipy.special import ndtr
 
 from bootwise.arrays import Floats, Ints
+from bootwise.errors import MethodError
 from bootwise.losses import Huber, PiecewiseLinear, Smooth
 from bootwise.regression.auto.cluster_variance import ClusterVariance
 from bootwise.regression.auto.linearise import Cavity, linearise
@@ -49,7 +50,7 @@ class Errors:
     def of(cls, model: Model) -> "Errors":
         fit, design = model.fit, model.design
         if not fit.residuals.any():
-            raise ValueError("the fit is exact, so there are no errors to simulate")
+            raise MethodError("the fit is exact, so there are no errors to simulate")
         if model.tied or model.scale == 0:
             values = np.sort(fit.residuals)
             errors = cls(np.linspace(0, 1, design.n), values, np.ones(design.n))

@@ -10,6 +10,7 @@ import numpy as np
 from bootwise.arrays import Ints
 from bootwise.checks import check_choice, suggestion
 from bootwise.display import printable
+from bootwise.errors import OptionError
 from bootwise.studies.audit.tally import Tally
 
 if TYPE_CHECKING:
@@ -152,8 +153,10 @@ def component_places(names: str | Sequence[str], known: Sequence[str]) -> Ints:
     """Where ``names`` are among the ``known`` components."""
     chosen = [names] if isinstance(names, str) else list(names)
     if not chosen:
-        raise ValueError("names is empty; name at least one component")
+        raise OptionError("names is empty", "name at least one component", option="names")
     for name in chosen:
         if name not in known:
-            raise ValueError(f"there is no component {name!r}{suggestion(name, known)}")
+            raise OptionError(
+                f"there is no component {name!r}", suggestion(name, known), option="names"
+            )
     return np.array([known.index(name) for name in chosen])

@@ -8,6 +8,7 @@ from scipy.linalg import solve_toeplitz
 from bootwise.arrays import Floats, Ints
 from bootwise.data.frames import is_frame
 from bootwise.data.rows import Groups
+from bootwise.errors import MethodError
 from bootwise.schemes.units import of_units
 from bootwise.stats import containers
 from bootwise.stats.sample import Sample
@@ -94,7 +95,7 @@ class Series:
     def of(cls, sample: Sample, tails: str, rng: np.random.Generator) -> "Series":
         columns = numeric_columns(sample)
         if len(columns) < len(sample.columns):
-            raise ValueError("a series can be audited only if all its columns are numbers")
+            raise MethodError("a series can be audited only if all its columns are numbers")
         cell = _cells(_groupings(sample), len(sample.rows))
         rows = [np.flatnonzero(cell == at) for at in range(cell.max() + 1)]
         fits = [

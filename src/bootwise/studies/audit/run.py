@@ -13,6 +13,7 @@ from bootwise.checks import check_choice, check_count, check_fraction, check_siz
 from bootwise.engine.blocks import Block, block_size
 from bootwise.engine.run import RNG, Run
 from bootwise.engine.threads import one_blas_thread
+from bootwise.errors import InputTypeError, MethodError, OptionError
 from bootwise.inference.result import StatisticResult
 from bootwise.regression.result import LinearResult
 from bootwise.results.result import Result
@@ -88,7 +89,7 @@ def audit(
                 tallies[label] = Tally.of(records, level, drawn, errors)
     if not tallies:
         label, reason = next(iter(skipped.items()))
-        raise ValueError(f"no method gave answers on the simulated data; {label}: {reason}")
+        raise MethodError("no method gave answers on the simulated data", f"{label}: {reason}")
     return Audit(
         title=world.title,
         assumptions=world.assumptions,
@@ -104,9 +105,9 @@ def audit(
 
 def _world(result: Any, run: Run) -> World:
     if isinstance(result, Result) and result.partitioned:
-        raise ValueError(
-            "the audit needs the rows in memory, but these data are partitioned; "
-            "audit a random part of them"
+        raise MethodError(
+            "the audit needs the rows in memory, but these data are partitioned",
+            "audit a random part of them",
         )
     if isinstance(result, LinearResult):
         return regression_world(result)
@@ -114,9 +115,9 @@ def _world(result: Any, run: Run) -> World:
         return spectrum_world(result)
     if isinstance(result, StatisticResult):
         return statistic_world(result, run.generator("population"))
-    raise TypeError(
-        "audit needs the result of regress, pca, bootstrap, compare, jackknife or delta as it was "
-        f"returned, not a part or a transform of it; got {type(result).__name__}"
+    raise InputTypeError(
+        "audit needs the result of regress, pca, bootstrap, compare, jackknife or delta as it "
+        f"was returned, not a part or a transform of it; got {type(result).__name__}"
     )
 
 
@@ -127,7 +128,7 @@ def _chosen(world: World, labels: str | Sequence[str] | None) -> list[Method]:
     labels = [labels] if isinstance(labels, str) else labels
     wanted = {check_choice("a method to audit here", label, known) for label in labels}
     if not wanted:
-        raise ValueError("methods is empty; name at least one")
+        raise OptionError("methods is empty", "name at least one", option="methods")
     kept = (replace(m, labels=tuple(x for x in m.labels if x in wanted)) for m in world.methods)
     return [method for method in kept if method.labels]
 
@@ -144,7 +145,7 @@ def _errors(world: World, run: Run, n_datasets: int | None) -> Floats | None:
         world.estimator.errors, count, size, stream="fits", holds_gil=world.holds_gil
     )
     if np.isnan(errors).any(axis=1).mean() > 0.5:
-        raise ValueError("most fits to the simulated data did not converge")
+        raise MethodError("most fits to the simulated data did not converge")
     return errors[~np.isnan(errors).any(axis=1)]
 
 

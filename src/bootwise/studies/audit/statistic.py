@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from bootwise.arrays import Floats
+from bootwise.errors import MethodError, SizeError
 from bootwise.inference.binding import classes
 from bootwise.inference.bootstrap import bootstrap
 from bootwise.inference.compare import compare
@@ -32,17 +33,17 @@ _IMPLAUSIBLE = 8
 def statistic_world(result: StatisticResult, rng: np.random.Generator) -> World:
     analysis, n = result.analysis, result.n_rows
     if n > _MOST_ROWS:
-        raise ValueError(
-            f"the audit of a statistic takes at most {_MOST_ROWS:,} rows, got {n:,}; "
-            "audit a random part of them"
+        raise SizeError(
+            f"the audit of a statistic takes at most {_MOST_ROWS:,} rows, got {n:,}",
+            "audit a random part of them",
         )
     samples, builtin = _samples(analysis), isinstance(analysis.statistic, Builtin)
     if (fewest := min(s.cluster.count if s.cluster else s.count for s in samples)) < _FEWEST_UNITS:
-        raise ValueError(
+        raise MethodError(
             f"the audit needs {_FEWEST_UNITS} rows or clusters to imitate, got {fewest}"
         )
     if not np.any(result.se):
-        raise ValueError(
+        raise MethodError(
             "the statistic does not vary in resamples, so there is nothing to simulate"
         )
     extreme = any(part.extreme for part in result._functional.parts) or (

@@ -6,6 +6,7 @@ from itertools import product
 import numpy as np
 
 from bootwise import theory
+from bootwise.errors import OptionError
 from bootwise.losses import Huber
 from bootwise.studies.experiments import published
 from bootwise.studies.experiments.base import Effort, Finding, ratio_and_error, row
@@ -92,7 +93,9 @@ def _cells(
         if loss in effort.losses
     ]
     if not cells:
-        raise ValueError(f"this experiment has no {effort.losses[0]} loss; name another, or none")
+        raise OptionError(
+            f"this experiment has no {effort.losses[0]} loss", "name another, or none"
+        )
     return cells
 
 
