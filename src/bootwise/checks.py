@@ -5,9 +5,10 @@ from difflib import get_close_matches
 from numbers import Integral, Real
 
 from bootwise.errors import InputTypeError, OptionError, SizeError, argument
+from bootwise.memory import available_bytes
 
-# Arrays that must be held whole (replicates, a design matrix) are refused beyond this size.
-MAX_BYTES = 16 * 2**30
+# Filling this much memory takes far longer than asking the system whether it is there.
+_SMALL_BYTES = 32 * 2**20
 
 
 def suggestion(value: object, known: Collection[str]) -> str:
@@ -56,10 +57,11 @@ def check_fraction(name: str, value: object) -> float:
 
 
 def check_size(what: str, n_values: float, remedy: str) -> None:
-    """Refuse, before allocating, to hold ``n_values`` doubles beyond ``MAX_BYTES``."""
-    if 8 * n_values > MAX_BYTES:
+    """Refuse, before allocating, to hold ``n_values`` more doubles than there is memory for."""
+    needed = 8 * n_values
+    if needed > _SMALL_BYTES and needed > (available := available_bytes()):
         raise SizeError(
-            f"{what} would need {8 * n_values / 2**30:,.1f} GiB, over the limit of "
-            f"{MAX_BYTES / 2**30:.0f} GiB",
+            f"{what} would need {needed / 2**30:,.2f} GiB of memory, but "
+            f"{available / 2**30:,.2f} GiB is available",
             remedy,
         )

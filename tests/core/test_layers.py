@@ -8,7 +8,7 @@ import bootwise
 
 ROOT = Path(bootwise.__file__).parent
 LAYERS = [
-    ["errors"],
+    ["errors", "memory"],
     ["arrays", "checks", "display", "__version__"],
     ["engine", "data", "losses"],
     ["schemes", "theory"],
