@@ -15,6 +15,7 @@ from numpy.testing import assert_array_equal
 
 import bootwise as bw
 from bootwise.cli import main
+from bootwise.engine.cluster import shared
 from bootwise.engine.run import Run
 
 
@@ -68,24 +69,39 @@ def test_studies_and_audits(client):
         assert all(ours.equals(theirs) for ours, theirs in zip(tables(None), alone, strict=True))
 
 
-def test_the_data_go_to_each_worker_once(client):
-    data = np.random.default_rng(0).random(2**20)
+def fetches(client):
+    """How many parcels the workers have fetched from each other."""
 
     def fetched(dask_worker):
         keys = [key for transfer in dask_worker.transfer_incoming_log for key in transfer["keys"]]
         return sum(str(key).startswith("Parcel") for key in keys)
 
+    return sum(client.run(fetched).values())
+
+
+def test_the_data_go_to_each_worker_once(client):
+    data = np.random.default_rng(0).random(2**20)
+
     def task(block):
         return os.getpid(), id(data), data[block.start]
 
-    before = sum(client.run(fetched).values())
+    before = fetches(client)
     with on(client):
         seen = list(Run.start(0).map(task, 200, 1))
     assert [value for *_, value in seen] == list(data[:200])
     assert len({(process, copy) for process, copy, _ in seen}) == 2
     assert len({process for process, *_ in seen} - {os.getpid()}) == 2
     # One worker has them from the scheduler, and the other from that one.
-    assert sum(client.run(fetched).values()) - before == 1
+    assert fetches(client) - before == 1
+
+
+def test_idle_workers_keep_the_data_when_dask_tidies_its_memory(client):
+    with shared(client, abs) as parcel:
+        before = fetches(client)
+        client.amm.run_once()
+        for worker in client.nthreads():
+            client.submit(id, parcel, workers=[worker], pure=False).result()
+        assert fetches(client) == before
 
 
 def test_an_error_comes_back_as_it_is(client, visits, folder):

@@ -97,17 +97,21 @@ def shared(client: Any, task: Callable[..., Any]) -> Iterator[Any]:
 
     with dask.config.set({"distributed.admin.large-graph-warning-threshold": "1 TB"}):
         parcel = client.submit(Parcel, cloudpickle.dumps(task), pure=False)
+    workers = client.nthreads()
+    # Every two seconds Dask drops the copies that outnumber the tasks waiting for them. These
+    # tasks wait until they are cancelled, for a resource that no worker has.
+    keepers = [client.submit(id, parcel, resources={parcel.key: 1}, pure=False) for _ in workers]
     # Dask sends work to where its data are, so every worker fetches them now.
     fetches = [
         client.submit(id, parcel, workers=[worker], allow_other_workers=True, pure=False)
-        for worker in client.nthreads()
+        for worker in workers
     ]
     try:
         for fetch in fetches:
             fetch.result()
         yield parcel
     finally:
-        client.cancel([parcel])
+        client.cancel([parcel, *keepers])
 
 
 def fold_graph(
