@@ -6,11 +6,17 @@ import time
 
 import numpy as np
 import pytest
+from joblib import parallel_config
 from numpy.testing import assert_array_equal
 from threadpoolctl import threadpool_info
 
 from bootwise.engine.blocks import BLOCK_BYTES, block_size
+from bootwise.engine.jit import kernel
 from bootwise.engine.run import Run
+
+
+def double(x):
+    return 2 * x
 
 
 def draws(block):
@@ -77,3 +83,25 @@ def test_progress_goes_to_standard_error_and_only_when_wanted(capsys):
     Run.start(0, progress=True).stack(draws, 10, 2)
     out, err = capsys.readouterr()
     assert out == "" and "100%" in err
+
+
+@pytest.mark.parametrize("backend", ["multiprocessing", "loky", "threading", "sequential"])
+def test_every_joblib_backend_gives_the_same_draws(backend):
+    with parallel_config(backend=backend):
+        ours = Run.start(7, 2).stack(lambda block: block.generator().random(block.size), 100, 3)
+    assert_array_equal(ours, Run.start(7, 1).stack(draws, 100, 3))
+
+
+@pytest.mark.parametrize(("ending", "share"), [("nbi", 0), ("nbi", 0.5), ("nbc", 0), ("nbc", 0.5)])
+def test_a_cache_file_that_is_cut_short_is_compiled_again(tmp_path, monkeypatch, ending, share):
+    monkeypatch.setattr("numba.config.CACHE_DIR", str(tmp_path))
+
+    def hits():
+        compiled = kernel(double)
+        assert compiled(2.0) == 4
+        return sum(compiled.stats.cache_hits.values())
+
+    assert (hits(), hits()) == (0, 1)
+    (path,) = tmp_path.rglob(f"*.{ending}")
+    os.truncate(path, int(share * path.stat().st_size))
+    assert (hits(), hits()) == (0, 1)

@@ -1,11 +1,32 @@
 """The one way in which kernels are compiled."""
 
+import pickle
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any, TypeVar, cast
 
 import numba
+from numba.core.caching import FunctionCache
 
 F = TypeVar("F", bound=Callable[..., Any])
+
+
+class _Cache(FunctionCache):
+    """Numba's disk cache, which compiles afresh if a crash or a full disk has cut a file short."""
+
+    def load_overload(self, sig: Any, target_context: Any) -> Any:
+        try:
+            return super().load_overload(sig, target_context)
+        except (EOFError, pickle.UnpicklingError):
+            try:
+                self.flush()
+            except OSError:
+                self.disable()
+            return None
+
+    def save_overload(self, sig: Any, data: Any) -> None:
+        with suppress(OSError):  # the kernel is compiled, even if there is no room to keep it
+            super().save_overload(sig, data)
 
 
 def _compile(function: F, **options: Any) -> F:
@@ -17,10 +38,10 @@ def _compile(function: F, **options: Any) -> F:
         "no_cfunc_wrapper": True,
         "forceinline": True,
     }
-    try:
-        return cast(F, numba.njit(cache=True, **options)(function))
-    except RuntimeError:  # neither the package nor the home folder can hold a cache
-        return cast(F, numba.njit(**options)(function))
+    compiled: Any = numba.njit(**options)(function)
+    with suppress(RuntimeError):  # neither the package nor the home folder can hold a cache
+        compiled._cache = _Cache(function)  # as `cache=True` does, with Numba's own class
+    return cast(F, compiled)
 
 
 def kernel(function: F) -> F:

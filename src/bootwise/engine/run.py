@@ -26,6 +26,8 @@ RNG: TypeAlias = (
     | np.random.RandomState
     | None
 )
+# Under 2**53, so that a seed survives JSON and spreadsheets' doubles.
+_SEEDS = 10**15
 
 
 @dataclass(frozen=True)
@@ -42,9 +44,10 @@ class Run:
         if isinstance(rng, Integral):
             seed = check_count("rng", rng, minimum=0)
         else:
+            if isinstance(rng, np.random.RandomState):  # as `default_rng` does from NumPy 2.2 on
+                rng = rng._bit_generator
             try:
-                # Under 2**53, so that the seed survives JSON and spreadsheets' doubles.
-                seed = int(np.random.default_rng(rng).integers(10**15))
+                seed = int(np.random.default_rng(rng).integers(_SEEDS))
             except TypeError:
                 raise InputTypeError(
                     f"rng must be a whole number, a numpy Generator or None, got {rng!r}"

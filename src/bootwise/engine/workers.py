@@ -11,7 +11,7 @@ from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
 from typing import Any, TypeVar
 
 from bootwise.engine.blocks import Block
-from bootwise.engine.cluster import active_client, dask_backend, shared
+from bootwise.engine.cluster import Parcel, active_client, dask_backend, shared
 from bootwise.engine.threads import one_blas_thread
 
 T = TypeVar("T")
@@ -100,10 +100,14 @@ def _on_joblib(
     task: Callable[[Block], T], blocks: Sequence[Block], workers: int
 ) -> Generator[T, None, None]:
     from joblib.externals.loky.process_executor import TerminatedWorkerError
+    from joblib.parallel import get_active_backend
 
     if (client := active_client()) is not None:
         with shared(client, task) as parcel:
             yield from _in_parallel(parcel, blocks, workers, dask_backend())
+        return
+    if not get_active_backend()[0].supports_return_generator:
+        yield from _in_rounds(task, blocks, workers)
         return
     done = deaths = 0
     while done < len(blocks):
@@ -122,7 +126,7 @@ def _in_parallel(
 ) -> Generator[Any, None, None]:
     from joblib import Parallel, delayed
 
-    # A long queue, since Dask drops a worker's copy of the data when no task there needs it.
+    # A long queue, so that no worker waits for the scheduler.
     chosen = {} if backend is None else {"backend": backend, "pre_dispatch": "4 * n_jobs"}
     results = Parallel(workers, return_as="generator", **chosen)(
         delayed(_run_elsewhere)(task, block) for block in blocks
@@ -133,6 +137,19 @@ def _in_parallel(
     finally:
         with warnings.catch_warnings(action="ignore"):  # that unused results are discarded
             results.close()
+
+
+def _in_rounds(
+    task: Callable[[Block], T], blocks: Sequence[Block], workers: int
+) -> Generator[T, None, None]:
+    """For a backend such as "multiprocessing", which gives results only when all are done."""
+    import cloudpickle
+    from joblib import Parallel, delayed
+
+    parcel, size = Parcel[T](cloudpickle.dumps(task)), 8 * workers  # plain pickle refuses a lambda
+    with Parallel(workers) as parallel:
+        for at in range(0, len(blocks), size):
+            yield from parallel(delayed(_run_elsewhere)(parcel, b) for b in blocks[at : at + size])
 
 
 def _run_elsewhere(task: Callable[[Block], T], block: Block) -> T:
