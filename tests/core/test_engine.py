@@ -11,12 +11,19 @@ from numpy.testing import assert_array_equal
 from threadpoolctl import threadpool_info
 
 from bootwise.engine.blocks import BLOCK_BYTES, block_size
-from bootwise.engine.jit import kernel
+from bootwise.engine.interrupt import call_stoppable
+from bootwise.engine.jit import is_raised, kernel
 from bootwise.engine.run import Run
 
 
 def double(x):
     return 2 * x
+
+
+def spin(started, stop):
+    started[0] = 1
+    while not is_raised(stop):
+        pass
 
 
 def draws(block):
@@ -75,6 +82,29 @@ def test_an_interrupt_abandons_the_remaining_blocks():
     finally:
         signal.signal(signal.SIGINT, previous)
     assert len(started) < 50 and threading.active_count() <= threads + 1
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="sends a POSIX signal")
+@pytest.mark.parametrize("workers", [1, 2])
+def test_an_interrupt_stops_a_kernel_that_would_never_end(workers, tmp_path, monkeypatch):
+    monkeypatch.setattr("numba.config.CACHE_DIR", str(tmp_path))
+    started, endless = np.zeros(1), kernel(spin)
+
+    def press():
+        while not started[0]:
+            time.sleep(0.01)
+        os.kill(os.getpid(), signal.SIGINT)
+
+    def task(block):
+        call_stoppable(endless, started, operations=np.inf)
+
+    previous = signal.signal(signal.SIGINT, signal.default_int_handler)
+    try:
+        with pytest.raises(KeyboardInterrupt):
+            threading.Thread(target=press, daemon=True).start()
+            list(Run.start(0, workers).map(task, 4, 1))
+    finally:
+        signal.signal(signal.SIGINT, previous)
 
 
 def test_progress_goes_to_standard_error_and_only_when_wanted(capsys):

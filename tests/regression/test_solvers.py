@@ -1,5 +1,7 @@
 """Solvers reach the minimum on awkward data, and their fast refits equal fits from scratch."""
 
+from concurrent.futures import CancelledError
+
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -9,8 +11,10 @@ from scipy.optimize import linprog
 
 import bootwise as bw
 from bootwise.data.rows import Groups
+from bootwise.engine import interrupt
 from bootwise.engine.blocks import Block
 from bootwise.engine.run import Run
+from bootwise.errors import MethodError
 from bootwise.losses import Huber, Quantile, as_loss
 from bootwise.regression.design import Design
 from bootwise.regression.model import Model
@@ -141,3 +145,26 @@ def test_the_mad_scale_is_found_beside_a_kink():
     cell = Cell("Laplace", "Huber", "jackknife", 0.5, 500, 2)
     data = cell.draw(Block(Run.start(0).key("data sets"), 117, 118).generator())
     assert cell.fit(data, 0).n_failed == 0
+
+
+@pytest.mark.parametrize("loss", [Quantile(0.5), Huber(scale=0.1), Huber(scale="mad")])
+def test_a_kernel_that_is_cut_short_claims_no_minimum(loss, monkeypatch):
+    """The flag ends a loop in the same way as its cap does."""
+    design, y = awkward("plain", (120, 5), 0)
+    fit, weights = Model.of(design, y, loss).fit, np.random.default_rng(0).random((2, 120))
+    monkeypatch.setattr(interrupt._this_thread, "stop", np.ones(1, np.uint8), raising=False)
+    with pytest.raises(CancelledError):
+        fit.reweighted(weights)
+    monkeypatch.setattr(interrupt, "stop_if_abandoned", lambda: None)
+    assert np.isnan(fit.reweighted(weights)).all()
+    with pytest.raises(MethodError, match="did not reach"):
+        fit.omitter(1)(Omitted.singly(np.arange(3)))
+    with pytest.raises(MethodError, match="did not reach"):
+        Model.of(design, y, loss)
+
+
+def test_a_smooth_fit_that_reaches_its_cap_is_an_error(xy, monkeypatch):
+    monkeypatch.setattr("bootwise.regression.solvers.smooth._MOST_STEPS", 1)
+    huber = Huber()
+    with pytest.raises(MethodError, match="did not reach"):
+        bw.regress(*xy, loss=bw.losses.Smooth(huber.rho, huber.psi, huber.psi_prime))

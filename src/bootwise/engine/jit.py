@@ -7,6 +7,7 @@ from typing import Any, TypeVar, cast
 
 import numba
 from numba.core.caching import FunctionCache
+from numba.extending import intrinsic
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -52,3 +53,15 @@ def kernel(function: F) -> F:
 def simd_kernel(function: F) -> F:
     """A `kernel` whose sums may be reordered, which lets them vectorise. NaN keeps its meaning."""
     return _compile(function, fastmath={"reassoc", "contract", "nsz"})
+
+
+def _load_flag(context: Any, flag: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        pointer = context.make_array(flag)(context, builder, values[0]).data
+        return builder.load_atomic(pointer, "monotonic", 1)
+
+    return numba.uint8(flag), generate
+
+
+# ``flag[0]`` in a kernel, for a flag that another thread raises: a plain read could leave its loop.
+is_raised: Any = intrinsic(_load_flag)

@@ -2,16 +2,16 @@
 
 import os
 import sys
-import threading
 import time
 import warnings
 from collections import deque
 from collections.abc import Callable, Generator, Sequence
-from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
+from concurrent.futures import Future
 from typing import Any, TypeVar
 
 from bootwise.engine.blocks import Block
 from bootwise.engine.cluster import Parcel, active_client, dask_backend, shared
+from bootwise.engine.interrupt import result_of, stoppable_threads
 from bootwise.engine.threads import one_blas_thread
 
 T = TypeVar("T")
@@ -20,8 +20,6 @@ T = TypeVar("T")
 _WORTH_PROCESSES = 2.0
 # How often in a row processes are started again after one dies, as Dask does by itself.
 _RESTARTS = 2
-
-_this_thread = threading.local()
 
 
 def available_cores() -> int:
@@ -51,12 +49,6 @@ def run_blocks(
             yield from _on_threads(task, blocks, workers)
 
 
-def stop_if_abandoned() -> None:
-    """For a long task to call now and then, so that an interrupt need not wait for its end."""
-    if hasattr(_this_thread, "abandoned") and _this_thread.abandoned.is_set():
-        raise CancelledError
-
-
 def _user_chose_backend() -> bool:
     """Whether a ``joblib.parallel_config(backend=...)`` is in force, whatever we would prefer."""
     if "joblib" not in sys.modules:
@@ -70,19 +62,14 @@ def _on_threads(
     task: Callable[[Block], T], blocks: Sequence[Block], workers: int
 ) -> Generator[T, None, None]:
     # joblib's own thread pool polls every 10 ms, longer than a small bootstrap takes.
-    abandoned = threading.Event()
-    pool = ThreadPoolExecutor(workers, "bootwise", setattr, (_this_thread, "abandoned", abandoned))
     pending: deque[Future[T]] = deque()
-    try:
+    with stoppable_threads(workers) as pool:
         for block in blocks:
             pending.append(pool.submit(task, block))
             if len(pending) > 4 * workers:
-                yield pending.popleft().result()
+                yield result_of(pending.popleft())
         while pending:
-            yield pending.popleft().result()
-    finally:
-        abandoned.set()
-        pool.shutdown(cancel_futures=True)
+            yield result_of(pending.popleft())
 
 
 def _here_until_slow(

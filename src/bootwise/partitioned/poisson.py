@@ -8,8 +8,8 @@ import numpy as np
 
 from bootwise.arrays import Floats
 from bootwise.engine.counter import bits
+from bootwise.engine.interrupt import stop_if_abandoned
 from bootwise.engine.jit import kernel, simd_kernel
-from bootwise.engine.workers import stop_if_abandoned
 
 # Of 65536 equally likely values, how many give the weight 0, 1, ..., 7.
 CHANCES = (24109, 24109, 12057, 4017, 1004, 200, 34, 6)

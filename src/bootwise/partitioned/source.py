@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING, Any, NamedTuple, Self, TypeVar
 
 from bootwise.checks import suggestion
 from bootwise.engine.cluster import fold_graph
+from bootwise.engine.interrupt import stop_if_abandoned
 from bootwise.engine.run import Run
-from bootwise.engine.workers import stop_if_abandoned
 from bootwise.errors import DataError, Error, InputTypeError, OptionError
 
 if TYPE_CHECKING:

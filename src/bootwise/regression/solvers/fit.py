@@ -80,11 +80,14 @@ class Fit(ABC):
         """Shifts of ``solution``."""
 
     def _refit_without(self, omitted: Omitted) -> Floats:
-        return self._reweighted(omitted.zeroed(self.design.weights, omitted.rows))
+        shifts = self._reweighted(omitted.zeroed(self.design.weights, omitted.rows))
+        if np.isnan(shifts).any():
+            raise not_converged(self.loss)
+        return shifts
 
     def _verified(self, shifts: Floats, omitted: Omitted, radius: float) -> Floats:
         """``shifts``, refitted on all rows where they failed or exceed ``radius``."""
-        for b in np.flatnonzero(~(np.linalg.norm(shifts, axis=1) < radius)).tolist():
+        for b in np.flatnonzero(~(np.linalg.norm(shifts, axis=1) <= radius)).tolist():
             shifts[b] = self._refit_without(omitted.part(b, b + 1))[0]
         return shifts
 
@@ -104,6 +107,12 @@ class Fit(ABC):
         """The directions that ``weights`` leave undetermined, in columns."""
         values, vectors = np.linalg.eigh(gram_of(self.design.basis, weights))
         return vectors[:, values < NULL_EIGENVALUE]
+
+
+def operations(basis: Floats, count: int = 1) -> float:
+    """The rough cost of ``count`` fits by an iterative solver."""
+    n, p = basis.shape
+    return count * n * (p + 10.0) ** 2
 
 
 def not_converged(loss: Loss) -> ValueError:

@@ -6,10 +6,11 @@ from functools import partial
 import numpy as np
 
 from bootwise.arrays import Floats
+from bootwise.engine.interrupt import call_stoppable
 from bootwise.losses import Huber
 from bootwise.regression.algebra import gram_of
 from bootwise.regression.design import Design
-from bootwise.regression.solvers.fit import Fit, Omitter, not_converged
+from bootwise.regression.solvers.fit import Fit, Omitter, not_converged, operations
 from bootwise.regression.solvers.neighbourhood import Neighbourhood, near_count
 from bootwise.regression.solvers.newton import Hessian, empty_hessian, leave_out_each, minimise_each
 from bootwise.regression.solvers.omitted import Omitted
@@ -21,7 +22,8 @@ def clipped_shifts(
     """Minimisers for the score ``clip(e, low, high)``; weights or residuals may be a block."""
     weights, residuals = np.atleast_2d(weights, residuals)
     out = np.zeros((max(len(weights), len(residuals)), basis.shape[1]))
-    minimise_each(basis, weights, residuals, float(low), float(high), empty_hessian(basis), out)
+    problem = basis, weights, residuals, float(low), float(high), empty_hessian(basis)
+    call_stoppable(minimise_each, *problem, out, operations=operations(basis, len(out)))
     return out
 
 
@@ -83,8 +85,7 @@ class HuberFit(Fit):
         roots = lost[curved] * np.sqrt(lost_weights[curved])[:, None]
         bounds = np.append(0, curved.cumsum())[omitted.bounds]
         shifts, each = np.zeros_like(pulls), omitted.zeroed(weights, places)
-        space = empty_hessian(basis)
-        leave_out_each(
-            basis, each, residuals, -edge, edge, full, space, pulls, roots, bounds, shifts
-        )
+        problem = basis, each, residuals, -edge, edge, full, empty_hessian(basis), pulls, roots
+        cost = operations(basis, len(shifts))
+        call_stoppable(leave_out_each, *problem, bounds, shifts, operations=cost)
         return self._verified(shifts, omitted, around.radius)

@@ -7,11 +7,12 @@ from functools import cached_property
 import numpy as np
 
 from bootwise.arrays import Bools, Floats
-from bootwise.engine.jit import kernel
+from bootwise.engine.interrupt import Flag, call_stoppable
+from bootwise.engine.jit import is_raised, kernel
 from bootwise.engine.linalg import add_rows, copy, solve_again, times
 from bootwise.losses import Absolute, Huber
 from bootwise.regression.design import Design
-from bootwise.regression.solvers.fit import Fit, not_converged
+from bootwise.regression.solvers.fit import Fit, not_converged, operations
 from bootwise.regression.solvers.newton import (
     DAMPING,
     TOLERANCE,
@@ -80,6 +81,7 @@ def _approach(
     residuals: Floats,
     shift: Floats,
     hessian: Hessian,
+    stop: Flag,
 ) -> float:
     """Newton steps in the shift and the scale at once, which it returns. They may not converge.
 
@@ -89,6 +91,8 @@ def _approach(
     moves, rates, direction, tangent = np.empty(n), np.empty(n), np.empty(p), np.empty(p)
     scale = _weighted_mad(residuals, weights)
     for iteration in range(int(4 / stride)):
+        if is_raised(stop):
+            break
         direction.fill(0.0)
         edge, gradient = k * scale, 0.0
         size = sum_scores(basis, weights, residuals, -edge, edge, direction)
@@ -129,13 +133,14 @@ def _minimise_each(
     hessian: Hessian,
     out: Floats,
     scales: Floats,
+    stop: Flag,
 ) -> None:
     """Shifts and scales at which the fit's MAD equals its scale: 0 if under ``least``, or NaN."""
     current, no_pull = np.empty(len(basis)), np.zeros(basis.shape[1])
     for b in range(len(out)):
         copy(residuals[b % len(residuals)], current)
         own = weights[b % len(weights)]
-        scale = _approach(basis, own, k, least, stride, current, out[b], hessian)
+        scale = _approach(basis, own, k, least, stride, current, out[b], hessian, stop)
         low, high, last, last_excess = 0.0, np.inf, np.nan, np.nan
         scales[b] = np.nan
         for iteration in range(100):
@@ -143,7 +148,7 @@ def _minimise_each(
                 scales[b] = 0.0
                 break
             edge = k * scale
-            if not minimise(basis, own, -edge, edge, current, out[b], hessian, no_pull):
+            if not minimise(basis, own, -edge, edge, current, out[b], hessian, no_pull, stop):
                 break
             excess = _weighted_mad(current, own) - scale
             if abs(excess) <= 1e-9 * scale:
@@ -176,9 +181,9 @@ def _solve(
     weights, residuals = np.atleast_2d(weights, residuals)
     shifts = np.zeros((max(len(weights), len(residuals)), design.p))
     scales, hessian = np.empty(len(shifts)), empty_hessian(design.basis)
-    _minimise_each(
-        design.basis, weights, residuals, float(k), least, stride, hessian, shifts, scales
-    )
+    problem = design.basis, weights, residuals, float(k), least, stride, hessian
+    cost = operations(design.basis, len(shifts))
+    call_stoppable(_minimise_each, *problem, shifts, scales, operations=cost)
     shifts[np.isnan(scales)] = np.nan
     return shifts, scales
 

@@ -9,7 +9,8 @@ from typing import NamedTuple
 import numpy as np
 
 from bootwise.arrays import Floats, Ints
-from bootwise.engine.jit import simd_kernel
+from bootwise.engine.interrupt import Flag
+from bootwise.engine.jit import is_raised, simd_kernel
 from bootwise.engine.linalg import add_gram, add_rows, copy, solve, times
 
 # Converged when the gradient is this small beside the scores that it sums.
@@ -124,6 +125,7 @@ def minimise(
     shift: Floats,
     hessian: Hessian,
     outer_pull: Floats,
+    stop: Flag,
 ) -> bool:
     """Move ``residuals`` and ``shift`` to the minimum, in place. False if it was not reached.
 
@@ -134,6 +136,8 @@ def minimise(
     moves, direction, outer_move = np.empty(n), np.empty(p), np.empty(p)
     size_of_shift = 0.0
     for iteration in range(200 + 4 * p):
+        if is_raised(stop):
+            break
         copy(outer_pull, direction)
         size, gradient = sum_scores(basis, weights, residuals, low, high, direction), 0.0
         for j in range(p):
@@ -170,13 +174,14 @@ def minimise_each(
     high: float,
     hessian: Hessian,
     out: Floats,
+    stop: Flag,
 ) -> None:
     """A shift per row of ``out``, which starts at zero. A lone row of input serves them all."""
     current, no_pull = np.empty(len(basis)), np.zeros(basis.shape[1])
     for b in range(len(out)):
         copy(residuals[b % len(residuals)], current)
         own = weights[b % len(weights)]
-        if not minimise(basis, own, low, high, current, out[b], hessian, no_pull):
+        if not minimise(basis, own, low, high, current, out[b], hessian, no_pull, stop):
             out[b].fill(np.nan)
 
 
@@ -193,6 +198,7 @@ def leave_out_each(
     roots: Floats,
     bounds: Ints,
     out: Floats,
+    stop: Flag,
 ) -> None:
     """A shift per row of ``weights`` and ``pulls``, each starting from the ``full`` fit's Hessian.
 
@@ -210,5 +216,5 @@ def leave_out_each(
                 for k in range(p):
                     hessian.gram[j, k] -= root[j] * root[k]
                     hessian.outer[j, k] -= root[j] * root[k]
-        if not minimise(basis, weights[b], low, high, current, out[b], hessian, pulls[b]):
+        if not minimise(basis, weights[b], low, high, current, out[b], hessian, pulls[b], stop):
             out[b].fill(np.nan)

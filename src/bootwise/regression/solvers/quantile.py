@@ -12,7 +12,8 @@ from bootwise.regression.design import Design
 from bootwise.regression.solvers.fit import Fit, Omitter, not_converged
 from bootwise.regression.solvers.neighbourhood import Neighbourhood, near_count
 from bootwise.regression.solvers.omitted import Omitted
-from bootwise.regression.solvers.starts import Slopes, Start, guess_remoteness, typical_size
+from bootwise.regression.solvers.simplex import Slopes
+from bootwise.regression.solvers.starts import Start, guess_remoteness, typical_size
 
 # From this many coefficients on, and up to this many rows for each, guessing a basis beats a cold
 # start. The solution then lies among a few times p rows of the guess.
@@ -126,13 +127,18 @@ def _first_basis(design: Design, response: Floats, slopes: Slopes) -> Ints:
     sample = (4 * n) ** (2 / 3) * p ** (1 / 3)
     if sample >= n / 4 and p >= _WORTH_GUESSING:
         return next(_from_guesses(design, slopes, weights[None], residuals[None]))[1]
-    cold, reach = Start.cold(design.basis, slopes), None
+    start, reach = Start.cold(design.basis, slopes), None
     if sample < n / 4:
         # Portnoy and Koenker (1997): a subsample's fit tells which rows can be set aside.
         chosen = np.random.default_rng(0).random(n) < sample / n
-        residuals -= design.basis @ np.nan_to_num(cold.solve(weights * chosen, residuals)[0][0])
-        reach = cold.reach(residuals, sample)
-    return cold.solve(weights, residuals, reach)[1]
+        shifts, basic, _ = start.solve(weights * chosen, residuals)
+        if np.isfinite(shifts).all() and basic.max() < n:
+            start = Start.at(design.basis, slopes, basic)
+            residuals = start.residuals(response)
+        else:
+            residuals -= design.basis @ np.nan_to_num(shifts[0])
+        reach = start.reach(residuals, sample)
+    return start.solve(weights, residuals, reach)[1]
 
 
 def _break_ties(design: Design, residuals: Floats) -> Floats:

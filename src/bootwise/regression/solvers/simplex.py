@@ -14,14 +14,17 @@ import numpy as np
 
 from bootwise.arrays import Floats, Ints
 from bootwise.engine.counter import uniform
-from bootwise.engine.jit import kernel, simd_kernel
+from bootwise.engine.interrupt import Flag
+from bootwise.engine.jit import is_raised, kernel, simd_kernel
 from bootwise.engine.linalg import add_rows, copy, times
 from bootwise.regression.solvers.selection import weighted_select
+
+Slopes = tuple[float, float]
 
 _PERTURBATION = 1e-10
 _LEAST_PIVOT = 1e-9
 _LEAST_SLOPE = 1e-11
-_CHECK = 1e-7
+CHECK = 1e-7
 # Rows of the table of per-row state.
 _WEIGHT, _STEERING, _EXACT, _SCORE, _SQUARE, _COLUMN, _KINK, _GAIN = range(8)
 
@@ -59,6 +62,7 @@ def _descend(
     left: float,
     right: float,
     pulls: Floats,
+    stop: Flag,
 ) -> bool:
     """Pivot to the optimum. Row 0 of the tableau holds the fixed scores of rows left outside."""
     p, m = tableau.shape
@@ -70,6 +74,8 @@ def _descend(
     slot, entering = none, none + 1
     column.fill(0.0)
     for _ in range(1000 + 50 * p):
+        if is_raised(stop):
+            break
         for i in range(m):
             scores[i] = weights[i] * (right if steering[i] > 0 else left)
             state[_SQUARE, i] = weights[i] * weights[i]
@@ -100,7 +106,7 @@ def _descend(
             count += ahead & (weights[i] > 0) & (abs(rate) > _LEAST_PIVOT)
         entering = weighted_select(kinks, gains, candidates, count, deficit * (1 - 1e-10))
         if entering < 0:
-            if basic_weights[slot] > 0 or deficit > _CHECK:
+            if basic_weights[slot] > 0 or deficit > CHECK:
                 return False  # unbounded: too many rows were left outside
             free[slot] += 1  # no row bounds this way; after both ways, the slot stays
             slot = none
@@ -129,12 +135,13 @@ def _attempt(
     outer_pull: Floats,
     reach: Floats,
     widening: float,
-    slopes: tuple[float, float],
+    slopes: Slopes,
     unit: float,
     space: Floats,
     shift: Floats,
     basic: Ints,
     duals: Floats,
+    stop: Flag,
 ) -> bool:
     """Solve on the rows within ``widening * reach`` of the fit; then check on all of them."""
     n, p = coordinates.shape
@@ -164,7 +171,7 @@ def _attempt(
         i = rows[j]
         state[_WEIGHT, j], state[_EXACT, j] = weights[i], residuals[i]
         state[_STEERING, j] = residuals[i] + _PERTURBATION * unit * (uniform(np.uint64(0), i) - 0.5)
-    if not _descend(tableau, state, rows, basic, basic_weights, left, right, pulls):
+    if not _descend(tableau, state, rows, basic, basic_weights, left, right, pulls, stop):
         return False
 
     # Rows that held the starting slots have moved by the shift.
@@ -191,11 +198,11 @@ def _attempt(
     for i in range(n):
         residual = residuals[i] - fitted[i]
         gap = weights[i] * max(left * residual, right * residual) - duals[i] * residual
-        if not gap <= _CHECK * weights[i] * (unit + abs(residuals[i])):
+        if not gap <= CHECK * weights[i] * (unit + abs(residuals[i])):
             return False
         total += duals[i] * duals[i]
     for k in range(p):  # noqa: SIM110
-        if not pulls[k] * pulls[k] <= _CHECK * _CHECK * (1 + total):
+        if not pulls[k] * pulls[k] <= CHECK * CHECK * (1 + total):
             return False
     return True
 
@@ -208,11 +215,12 @@ def minimise_each(
     residuals: Floats,
     outer_pulls: Floats,
     reach: Floats,
-    slopes: tuple[float, float],
+    slopes: Slopes,
     unit: float,
     out: Floats,
     basic: Ints,
     duals: Floats,
+    stop: Flag,
 ) -> None:
     """A shift per row of ``out``, or NaN. A lone row of input serves them all.
 
@@ -238,8 +246,9 @@ def minimise_each(
                 out[b],
                 basic,
                 duals,
+                stop,
             ):
                 break
             out[b].fill(np.nan)
-            if reach[0] == np.inf:
+            if reach[0] == np.inf or is_raised(stop):
                 break

@@ -7,23 +7,27 @@ from scipy.linalg import cho_factor, cho_solve
 from scipy.optimize import brentq
 
 from bootwise.arrays import Floats
+from bootwise.engine.interrupt import stop_if_abandoned
 from bootwise.losses import Smooth
 from bootwise.regression.design import Design
 from bootwise.regression.solvers.fit import Fit, not_converged
 from bootwise.regression.solvers.newton import TOLERANCE
+
+_MOST_STEPS = 500
 
 
 def _minimise(loss: Smooth, basis: Floats, weights: Floats, residuals: Floats) -> Floats:
     """The shift to the minimum, or NaN."""
     shift = np.zeros(basis.shape[1])
     basis, residuals, weights = basis[weights > 0], residuals[weights > 0], weights[weights > 0]
-    for _ in range(500):
+    for _ in range(_MOST_STEPS):
+        stop_if_abandoned()
         scores = loss.psi(residuals)
         gradient, size = (weights * scores) @ basis, weights @ scores**2
-        if gradient @ gradient <= TOLERANCE**2 * size:
-            return shift
         if not np.isfinite(size):
             break
+        if gradient @ gradient <= TOLERANCE**2 * size:
+            return shift
         rows = basis * np.sqrt(weights * loss.psi_prime(residuals))[:, None]
         hessian = rows.T @ rows
         typical = max(np.trace(hessian) / len(shift), np.sqrt(size / (weights @ residuals**2)))

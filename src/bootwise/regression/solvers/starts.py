@@ -4,17 +4,21 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from bootwise.arrays import Floats, Ints
+from bootwise.arrays import Bools, Floats, Ints
+from bootwise.engine.interrupt import call_stoppable, stop_if_abandoned
 from bootwise.regression.algebra import spanning_order, squared_lengths
 from bootwise.regression.design import Design
 from bootwise.regression.solvers import simplex
+from bootwise.regression.solvers.fit import operations
 from bootwise.regression.solvers.neighbourhood import distances
+from bootwise.regression.solvers.simplex import Slopes
+from bootwise.regression.solvers.ties import balanced_scores
 
 _ROUNDING = 1e-12
 _SWEEPS, _RELAXATION = 40, 1.8
 _LARGEST_COORDINATE = 1e5
-
-Slopes = tuple[float, float]
+# With fewer numbers in the tied rows, pivoting through them is quicker than a proof.
+_WORTH_PROVING = 2000
 
 
 @dataclass(frozen=True, eq=False)
@@ -88,7 +92,7 @@ class Start:
         pulls: Floats | None = None,
         fitted: Floats | float = 0.0,
     ) -> tuple[Floats, Ints, Floats]:
-        """Shifts for a block of problems, with the last one's basic rows and duals.
+        """Shifts for a block of problems, and for a lone problem its basic rows and duals.
 
         Rows beyond ``reach`` are first taken to stay on their side. ``pulls`` are the summed scores
         of rows that are not here. ``fitted`` is where the start stands, in its coordinates.
@@ -97,22 +101,31 @@ class Start:
         pulls = np.zeros(p) if pulls is None else pulls
         reach = np.full(n, np.inf) if reach is None else reach
         weights, residuals, pulls = np.atleast_2d(weights, residuals, pulls)
-        out = np.empty((max(len(weights), len(residuals)), p))
-        basic, duals = np.empty(p, np.int64), np.empty(n)
-        simplex.minimise_each(
-            self.coordinates,
-            self.rows,
-            weights,
-            residuals,
-            pulls,
-            reach,
-            self.slopes,
-            typical_size(residuals[0]),
-            out,
-            basic,
-            duals,
-        )
+        out, basic = np.zeros((max(len(weights), len(residuals)), p)), self.rows.copy()
+        moving, duals = self._unproved(weights, residuals, pulls)
+        if moving.any():
+            each = [a if len(a) == 1 or moving.all() else a[moving] for a in (weights, pulls)]
+            shifts, unit = out[moving], typical_size(residuals[0])
+            problem = self.coordinates, self.rows, each[0], residuals, each[1], reach, self.slopes
+            cost = operations(self.basis, len(shifts))
+            call_stoppable(
+                simplex.minimise_each, *problem, unit, shifts, basic, duals, operations=cost
+            )
+            out[moving] = shifts
         return np.linalg.solve(self.frame, (out + fitted).T).T.astype(float), basic, duals
+
+    def _unproved(self, weights: Floats, residuals: Floats, pulls: Floats) -> tuple[Bools, Floats]:
+        """The problems for which ties do not prove the start a minimum, and the first's duals."""
+        (n, p), (left, right) = self.basis.shape, self.slopes
+        tied = np.flatnonzero(residuals[0] == 0)
+        if len(residuals) > 1 or self.rows[0] < 0 or p * (len(tied) - 2 * p) < _WORTH_PROVING:
+            return np.ones(max(len(weights), len(residuals)), bool), np.empty(n)
+        duals = weights * (right * (residuals > 0) + left * (residuals < 0))
+        pulls = pulls + duals @ self.coordinates
+        own = weights.take(tied, axis=1)
+        proved, scores = balanced_scores(self.coordinates[tied], own, pulls, self.slopes)
+        duals[0, tied] = scores[0]
+        return ~proved, duals[0]
 
 
 def typical_size(residuals: Floats) -> float:
@@ -136,6 +149,7 @@ def guess_remoteness(design: Design, slopes: Slopes, weights: Floats, errors: Fl
     low, high = (width * np.float32(slope / (slopes[1] - slopes[0])) for slope in slopes)
     state = target + np.zeros_like(width)
     for _ in range(_SWEEPS):
+        stop_if_abandoned()
         duals = np.minimum(np.maximum(state, low), high)
         gap = state - duals - target
         state += np.float32(_RELAXATION) * (((gap - duals) @ basis) @ basis.T - gap)
