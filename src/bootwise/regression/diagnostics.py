@@ -4,11 +4,14 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from bootwise.arrays import Floats
+from bootwise.errors import argument
 from bootwise.losses import Huber, Smooth
 from bootwise.regression.algebra import times_triangle
 from bootwise.regression.clusters import summing_matrix
 from bootwise.regression.design import EXACT_LEVERAGE, Design
 from bootwise.regression.model import Model
+from bootwise.regression.solvers.quantile import QuantileFit
 from bootwise.regression.wording import listed
 
 _FEW_UNITS = 3
@@ -45,3 +48,21 @@ def notes(model: Model, weak: tuple[str, ...]) -> Iterator[str]:
         zeros = np.count_nonzero(residuals == 0)
         cause = f"This is an exact fit to {zeros} of {design.n} rows. " * (model.loss.scale != 0)
         yield f"{cause}With zero scale, the loss is its absolute-loss limit."
+
+
+def zero_width_notes(model: Model, changes: Floats, tails: float) -> Iterator[str]:
+    """Why some intervals are points, which they are if only ``tails`` of the refits move."""
+    residuals, weights = model.fit.residuals, model.design.weights
+    if not (isinstance(model.fit, QuantileFit) and residuals.any()):
+        return
+    sizes = np.abs(changes)
+    if (flat := np.mean(~(sizes <= 1e-10 * np.fmax.reduce(sizes)), axis=0) <= tails).any():
+        below, upto = (
+            np.average(rows, weights=weights) for rows in (residuals < 0, residuals <= 0)
+        )
+        yield (
+            f"Intervals of zero width: {listed(model.design.names, flat)}. {upto - below:.0%} of "
+            "the responses lie exactly on the fit and hold it still, so it says nothing of the "
+            f"others. Use {argument('loss', 'squared')} for effects on the mean, or a quantile "
+            f"outside {below:.2f} to {upto:.2f}."
+        )

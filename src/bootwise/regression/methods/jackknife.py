@@ -7,6 +7,7 @@ from bootwise.engine.run import Run
 from bootwise.errors import MethodError, argument
 from bootwise.losses import PiecewiseLinear
 from bootwise.regression.clusters import HatBlocks
+from bootwise.regression.diagnostics import zero_width_notes
 from bootwise.regression.methods.leave_out import left_out_changes
 from bootwise.regression.model import Model
 from bootwise.regression.uncertainty import Factored, Inference
@@ -59,7 +60,7 @@ def _inference(method: str, model: Model, changes: Floats, root: Floats, note: s
         note = (
             f"Whole clusters are left out. Normal limits on {len(changes)} of them may be narrow."
         )
-    notes = [note]
+    notes = [note, *zero_width_notes(model, changes, tails=0)]
     if isinstance(model.fit.loss, PiecewiseLinear) and not model.cluster:
         notes.append(
             "The jackknife is inconsistent for absolute and quantile loss: its standard errors do "

@@ -9,6 +9,7 @@ from bootwise.checks import check_size
 from bootwise.engine.blocks import Block, block_size
 from bootwise.engine.run import Run
 from bootwise.errors import MethodError, argument
+from bootwise.regression.diagnostics import zero_width_notes
 from bootwise.regression.model import Model
 from bootwise.regression.uncertainty import Inference, Replicated
 from bootwise.regression.wording import listed
@@ -38,7 +39,7 @@ def replicate(
             "or did not converge, enough to bias the answer",
             f"use {argument('method', 'auto')} or {argument('method', 'weighted')}",
         )
-    notes = [note]
+    notes = [note, *zero_width_notes(model, changes, tails=0.05)]
     if failed.any():
         notes.append(
             f"Up to {failed.max()} of {n_resamples} fits were singular or did not converge, and "
