@@ -97,6 +97,13 @@ def test_names_stay_text(run, odd):
     assert "$\\nope$" in "".join(svg.itertext())
 
 
+@pytest.mark.parametrize("format", ["table", "csv", "json"])
+def test_no_format_passes_escape_bytes(run, odd, format):
+    out = run(f"{odd} --format {format}").out
+    assert "[31mred" in out
+    assert "\x1b" not in out
+
+
 def test_names_stay_text_in_a_spreadsheet(run):
     Path("odd.csv").write_text("=A1,a;@b,-x\n1,2,3\n2,5,4\n4,3,9\n")
     out = run("estimate odd.csv -c '=A1' -c 'a;@b' --column=-x --format csv").out

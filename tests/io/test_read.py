@@ -7,10 +7,13 @@ import sys
 import numpy as np
 import openpyxl
 import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from bootwise.errors import DataError
 from bootwise.io import read
 from bootwise.io.options import ReadOptions
 
@@ -111,7 +114,6 @@ SAME = {
         for text in ("NA", "n/a", "#N/A", "NaN", "null", "None", ".", "-", "?")
     },
     "parquet": EXPECTED.set_index(pd.Index([3, 1, 7, 9])).to_parquet(),
-    "parquet of text": pd.read_csv(io.StringIO(CLEAN), dtype=str).to_parquet(),
     "xlsx": workbook(Data=CELLS),
     "xlsx with a cover sheet": workbook(About=[["Trial", 7], ["By the clinic"]], Data=CELLS),
     "xlsx with a title": workbook(Empty=[], Data=[["Trial 7"], [], *CELLS]),
@@ -251,3 +253,138 @@ def test_every_double_survives(tmp_path_factory, values):
     for content in (text, text.replace(",", ";").replace(".", ",")):
         path.write_text(content)
         assert whole(read.read_table(path))["x"].tolist() == values
+
+
+def parquet(**columns):
+    pq.write_table(pa.table(columns), stream := io.BytesIO())
+    return stream.getvalue()
+
+
+def sheet(**columns):
+    return workbook(S=[list(columns), *zip(*columns.values(), strict=True)])
+
+
+CODES = ["01234", "1234", "00501"]
+
+
+@pytest.mark.parametrize(
+    ("content", "expected"),
+    [
+        (lines("g", *CODES), CODES),
+        (parquet(g=CODES), CODES),
+        (parquet(g=["7", "7.0", "NA"]), ["7", "7.0", "NA"]),
+        (parquet(g=["10", "20", "30"]), ["10", "20", "30"]),
+        (sheet(g=["01234", 1234, "00501"]), CODES),
+        (sheet(g=["10", "20", "30"]), [10, 20, 30]),
+        (lines("g", "01.02.2020", "15.02.2020"), ["01.02.2020", "15.02.2020"]),
+        (lines("g", "<6m", ">6m"), ["<6m", ">6m"]),
+        (lines("g", "East side", "East\xa0side"), ["East side", "East side"]),
+    ],
+    ids=range(9),
+)
+def test_codes_text_dates_and_ranges_are_categories(table_of, content, expected):
+    column = whole(table_of(content))["g"]
+    assert column.dtype == "category"
+    assert column.tolist() == expected
+
+
+@pytest.mark.parametrize("build", [lambda g: lines("g", *g), parquet, sheet])
+def test_codes_are_noted_and_can_be_numbers(table_of, build):
+    whole(table := table_of(build(g=CODES)))
+    assert "'g' as categories" in table.notes[0]
+    assert whole(table_of(build(g=CODES), numeric=("g",)))["g"].tolist() == [1234, 1234, 501]
+    assert table.frame({"g": "number"})["g"].tolist() == [1234, 1234, 501]
+
+
+def test_long_ids_in_parquet_stay_apart(table_of):
+    ids = [10**19 + 1, 10**19 + 2, None]
+    for kind in (pa.uint64(), pa.decimal128(20, 0)):
+        assert table_of(parquet(g=pa.array(ids, kind))).frame({"g": "label"})["g"].nunique() == 2
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        parquet(x=pa.array([1, -999.9, 2], pa.float32())),
+        lines("x", "1", "-999.90", "2"),
+        lines("x;y", "1;1", "-999,9;1", "2;1"),
+        sheet(x=[1, -999.9, 2]),
+    ],
+    ids=range(4),
+)
+def test_a_missing_code_is_compared_as_a_number(table_of, content):
+    np.testing.assert_array_equal(
+        whole(table_of(content, missing=("-999.9",)))["x"], [1, np.nan, 2]
+    )
+
+
+def test_a_missing_code_is_no_level_of_a_dictionary(table_of):
+    content = parquet(g=pa.array(["b", "?", "a"]).dictionary_encode())
+    assert list(whole(table_of(content, missing=("?",)))["g"].cat.categories) == ["b", "a"]
+
+
+@pytest.mark.parametrize(
+    "rows",
+    [
+        "a,1 b,2 c,3 Total,6 d,4 e,5 f,6 Total,15",
+        "a,1 b,2 c,3 Subtotal,6 d,4 e,5 f,6 Subtotal,15 Total,21",
+        "a,1 b,2 c,3 North_Total,6 d,4 e,5 f,6 South_Total,15 Grand_Total,21",
+        "Total,6 a,1 b,2 c,3 Total,15 d,4 e,5 f,6",
+        "TOTAL,21 a,1 b,2 c,3 d,4 e,5 f,6",
+        "a,1 b,2 c,3 Mean,2 d,4 e,5 f,6 Mean,5",
+    ],
+)
+def test_totals_among_the_rows_are_left_out(table_of, rows):
+    table = table_of(lines("g,x", *rows.split()).replace("_", " "))
+    assert table.frame({"x": "number"})["x"].tolist() == [1, 2, 3, 4, 5, 6]
+    assert "Left out the totals" in table.notes[-1]
+
+
+def test_a_category_called_total_is_kept(table_of):
+    rows = "Partial,2020,3 Total,2020,8 Partial,2020,4 Partial,2020,5 Total,2020,7"
+    table = table_of(lines("knee,year,days", *rows.split()))
+    assert whole(table)["days"].tolist() == [3, 8, 4, 5, 7]
+    assert "Kept 2 rows" in table.notes[0]
+
+
+@pytest.mark.parametrize("layout", ["{g},{x}", "{x},{g}", "{x};{g};{x}", "{g}"])
+@pytest.mark.parametrize("labels", ['a"b"c"d"', 'a""b""cd', 'abc"defg'])
+def test_a_lone_quotation_mark_swallows_no_rows(table_of, layout, labels):
+    rows = (layout.format(g=label, x=x) for x, label in enumerate(labels))
+    with pytest.raises(DataError, match="opens a quotation mark") as caught:
+        table_of(lines(layout.format(g="g", x="x"), *rows))
+    assert caught.value.row == labels.index('"') + 1
+
+
+def test_prose_may_span_lines(table_of):
+    table = table_of('id,note,y\n1,"slow, but\nsteady, too",5\n2,"a\nb",7\n3,5" nail,9\n')
+    assert whole(table)["y"].tolist() == [5, 7, 9]
+
+
+def test_a_label_merged_down_counts_in_each_row(table_of):
+    book = openpyxl.load_workbook(io.BytesIO(sheet(g=["a", "", "", "b", "", ""], x=range(6))))
+    for cells in ("A2:A4", "A5:A8"):
+        book.active.merge_cells(cells)
+    book.save(stream := io.BytesIO())
+    assert whole(table_of(stream.getvalue()))["g"].tolist() == list("aaabbb")
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        (sheet(x=["a", "#REF!", "b"]), "formula's error"),
+        (lines("x", "a", "#NAME?", "b"), "formula's error"),
+        (sheet(x=[190, "2.800", 310, 640]), "--decimal"),
+        (sheet(x=[19.5, "2,800", 310, 640]), "--decimal"),
+    ],
+    ids=range(4),
+)
+def test_a_doubtful_cell_is_named_in_the_fields(table_of, content, message):
+    with pytest.raises(DataError, match=f"row 3, column 'x' .*{message}") as caught:
+        whole(table_of(content))
+    assert (caught.value.row, caught.value.column) == (2, "x")
+
+
+def test_the_decimal_mark_applies_only_to_a_sheets_text(table_of):
+    table = table_of(sheet(x=[1.125, "2.800", "3,5"]), decimal=",")
+    assert whole(table)["x"].tolist() == [1.125, 2800, 3.5]

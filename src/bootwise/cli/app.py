@@ -7,23 +7,27 @@ import os
 import shlex
 import sys
 import warnings
+from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import is_dataclass, replace
+from functools import partial
 from typing import Annotated, Any
 
 import typer
+from typer.core import TyperCommand
 
 from bootwise import __version__
 from bootwise.cli.audit import audit
 from bootwise.cli.compare import compare
 from bootwise.cli.estimate import estimate
-from bootwise.cli.messages import describe, say
+from bootwise.cli.messages import as_flag, describe, say
 from bootwise.cli.options import Sampling, Source
 from bootwise.cli.output import Output
 from bootwise.cli.pca import pca
 from bootwise.cli.regress import regress
 from bootwise.cli.reproduce import reproduce
 from bootwise.cli.theory import theory
+from bootwise.errors import arguments_spelled
 from bootwise.io.report import Report
 
 COMMANDS: tuple[Callable[..., Report], ...] = (
@@ -53,11 +57,16 @@ def main(arguments: Sequence[str] | None = None) -> int:
     app.callback()(_root)
     # Building a command's options is slow, so only help on all of them builds them all.
     for command in [c for c in COMMANDS if c.__name__ == arguments[0]] or COMMANDS:
-        app.command(command.__name__, help=command.__doc__)(_adapt(command, arguments))
+        app.command(command.__name__, cls=_Command, help=command.__doc__)(
+            _adapt(command, arguments)
+        )
     try:
         return app(arguments, prog_name="bootwise", standalone_mode=False) or 0
-    except (typer.Abort, KeyboardInterrupt):
+    except KeyboardInterrupt:
         return 130
+    except typer.Abort as error:  # Typer's name for an EOFError, which it takes for a closed prompt
+        say("error", f"a file ended too soon: {error.__cause__}")
+        return 1
     except typer.TyperException as error:
         say("error", describe(error))
         return 2
@@ -66,6 +75,21 @@ def main(arguments: Sequence[str] | None = None) -> int:
             raise
         say("error", describe(error))
         return 1
+
+
+class _Command(TyperCommand):
+    """Refuses an option given twice, of which Typer would keep the last."""
+
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        *_, given = self.make_parser(ctx).parse_args(list(args))
+        for option, count in Counter(given).items():
+            if count > 1 and not option.multiple:
+                ctx.fail(f"{option.opts[0]} is given {count} times; give it once")
+        return super().parse_args(ctx, args)
+
+    def invoke(self, ctx: Any) -> Any:
+        with arguments_spelled(partial(as_flag, {*ctx.params, "interval"})):
+            return super().invoke(ctx)
 
 
 def _print_version(wanted: bool) -> None:

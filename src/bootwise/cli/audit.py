@@ -13,6 +13,7 @@ from bootwise.cli.options import Design, Intervals, Sampling, Source
 from bootwise.cli.pca import pca as run_pca
 from bootwise.cli.regress import regress
 from bootwise.cli.statistic import Statistic
+from bootwise.errors import OptionError
 from bootwise.io.report import Report
 
 if TYPE_CHECKING:
@@ -105,7 +106,9 @@ def audit(
     }
     for options, (given, kinds) in uses.items():
         if given and kind not in kinds:
-            raise ValueError(f"the audit of {kind} cannot take {options}; they are for {kinds[0]}")
+            raise OptionError(
+                f"the audit of {kind} cannot take {options}", f"they are for {kinds[0]}"
+            )
     if formula:
         first = regress(
             source, formula, loss, design, intervals, plain, "pairs" if design.strata else "auto"
@@ -123,7 +126,7 @@ def audit(
         )
     elif contrast or reference:
         if by is None:
-            raise ValueError("--contrast and --reference need --by COLUMN")
+            raise OptionError("--contrast and --reference need --by COLUMN", option="by")
         chosen = contrast or "difference"
         first = compare(source, by, statistic, design, intervals, plain, reference, chosen)
     else:

@@ -6,6 +6,7 @@ from typing import Annotated, Any
 from typer import Option
 
 from bootwise.checks import check_choice
+from bootwise.errors import OptionError
 
 
 @dataclass(frozen=True)
@@ -28,13 +29,13 @@ class Loss:
         from bootwise import losses
 
         name = (self.loss or ("squared" if self.quantile is None else "quantile")).lower()
-        check_choice("--loss", name, ("squared", "huber", "l1", "quantile"))
+        check_choice("loss", name, ("squared", "huber", "l1", "quantile"))
         if (name == "quantile") != (self.quantile is not None):
-            raise ValueError("--loss quantile and --quantile Q go together")
+            raise OptionError("--loss quantile and --quantile Q go together", option="quantile")
         given = {"k": self.huber_k, "scale": self._scale()}
         settings = {key: value for key, value in given.items() if value is not None}
         if settings and name != "huber":
-            raise ValueError("--huber-k and --huber-scale need --loss huber")
+            raise OptionError("--huber-k and --huber-scale need --loss huber", option="loss")
         if self.quantile is not None:
             return f"quantile {self.quantile:g}", losses.Quantile(self.quantile)
         if not settings:
@@ -48,6 +49,7 @@ class Loss:
         try:
             return float(self.huber_scale)
         except ValueError:
-            raise ValueError(
-                f"--huber-scale must be a number or mad, got {self.huber_scale!r}"
+            raise OptionError(
+                f"--huber-scale must be a number or mad, got {self.huber_scale!r}",
+                option="huber_scale",
             ) from None

@@ -1,34 +1,25 @@
 """Notes and errors on standard error, in the command line's own terms."""
 
-import re
 import sys
+from collections.abc import Collection
 
 from bootwise.display import printable
 
-_FLAGS = {
-    "n_resamples": "--resamples",
-    "confidence_level": "--level",
-    "n_components": "--components",
-    "freq_weights": "--freq-weights",
-    **{name: f"--{name}" for name in ("method", "scheme", "loss", "cluster", "strata", "weights")},
+_RENAMED = {
+    "n_resamples": "resamples",
+    "n_components": "components",
+    "n_datasets": "datasets",
+    "confidence_level": "level",
+    "rng": "seed",
+    "statistic": "stat",
 }
-_KEYWORD = re.compile(rf"""\b({"|".join(_FLAGS)})=(["']?)([\w.-]*\w|)\2""")
-_INTERVALS = ("percentile", "basic", "normal", "bca", "studentized", "abc")
 
 
-def in_flags(text: str) -> str:
-    """The library's advice, such as ``use method="wild"``, as ``use --method wild``."""
-
-    def flag(found: re.Match[str]) -> str:
-        name, _, value = found.groups()
-        is_interval = name == "method" and (
-            value in _INTERVALS or "interval is not defined" in text
-        )
-        return f"{'--interval' if is_interval else _FLAGS[name]} {value}".rstrip()
-
-    text = text.replace('nan_policy="omit"', "--nan-policy omit")
-    text = re.sub(r"\b(n_resamples|confidence_level|n_components)\b(?![='])", r"\1=", text)
-    return _KEYWORD.sub(flag, text)
+def as_flag(options: Collection[str], name: str, value: object) -> str:
+    """A library's argument as it is typed here, such as ``--method wild``, if among ``options``."""
+    option = _RENAMED.get(name, name)
+    flag = f"--{option.replace('_', '-')}" if option in options else name
+    return flag if value is None or value is True or value == "" else f"{flag} {value}"
 
 
 def describe(error: BaseException) -> str:
@@ -38,7 +29,7 @@ def describe(error: BaseException) -> str:
     if isinstance(error, OSError) and error.filename:
         return f"{error.filename}: {error.strerror}"
     text = error.format_message() if hasattr(error, "format_message") else str(error)
-    return in_flags(re.sub(r"\s*\n\s*", " ", text.strip()))
+    return " ".join(map(str.strip, text.strip().split("\n")))
 
 
 def say(kind: str, text: str) -> None:

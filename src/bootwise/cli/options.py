@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 from typer import Argument, Option
 
 from bootwise.checks import check_fraction
+from bootwise.errors import OptionError
 from bootwise.io.options import ReadOptions
 
 if TYPE_CHECKING:
@@ -45,6 +46,10 @@ class Source:
         list[str] | None,
         Option(metavar="COLUMN", help="Read this column as categories. Repeatable."),
     ] = None
+    numeric: Annotated[
+        list[str] | None,
+        Option(metavar="COLUMN", help="Read this column as numbers, such as 007. Repeatable."),
+    ] = None
     nan_policy: Annotated[
         Literal["omit", "raise"], Option(help="Drop rows with missing values, or stop.")
     ] = "omit"
@@ -61,6 +66,7 @@ class Source:
             last_row=self.last_row,
             missing=tuple(self.missing or ()),
             categorical=tuple(self.categorical or ()),
+            numeric=tuple(self.numeric or ()),
             drop_missing=self.nan_policy == "omit",
         )
         return read_table(self.file, options)
@@ -120,7 +126,11 @@ class Sampling:
         if self.scheduler is None:
             return nullcontext()
         if self.workers is not None:
-            raise ValueError("--scheduler uses all of the cluster's workers; leave out --workers")
+            raise OptionError(
+                "--scheduler uses all of the cluster's workers",
+                "leave out --workers",
+                option="workers",
+            )
         from bootwise.engine.cluster import connected
 
         return connected(self.scheduler)
@@ -150,7 +160,7 @@ class Intervals:
     ] = False
 
     def __post_init__(self) -> None:
-        check_fraction("--level", self.level)
+        check_fraction("level", self.level)
 
     def arguments(self) -> dict[str, Any]:
         """As the keywords of `Result.interval`."""

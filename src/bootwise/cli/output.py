@@ -9,9 +9,13 @@ from typing import Annotated, Literal
 from typer import Option
 
 from bootwise.checks import check_choice
-from bootwise.cli.messages import in_flags, say
+from bootwise.cli.messages import say
+from bootwise.errors import OptionError
 from bootwise.io.report import Report
-from bootwise.io.save import check_writable, save
+from bootwise.io.save import check_writable, is_stream, save
+
+_ENDINGS = {".csv": "csv", ".json": "json"}
+_ANY_TEXT = ("", ".txt", ".log", ".out", ".dat")
 
 
 @dataclass(frozen=True)
@@ -41,27 +45,29 @@ class Output:
 
     def check(self, inputs: list[str]) -> None:
         """Refuse bad destinations before any work is done."""
+        self._format()
         if self.plot:
             check_choice("the ending of --plot", self.plot.suffix.lower(), (".png", ".svg", ".pdf"))
         elif self.plot_kind:
-            raise ValueError("--plot-kind needs --plot FILE")
+            raise OptionError("--plot-kind needs --plot FILE", option="plot_kind")
         if self.report:
             check_choice("the ending of --report", self.report.suffix.lower(), (".html", ".htm"))
         paths = [path for path in (self.output, self.plot, self.report) if path]
         if len({path.resolve() for path in paths}) < len(paths):
-            raise ValueError("--output, --plot and --report must name different files")
+            raise OptionError("--output, --plot and --report must name different files")
         for path in paths:
             check_writable(path)
             if path.is_file() and any(Path(i).exists() and path.samefile(i) for i in inputs):
-                raise ValueError(f"{path} is the data file, and would be overwritten; name another")
+                raise OptionError(
+                    f"{path} is the data file, and would be overwritten", "name another"
+                )
 
     def deliver(self, report: Report, command: str) -> None:
         """Render everything first, so that a failure writes nothing."""
         from bootwise.io.formats import FORMATS
 
-        report = replace(self._shown(report), notes=tuple(map(in_flags, report.notes)))
-        implied = self.output.suffix.lower()[1:] if self.output else ""
-        text = FORMATS[self.format or (implied if implied in FORMATS else "table")](report)
+        report = self._shown(report)
+        text = FORMATS[self._format()](report)
         files = {self.output: text.encode()} if self.output else {}
         save(files | self._pictures(report, command))
         if not self.output:
@@ -71,6 +77,23 @@ class Output:
         for note in report.notes:
             say("note", note)
 
+    def _format(self) -> str:
+        """The format to write, which the ending of the file must not belie."""
+        ending = self.output.suffix.lower() if self.output and not is_stream(self.output) else ""
+        if ending in _ANY_TEXT:
+            return self.format or "table"
+        if ending not in _ENDINGS:
+            raise OptionError(
+                f"--output cannot write {ending} files",
+                "use .csv, .json or .txt, or --report for .html",
+                option="output",
+            )
+        if self.format not in (None, _ENDINGS[ending]):
+            raise OptionError(
+                f"--format {self.format} does not suit a {ending} file", option="format"
+            )
+        return _ENDINGS[ending]
+
     def _shown(self, report: Report) -> Report:
         if not self.show:
             return report
@@ -79,7 +102,11 @@ class Output:
         patterns = [pattern.casefold().replace("[", "[[]") for pattern in self.show]
         kept = [any(fnmatchcase(name, pattern) for pattern in patterns) for name in names]
         if not any(kept):
-            raise ValueError(f"--show matches no row; the first are {list(report.table.index[:8])}")
+            raise OptionError(
+                "--show matches no row",
+                f"the first are {list(report.table.index[:8])}",
+                option="show",
+            )
         return replace(report, table=report.table[kept])
 
     def _pictures(self, report: Report, command: str) -> dict[Path, bytes]:
@@ -90,7 +117,7 @@ class Output:
         files = {}
         if self.plot:
             if not report.figures:
-                raise ValueError("this result has no figure; leave out --plot")
+                raise OptionError("this result has no figure", "leave out --plot", option="plot")
             kind = self.plot_kind or next(iter(report.figures))
             check_choice("--plot-kind here", kind, report.figures)
             files[self.plot] = as_image(report, kind, self.plot.suffix.lower()[1:])

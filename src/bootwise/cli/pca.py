@@ -7,6 +7,7 @@ from typer import Option
 
 from bootwise.cli.options import Design, Intervals, Sampling, Source
 from bootwise.cli.reports import result_report
+from bootwise.errors import OptionError
 from bootwise.io.report import Report
 
 
@@ -42,13 +43,13 @@ def pca(
     import bootwise as bw
 
     if column and exclude:
-        raise ValueError("give either --column or --exclude, not both")
+        raise OptionError("give either --column or --exclude, not both", option="exclude")
     table = source.read()
     roles = Design(freq_weights=freq_weights).roles()
     unwanted = [*roles, *(table.select(exclude) if exclude else [])]
     columns = table.select(column, without=unwanted)
     if len(columns) < 2:
-        raise ValueError(f"PCA needs at least two numeric columns, got {columns}")
+        raise OptionError(f"PCA needs at least two numeric columns, got {columns}", option="column")
     if not column:
         known = {table.index(name) for name in (*columns, *unwanted)}
         if text := [name for at, name in enumerate(table.names) if at not in known]:

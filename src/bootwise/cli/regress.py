@@ -9,6 +9,7 @@ from typer import Argument, Option
 from bootwise.cli.loss import Loss
 from bootwise.cli.options import Design, Intervals, Sampling, Source
 from bootwise.cli.reports import result_report
+from bootwise.errors import OptionError
 from bootwise.io.report import Report
 
 if TYPE_CHECKING:
@@ -72,7 +73,11 @@ def formula_frame(formula: str, table: "Table", reserved: Mapping[str, "Role"]) 
     outside_quotes = re.sub(r"`[^`]*`|'[^']*'|\"[^\"]*\"", "", formula)
     for name in table.names:
         if re.search(r"\w +[\w(]", name) and name in outside_quotes:
-            raise ValueError(f"write `{name}` in backticks, with the formula in single quotes")
+            raise OptionError(
+                f"write `{name}` in backticks, with the formula in single quotes",
+                column=name,
+                option="formula",
+            )
     names = list(table.names)
     typed = [word for word in _names_in(_WORDS, formula) if table.matches(word)]
     for word in (*reserved, *typed):

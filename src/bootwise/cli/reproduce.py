@@ -8,6 +8,7 @@ from typer import Argument, Option
 
 from bootwise.checks import check_choice, check_count
 from bootwise.cli.options import Sampling
+from bootwise.errors import OptionError
 from bootwise.io.report import Report
 
 if TYPE_CHECKING:
@@ -50,11 +51,13 @@ def reproduce(
     for name in experiments:
         check_choice("the experiment", name, [*EXPERIMENTS, "all"])
     names = list(EXPERIMENTS if "all" in experiments else dict.fromkeys(experiments))
-    chosen = [_LOSSES[check_choice("--loss", name.lower(), _LOSSES)] for name in loss or _LOSSES]
+    chosen = [_LOSSES[check_choice("loss", name.lower(), _LOSSES)] for name in loss or _LOSSES]
     if sampling.resamples is not None:
         check_count("n_resamples", sampling.resamples, minimum=39)
     if checkpoints and sampling.seed is None:
-        raise ValueError("--checkpoints needs --seed, so that the next run draws the same data")
+        raise OptionError(
+            "--checkpoints needs --seed, so that the next run draws the same data", option="seed"
+        )
     run = Run.start(sampling.seed, sampling.workers, sampling.progress)
     effort = Effort(
         seed=run.seed,

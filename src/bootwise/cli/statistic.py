@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Option
 
 from bootwise.cli.options import Design
+from bootwise.errors import OptionError
 
 if TYPE_CHECKING:
     from bootwise.io.table import Role, Table
@@ -42,9 +43,17 @@ class Statistic:
         roles: dict[str, Role] = design.roles() | dict.fromkeys(groups.values(), "label")
         columns = table.select(self.column, without=roles)
         if not self.column and len(columns) != statistic.arity:
-            raise ValueError(f"name the data with --column; the numeric columns are {columns[:12]}")
+            raise OptionError(
+                "name the data with --column",
+                f"the numeric columns are {columns[:12]}",
+                option="column",
+            )
         if statistic.arity == 2 and len(columns) != 2:
-            raise ValueError(f"{self.stat} takes two columns, got {len(columns)}; use -c A -c B")
+            raise OptionError(
+                f"{self.stat} takes two columns, got {len(columns)}",
+                "use -c A -c B",
+                option="column",
+            )
         data, named = (
             table.data(roles | dict.fromkeys(columns, "number")),
             groups | design.arguments(),

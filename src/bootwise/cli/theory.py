@@ -9,6 +9,7 @@ from typing import Annotated, Any
 from typer import Option
 
 from bootwise.cli.loss import Loss
+from bootwise.errors import MethodError, OptionError
 from bootwise.io.report import Report
 
 
@@ -31,11 +32,11 @@ def theory(
     from bootwise.plots.inflation import inflation
 
     if (n is None) != (p is None) or bool(kappa) == (n is not None):
-        raise ValueError("give either --kappa, or both --n and --p")
+        raise OptionError("give either --kappa, or both --n and --p")
     kappas = [p / n] if n and p else kappa or []
     for value in kappas:
         if not 0 < value < 1:
-            raise ValueError(f"p/n must lie between 0 and 1, got {value:g}")
+            raise OptionError(f"p/n must lie between 0 and 1, got {value:g}", option="kappa")
     name, chosen = loss.choose()
     law = _law(errors, scale)
     notes: list[str] = []
@@ -83,7 +84,7 @@ def _rows(loss: Any, law: Any, kappa: float, notes: list[str]) -> list[tuple[Any
     for name, (compute, meaning) in quantities.items():
         try:
             value = float(compute())
-        except ValueError as error:
+        except (MethodError, OptionError) as error:  # each has its own range of kappa and laws
             value = math.nan
             notes.append(f"No {name}: {error}.")
         rows.append((name, kappa, value, meaning))
@@ -94,10 +95,12 @@ def _law(name: str, scale: float) -> Any:
     from scipy import stats
 
     if not 0 < scale < math.inf:
-        raise ValueError(f"--scale must be positive, got {scale:g}")
+        raise OptionError(f"--scale must be positive, got {scale:g}", option="scale")
     if found := re.fullmatch(r"t\(?([1-9]\d*(\.\d+)?)\)?", name.lower()):
         return stats.t(float(found[1]), scale=scale)
     laws = {"normal": stats.norm, "laplace": stats.laplace, "logistic": stats.logistic}
     if name.lower() not in laws:
-        raise ValueError(f"--errors must be normal, laplace, logistic or like t3, got {name!r}")
+        raise OptionError(
+            f"--errors must be normal, laplace, logistic or like t3, got {name!r}", option="errors"
+        )
     return laws[name.lower()](scale=scale)

@@ -8,6 +8,7 @@ from typing import NoReturn
 
 import pyarrow as pa
 
+from bootwise.errors import OptionError
 from bootwise.io.options import ReadOptions
 from bootwise.io.table import Role, Table
 from bootwise.partitioned.parquet import ParquetFiles, open_files
@@ -25,9 +26,11 @@ class Folder(Table):
         plain = vars(replace(ReadOptions(), drop_missing=options.drop_missing))
         for name, value in vars(options).items():
             if value != plain[name]:
-                raise ValueError(f"--{name.replace('_', '-')} does not apply to partitioned data")
+                raise OptionError(
+                    f"--{name.replace('_', '-')} does not apply to partitioned data", option=name
+                )
         files = open_files(path)
-        return cls(files.columns, _not_loaded, None, options, lambda _: None, files=files)
+        return cls(files.columns, _not_loaded, None, options, files=files)
 
     def is_numeric(self, name: str) -> bool:
         kind = self.files.kind(self.files.columns[self.index(name)])
@@ -47,7 +50,7 @@ class Folder(Table):
 
 
 def _not_loaded(*_: int) -> NoReturn:
-    raise ValueError(
-        "this command needs its data in memory; only estimate, compare and regress read Parquet "
-        "partition by partition"
+    raise OptionError(
+        "this command needs its data in memory",
+        "only estimate, compare and regress read Parquet partition by partition",
     )

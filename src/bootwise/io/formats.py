@@ -27,7 +27,7 @@ _FACT_NAMES = {
 }
 _GOES_WITHOUT_SAYING = [("n_failed", 0), ("alternative", "two-sided"), ("simultaneous", False)]
 # A spreadsheet runs a cell that starts with one of these, and may split cells at semicolons.
-_FORMULA_START = re.compile(r"(?:^|(?<=[;\t\r\n]))(?=[\s\"]*[-=+@])")
+_FORMULA_START = re.compile(r"(?:^|(?<=;))(?=[\s\"]*[-=+@])")
 
 
 def as_json(report: Report) -> str:
@@ -40,18 +40,18 @@ def as_json(report: Report) -> str:
 
 
 def as_csv(report: Report) -> str:
-    """The main table. Text that a spreadsheet would run gets a leading apostrophe."""
+    """The main table. Controls are spelled out, and what a spreadsheet would run gets a ``'``."""
 
     def inert(cell: Any) -> Any:
         if isinstance(cell, str):
-            return _FORMULA_START.sub("'", cell)
+            return _FORMULA_START.sub("'", printable(cell))
         return "" if pd.isna(cell) else cell
 
     text = io.StringIO()
-    writer = csv.writer(text)
+    writer = csv.writer(text, lineterminator="\n")
     writer.writerow(map(inert, ["name", *report.printed_table.columns]))
     writer.writerows(map(inert, row.values()) for row in _records(report.printed_table))
-    return text.getvalue().replace("\r\n", "\n")
+    return text.getvalue()
 
 
 def as_table(report: Report) -> str:

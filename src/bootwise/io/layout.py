@@ -10,14 +10,16 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from bootwise.arrays import Ints
-from bootwise.io.grid import Grid
-from bootwise.io.options import ReadOptions
+from bootwise.errors import DataError, OptionError
+from bootwise.io.column import TextColumn
+from bootwise.io.grid import SAMPLE_ROWS, Grid
+from bootwise.io.options import ReadOptions, RowError
 from bootwise.io.spellings import decimal_marks, is_numeric, is_word
 from bootwise.io.table import Table
+from bootwise.io.totals import TOTAL, summary_rows
 
-_SAMPLE_ROWS, _SAMPLE_COLUMNS = 60, 100
+_SAMPLE_COLUMNS = 100
 _YEAR = re.compile(r"(19|20)\d\d")
-_TOTAL = re.compile(r"(grand )?(totals?|totale|totaal|sum|summe|suma|somme|gesamt|итого|合计):?")
 _STATISTIC = re.compile(r"(mean|average|avg|median|sd|std|stdev|min|max|count|overall):?")
 
 
@@ -26,11 +28,11 @@ def find_table(grid: Grid, options: ReadOptions) -> Table:
     filled = np.concatenate([[0], np.cumsum(pc.binary_length(grid.cells).to_numpy() > 0)])
     rows = np.flatnonzero(np.diff(filled[grid.starts]))
     if not rows.size:
-        raise ValueError("the file is empty")
+        raise DataError("the file is empty")
     notes = list(grid.notes)
     header = _header(grid, rows) if options.header_row is None else options.header_row - 1
     if header >= 0 and header not in rows:
-        raise ValueError(f"--header-row {header + 1} is an empty row")
+        raise OptionError(f"--header-row {header + 1} is an empty row", option="header_row")
     if options.header_row is None and header > rows[0]:
         notes.append(f"Took row {header + 1} as the header, and skipped the rows above it.")
     names = (
@@ -40,7 +42,7 @@ def find_table(grid: Grid, options: ReadOptions) -> Table:
     if options.last_row is None:
         rows = _without_footer(grid, rows, names, notes)
     if not rows.size:
-        raise ValueError("the file has a header but no rows of data")
+        raise DataError("the file has a header but no rows of data")
     if _has_row_names(grid, rows, len(names)):
         names = ["", *names]
     width = max(j + 1 for j, name in enumerate(names) if name)
@@ -49,23 +51,30 @@ def find_table(grid: Grid, options: ReadOptions) -> Table:
     def cells(column: int) -> pa.Array:
         return grid.cells.take(grid.starts[rows] + column)
 
+    usual_decimal = cache(lambda mark: _usual_decimal(grid, rows, mark))
+
+    def column(j: int, own_notes: list[str]) -> TextColumn:
+        stored = None if grid.numbers is None else grid.numbers[grid.starts[rows] + j]
+        return TextColumn(names[j], cells(j), rows + 1, options, usual_decimal, own_notes, stored)
+
     named = [j for j in range(width) if names[j]]
     for j in range(width):
         if not names[j] and pc.max(pc.binary_length(cells(j))).as_py():
             notes.append(f"Left out column {j + 1}, which has no name.")
+    first = grid.row(rows[0])[: min(width, _SAMPLE_COLUMNS)]
+    labels = [cells(j) for j, cell in enumerate(first) if j == 0 or not is_numeric(cell)]
+    summaries = summary_rows(
+        labels, lambda: [column(j, []) for j in named[:_SAMPLE_COLUMNS]], notes
+    )
+    rows = rows[~summaries]
     return Table(
-        names=[names[j] for j in named],
-        cells=lambda column: cells(named[column]),
-        row_numbers=rows + 1,
-        options=options,
-        usual_decimal=cache(lambda mark: grid.decimal or _usual_decimal(grid, rows, mark)),
-        notes=notes,
+        [names[j] for j in named], lambda j: column(named[j], notes), rows + 1, options, notes
     )
 
 
 def _header(grid: Grid, rows: Ints) -> int:
     """The fullest row of words above the first row of numbers."""
-    sample = {int(at): grid.row(at)[:_SAMPLE_COLUMNS] for at in rows[:_SAMPLE_ROWS]}
+    sample = {int(at): grid.row(at)[:_SAMPLE_COLUMNS] for at in rows[:SAMPLE_ROWS]}
     # The lower half is clear of titles, even in a short file.
     body = list(zip_longest(*list(sample.values())[len(sample) // 2 :], fillvalue=""))
     n_used = sum(2 * sum(map(bool, column)) >= len(column) for column in body)
@@ -94,18 +103,19 @@ def _header(grid: Grid, rows: Ints) -> int:
     cells = [sample[first][j] for j in numeric if j < len(sample[first])]
     if _are_labels(cells, [cell for j in numeric for cell in body[j][-3:]]):
         return first
-    raise ValueError(
-        f"row {first + 1} holds numbers where column names should be; pass --header-row N for "
-        "the row that has the names, or --header-row 0 to call the columns V1, V2, ..."
+    raise RowError(
+        "holds numbers where column names should be",
+        "pass --header-row N for the row that has the names, or --header-row 0 to call the "
+        "columns V1, V2, ...",
+        row=first,
     )
 
 
 def _are_labels(cells: Sequence[str], below: Sequence[str]) -> bool:
     """Whether numbers read as column names: years, wavelengths, or 0, 1, 2."""
-    try:
-        values = np.array([cell.replace(",", ".") for cell in cells], dtype=float)
-    except ValueError:
+    if not all(re.fullmatch(r"-?\d+([.,]\d+)?", cell) for cell in cells):
         return False
+    values = np.array([cell.replace(",", ".") for cell in cells], dtype=float)
     steps = np.diff(values)
     years = all(map(_YEAR.fullmatch, cells)) and not all(map(_YEAR.fullmatch, below))
     regular = years or len(steps) >= 9 or (len(steps) >= 2 and len(set(steps)) == 1)
@@ -119,15 +129,18 @@ def _without_footer(grid: Grid, rows: Ints, names: list[str], notes: list[str]) 
         label, column = cells[0], last.index(cells[0])
         alone = len(cells) == 1 and column == 0 and sum(map(bool, names)) > 1
         set_apart = len(last) == 1 or rows[-1] > rows[-2] + 1 or re.search(r": | .+ ", label)
-        is_footer = (alone and set_apart and is_word(label)) or _TOTAL.fullmatch(label.casefold())
+        is_footer = (alone and set_apart and is_word(label)) or re.fullmatch(
+            TOTAL, label.casefold()
+        )
         if not (is_footer or _STATISTIC.fullmatch(label.casefold())):
             break
         if pc.any(pc.equal(grid.cells.take(grid.starts[rows[:-1]] + column), label)).as_py():
             break  # a category like any other
         if not is_footer:
-            raise ValueError(
-                f"row {rows[-1] + 1} is labelled {label!r}, like a summary of the rows above; "
-                "name the last row of data with --last-row"
+            raise RowError(
+                f"is labelled {label!r}, like a summary of the rows above",
+                "name the last row of data with --last-row",
+                row=rows[-1],
             )
         notes.append(f"Left out row {rows[-1] + 1} ({label[:40]!r}), below the data.")
         rows = rows[:-1]
@@ -151,14 +164,17 @@ def _check_lengths(grid: Grid, rows: Ints, width: int, n_names: int, filled: Int
     if (wrong := np.flatnonzero((lengths < width) | (overflow > 0))).size:
         at = wrong[0]
         remedy = "quote cells that hold the separator" if overflow[at] else "add the empty cells"
-        raise ValueError(
-            f"row {rows[at] + 1} has {lengths[at]} cells but the header has {width}; "
-            f"{remedy}, or see --delimiter, --header-row and --last-row"
+        raise RowError(
+            f"has {lengths[at]} cells but the header has {width}",
+            f"{remedy}, or see --delimiter, --header-row and --last-row",
+            row=rows[at],
         )
 
 
 def _usual_decimal(grid: Grid, rows: Ints, mark: str) -> str | None:
     """The decimal mark for a column like 1.234 (``mark`` is "."), or None if nothing tells."""
+    if grid.numbers is not None:
+        return None  # stored numbers have no mark, and text among them came from elsewhere
     cells = (cell for at in rows[:1000] for cell in grid.row(at)[:_SAMPLE_COLUMNS])
     seen = {marks.pop() for cell in cells if len(marks := decimal_marks(cell)) == 1}
     if len(seen) == 1:

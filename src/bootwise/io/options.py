@@ -1,6 +1,8 @@
-"""What a user can say about a file when it does not speak for itself."""
+"""What a user can say about a file when it does not speak for itself, and a fault in a row."""
 
 from dataclasses import dataclass
+
+from bootwise.errors import DataError
 
 
 @dataclass(frozen=True)
@@ -15,4 +17,14 @@ class ReadOptions:
     last_row: int | None = None
     missing: tuple[str, ...] = ()
     categorical: tuple[str, ...] = ()
+    numeric: tuple[str, ...] = ()
     drop_missing: bool = True
+
+
+class RowError(DataError):
+    """A fault in a file. ``row`` counts from 0 at its top, and the message from 1, as users do."""
+
+    def __str__(self) -> str:
+        assert self.row is not None
+        column = "" if self.column is None else f", column {self.column!r}"
+        return f"row {self.row + 1}{column} {self.worded(None)}"

@@ -12,6 +12,7 @@ import matplotlib
 
 from bootwise import __version__
 from bootwise.display import printable
+from bootwise.errors import MethodError
 from bootwise.io.formats import readable_facts, readable_rows, text_columns
 from bootwise.io.report import Report
 
@@ -43,7 +44,7 @@ def as_html(report: Report, command: str) -> str:
     tables = {"result": report.printed_table, **report.appendices}
     figures = {}
     for kind in report.figures:
-        with suppress(ValueError):  # not every scheme has influence values or a jackknife
+        with suppress(MethodError):  # not every scheme has influence values or a jackknife
             figures[kind] = b64encode(as_image(report, kind, "svg")).decode()
     versions = {"bootwise": __version__, "Python": platform.python_version()}
     versions |= {name: version(name) for name in ("NumPy", "SciPy", "Numba", "pandas")}

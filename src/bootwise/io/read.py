@@ -6,9 +6,13 @@ import sys
 import zlib
 from pathlib import Path
 
+import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 
-from bootwise.io import grid
+from bootwise.errors import DataError, InputTypeError, OptionError, SizeError
+from bootwise.io.column import TextColumn
+from bootwise.io.grid import from_text
 from bootwise.io.layout import find_table
 from bootwise.io.options import ReadOptions
 from bootwise.io.table import Table
@@ -27,11 +31,14 @@ def read_table(path: str | Path, options: ReadOptions | None = None) -> Table:
     content = _content(path)
     is_workbook = content.startswith(_WORKBOOKS)
     if options.sheet is not None and not is_workbook:
-        raise ValueError("--sheet applies to workbooks, and this file is not one")
+        raise OptionError("--sheet applies to workbooks, and this file is not one", option="sheet")
     if content.startswith(b"PAR1") and b"\0" in content:
         return _from_parquet(content, options)
-    read = grid.from_workbook if is_workbook else grid.from_text
-    return find_table(read(content, options), options)
+    if is_workbook:
+        from bootwise.io.workbook import from_workbook
+
+        return find_table(from_workbook(content, options.sheet), options)
+    return find_table(from_text(content, options), options)
 
 
 def _is_partitioned(path: Path) -> bool:
@@ -53,16 +60,16 @@ def _content(path: str | Path) -> bytes:
         try:
             content = gzip.GzipFile(fileobj=io.BytesIO(content)).read(MAX_FILE_BYTES + 1)
         except (EOFError, OSError, zlib.error) as error:
-            raise ValueError(f"the gzip file is damaged or incomplete: {error}") from None
+            raise DataError(f"the gzip file is damaged or incomplete: {error}") from None
     _check_length(len(content))
     return content
 
 
 def _check_length(n_bytes: int) -> None:
     if n_bytes > MAX_FILE_BYTES:
-        raise ValueError(
-            f"the data are over the limit of {MAX_FILE_BYTES / 2**30:g} GiB a file; "
-            "export only the columns needed, or load them in Python"
+        raise SizeError(
+            f"the data are over the limit of {MAX_FILE_BYTES / 2**30:g} GiB a file",
+            "export only the columns needed, or load them in Python",
         )
 
 
@@ -70,16 +77,27 @@ def _from_parquet(content: bytes, options: ReadOptions) -> Table:
     import pyarrow.parquet as pq
 
     if options.header_row is not None or options.last_row is not None:
-        raise ValueError("--header-row and --last-row do not apply to Parquet files")
+        raise OptionError("--header-row and --last-row do not apply to Parquet files")
     try:
         stored = pq.ParquetFile(pa.BufferReader(content)).read()
     except (pa.ArrowException, OSError) as error:
-        raise ValueError(f"the Parquet file is damaged or incomplete: {error}") from None
+        raise DataError(f"the Parquet file is damaged or incomplete: {error}") from None
     kept = [at for at, name in enumerate(stored.column_names) if not name.startswith("__index_")]
-    return Table(
-        names=[stored.column_names[at] for at in kept],
-        cells=lambda column: stored.column(kept[column]).combine_chunks(),
-        row_numbers=range(1, len(stored) + 1),
-        options=options,
-        usual_decimal=lambda mark: "." if mark == "." else None,
-    )
+    names, rows = [stored.column_names[at] for at in kept], range(1, len(stored) + 1)
+
+    def column(at: int) -> TextColumn | pd.Series:
+        cells, kind = stored.column(kept[at]).combine_chunks(), pa.types
+        if kind.is_nested(cells.type):
+            problem = f"column {names[at]!r} holds {cells.type}"
+            raise InputTypeError(problem, "leave it out", column=names[at])
+        if kind.is_dictionary(cells.type) or kind.is_floating(cells.type):
+            return cells.to_pandas()  # keeps the order of levels, and the precision
+        if kind.is_decimal(cells.type) and cells.type.scale:
+            return cells.cast(pa.string()).cast(pa.float64()).to_pandas()
+        text = cells.cast(pa.large_string())
+        is_whole = (kind.is_integer, kind.is_decimal, kind.is_boolean, kind.is_duration)
+        if any(test(cells.type) for test in is_whole):  # as text, long ids keep every digit
+            return TextColumn(names[at], text.fill_null(""), rows, options, lambda _: ".", [])
+        return pc.if_else(pc.equal(text, ""), None, text).to_pandas()
+
+    return Table(names, column, rows, options)

@@ -7,17 +7,19 @@ from contextlib import ExitStack
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from bootwise.errors import OptionError
+
 
 def check_writable(path: Path) -> None:
     """Refuse a destination before the work is done, not after."""
     if path.is_dir():
-        raise ValueError(f"cannot write {path}: it is a folder; name a file")
-    if not _is_stream(path) and not path.resolve().parent.is_dir():
-        raise ValueError(f"cannot write {path}: the folder {path.parent} does not exist")
+        raise OptionError(f"cannot write {path}: it is a folder", "name a file")
+    if not is_stream(path) and not path.resolve().parent.is_dir():
+        raise OptionError(f"cannot write {path}: the folder {path.parent} does not exist")
     needed = [path] if path.exists() else []
-    needed += [] if _is_stream(path) else [path.resolve().parent]
+    needed += [] if is_stream(path) else [path.resolve().parent]
     if not all(os.access(place, os.W_OK) for place in needed):
-        raise ValueError(f"cannot write {path}: permission denied")
+        raise OptionError(f"cannot write {path}: permission denied")
 
 
 def save(contents: Mapping[Path, bytes]) -> None:
@@ -25,7 +27,7 @@ def save(contents: Mapping[Path, bytes]) -> None:
     moves = {}
     with ExitStack() as stack:
         for path, content in contents.items():
-            if _is_stream(path):
+            if is_stream(path):
                 path.write_bytes(content)
                 continue
             target = path.resolve()
@@ -39,6 +41,6 @@ def save(contents: Mapping[Path, bytes]) -> None:
             draft.replace(target)
 
 
-def _is_stream(path: Path) -> bool:
+def is_stream(path: Path) -> bool:
     """A pipe or device, which cannot be replaced."""
     return path.exists() and not path.is_file()

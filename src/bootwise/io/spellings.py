@@ -10,6 +10,11 @@ MISSING_NUMBER = (
     *("n.a.", "n.a", "#na", "#nv", "#null!", "none", "nil", "missing", "-nan"),
     *("-", "--", "---", "–", "—", "..", "..."),
 )
+# What a spreadsheet shows, and exports, where a formula has failed.
+FAILED_FORMULA = "^#([A-Z][A-Z/0_]+[!?]|##+)$"
+# Spaces of every width, and the NUL, end-of-file and byte-order marks that exports leave.
+PADDING = " \t\r\n\0\x1a\xa0\u2007\u2009\u200b\u202f\u3000\ufeff"
+DOTTED_DATE = "^[0-9]{1,4}[.] ?[0-9]{1,2}[.] ?([0-9]{1,4}[.]?)?$"
 GROUPING = "[ '’\xa0\u2009\u202f]"
 CURRENCY = "[$€£¥₹]"
 

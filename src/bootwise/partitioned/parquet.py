@@ -1,12 +1,14 @@
 """Parquet files as partitions."""
 
 import os
+import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import partial, reduce
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
+from urllib.parse import unquote
 
 import pandas as pd
 import pyarrow as pa
@@ -15,6 +17,7 @@ import pyarrow.parquet as pq
 
 from bootwise.engine.blocks import Block
 from bootwise.engine.run import Run
+from bootwise.errors import DataError, InputTypeError, OptionError
 from bootwise.partitioned.source import PIECE_ROWS, Partitions, Task, fold_pieces
 
 T = TypeVar("T")
@@ -22,6 +25,13 @@ T = TypeVar("T")
 # As doubles, which pandas would make of them for a null's sake, long ids would run together.
 _NULLABLE = {pa.int64(): pd.Int64Dtype(), pa.uint64(): pd.UInt64Dtype()}
 _NULLABLE |= {pa.bool_(): pd.BooleanDtype()}
+# These formats keep the files of deleted and rewritten rows, and a log of which ones count.
+_TABLE_LOGS = {
+    "_delta_log": "Delta Lake",
+    "metadata/*.metadata.json": "Iceberg",
+    ".hoodie": "Hudi",
+    "_spark_metadata": "Spark streaming",
+}
 
 
 class Stretch(NamedTuple):
@@ -46,7 +56,7 @@ class ParquetFiles(Partitions):
     def fold(self, task: Task[T], merge: Callable[[T, T], T], run: Run, label: str) -> T:
         for name in self.stored.values():
             if pa.types.is_nested(kind := self.kind(name)):
-                raise ValueError(f"column {name!r} holds {kind}; leave it out")
+                raise InputTypeError(f"column {name!r} holds {kind}", "leave it out", column=name)
         each = partial(
             _fold_stretch, task, merge, self.stretches, dict(self.stored), self.piece_rows
         )
@@ -60,21 +70,27 @@ class ParquetFiles(Partitions):
         kinds = []
         for file, schema in self.schemas.items():
             if (count := schema.names.count(name)) != 1:
-                raise ValueError(f"{file} has {count} columns {name!r}; every file must have one")
+                raise DataError(
+                    f"{file} has {count} columns {name!r}", "every file must have one", column=name
+                )
             kind = schema.field(name).type
             kind = kind.value_type if pa.types.is_dictionary(kind) else kind
             kinds.append(pa.schema([(name, pa.float64() if _is_number(kind) else kind)]))
         try:
             return pa.unify_schemas(kinds, promote_options="permissive").field(name).type
         except pa.ArrowException as error:
-            raise ValueError(f"the files disagree on the type of {name!r}: {error}") from None
+            raise DataError(
+                f"the files disagree on the type of {name!r}: {error}", column=name
+            ) from None
 
 
 def parquet(path: str | os.PathLike[str], columns: str | Sequence[str] | None = None) -> Partitions:
     """A folder of Parquet files, or one file, to be read a partition at a time.
 
     Pass it as the data of `bootstrap`, `compare` or `regress`. Folders named like ``arm=a`` give
-    columns, and files whose names start with ``.`` or ``_`` are passed over.
+    columns, and files whose names start with ``.`` or ``_`` are passed over. Such a column
+    holds integers if every name is one, without leading zeros, and otherwise labels. A Delta Lake,
+    Iceberg or Hudi table is refused.
 
     Parameters
     ----------
@@ -99,31 +115,59 @@ def open_files(path: str | os.PathLike[str]) -> ParquetFiles:
     """Lay out the partitions, from the files' footers alone."""
     root = Path(path).expanduser().absolute()
     if not root.exists():
-        raise ValueError(f"there is no folder or Parquet file {os.fspath(path)!r}")
+        raise OptionError(f"there is no folder or Parquet file {os.fspath(path)!r}", option="path")
     stretches: list[Stretch] = []
     schemas: dict[str, pa.Schema] = {}
     with _readable(root.name):
-        dataset = ds.dataset(root, format="parquet", partitioning="hive")
-    for fragment in sorted(dataset.get_fragments(), key=lambda fragment: fragment.path):
-        name = os.path.relpath(fragment.path, root if root.is_dir() else root.parent)
-        with _readable(name), pq.ParquetFile(fragment.path) as file:
-            schema, footer = file.schema_arrow.remove_metadata(), file.metadata
-        keys = {
-            key: pa.scalar(value, dataset.schema.field(key).type)
-            for key, value in ds.get_partition_keys(fragment.partition_expression).items()
-            if key not in schema.names
-        }
+        files = sorted(ds.dataset(root, pa.schema([]), format="parquet").files)
+    if root.is_dir():
+        _check_rows_count_once([Path(file) for file in files])
+    relative = [os.path.relpath(file, root if root.is_dir() else root.parent) for file in files]
+    for file, name, named in zip(files, relative, _partition_keys(relative), strict=True):
+        with _readable(name), pq.ParquetFile(file) as opened:
+            schema, footer = opened.schema_arrow.remove_metadata(), opened.metadata
+        keys = {key: value for key, value in named.items() if key not in schema.names}
         schema = pa.schema([*schema, *((key, value.type) for key, value in keys.items())])
         if footer.num_rows and schema not in schemas.values():
             schemas[name] = schema
         for groups in _neighbours(footer):
             where = f"{name}, row groups from {groups[0]}" if groups[0] else name
-            stretches.append(Stretch(fragment.path, groups, keys, where))
+            stretches.append(Stretch(file, groups, keys, where))
     if not stretches:
-        raise ValueError(f"there are no rows of Parquet in {os.fspath(path)!r}")
+        raise DataError(f"there are no rows of Parquet in {os.fspath(path)!r}")
     names = (name for schema in schemas.values() for name in schema.names)
     stored = {name: name for name in names if not name.startswith(("__index_", "__null_dask_"))}
     return ParquetFiles(stored=stored, stretches=stretches, schemas=schemas)
+
+
+def _check_rows_count_once(files: list[Path]) -> None:
+    for folder in {folder for file in files for folder in file.parents}:
+        for log, kind in _TABLE_LOGS.items():
+            if any(folder.glob(log)):
+                raise DataError(
+                    f"{folder} is a table of {kind}, whose files may hold rows that were removed",
+                    "export its current rows to plain Parquet",
+                )
+    seen: dict[Path, Path] = {}
+    for file in files:
+        if (twin := seen.setdefault(file.resolve(), file)) != file:
+            raise DataError(f"{twin} and {file} are the same file", "remove the link")
+
+
+def _partition_keys(names: list[str]) -> list[dict[str, pa.Scalar]]:
+    """Each file's values from folders named ``key=value``. Arrow would read 007 and 7 as one."""
+    pairs = [
+        [part.split("=", 1) for part in Path(name).parts[:-1] if "=" in part] for name in names
+    ]
+    texts = [{unquote(key): unquote(value) for key, value in own} for own in pairs]
+    null, whole = "__HIVE_DEFAULT_PARTITION__", re.compile("0|-?[1-9][0-9]{0,17}")
+    labels = {k for own in texts for k, v in own.items() if v != null and not whole.fullmatch(v)}
+
+    def scalar(key: str, text: str) -> pa.Scalar:
+        value = pa.scalar(None if text == null else text, pa.string())
+        return value if key in labels else value.cast(pa.int64())
+
+    return [{key: scalar(key, text) for key, text in own.items()} for own in texts]
 
 
 def _neighbours(footer: Any) -> list[list[int]]:
@@ -149,9 +193,9 @@ def _readable(name: str) -> Iterator[None]:
     try:
         yield
     except (pa.ArrowException, OSError) as error:
-        raise ValueError(
-            f"cannot read {name} as Parquet: {error}; the folder must hold only whole Parquet "
-            "files, at the same path for every worker"
+        raise DataError(
+            f"cannot read {name} as Parquet: {error}",
+            "the folder must hold only whole Parquet files, at the same path for every worker",
         ) from None
 
 
