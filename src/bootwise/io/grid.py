@@ -88,12 +88,14 @@ def _named(given: str) -> str:
 
 
 def _detected(start: str) -> str:
-    from clevercsv import Detector
-
     lines = [line for line in start.replace("\0", "").splitlines() if line.strip()][:SAMPLE_ROWS]
     # A comma that occurs only within numbers, below a single name, is part of those numbers.
     telling = "".join([line for line in lines if not is_numeric(line)] or lines)
-    marks = [mark for mark in (*",;\t|", _ONE_COLUMN) if mark in telling + _ONE_COLUMN]
+    marks = [mark for mark in ",;\t|" if mark in telling]
+    if len(marks) < 2:  # nothing to choose, and the import would add a tenth to a small command
+        return marks[0] if marks else _ONE_COLUMN
+    from clevercsv import Detector
+
     dialect = Detector().detect("\n".join(lines), delimiters=marks)
     if dialect is None:
         raise OptionError("cannot tell what separates the columns", "name it with --delimiter")

@@ -23,6 +23,7 @@ def summary_rows(
 
     Otherwise the label is a category like any other.
     """
+    labels = [pc.ascii_ltrim(cells, "0123456789.,- ").dictionary_encode() for cells in labels]
     for pattern in (f"(^| ){_SUMMARY}( |$)", f"^{_SUMMARY}$"):
         marked = _labelled(labels, pattern)
         if not marked.any():
@@ -50,12 +51,11 @@ def ends_in_sums(values: Floats) -> bool:
 
 
 def _labelled(labels: Sequence[pa.Array], pattern: str) -> Bools:
-    found = []
-    for cells in labels:
-        distinct = cells.unique()
-        matching = distinct.filter(pc.match_substring_regex(distinct, pattern, ignore_case=True))
-        found.append(pc.is_in(cells, matching).to_numpy(zero_copy_only=False))
-    return np.any(found, axis=0)
+    found = (
+        pc.match_substring_regex(own.dictionary, pattern, ignore_case=True).take(own.indices)
+        for own in labels
+    )
+    return np.any([rows.to_numpy(zero_copy_only=False) for rows in found], axis=0)
 
 
 def _summarise(values: Floats, marked: Bools) -> bool:

@@ -1,7 +1,6 @@
 """A worksheet as a `Grid`."""
 
 import io
-from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
@@ -22,7 +21,8 @@ def from_workbook(content: bytes, name: str | None) -> Grid:
             raise OptionError(f"the workbook has no sheet {name!r}", hint, option="sheet")
         shown = calamine.SheetVisibleEnum.Visible
         wanted = [name] if name else [s.name for s in book.sheets_metadata if s.visible == shown]
-        sheets = [book.get_sheet_by_name(own, load_merged_cells=True) for own in wanted]
+        merges = b"opendocument" not in content[:100]  # which Calamine cannot read from ODS
+        sheets = [book.get_sheet_by_name(own, load_merged_cells=merges) for own in wanted]
         sheets = [sheet for sheet in sheets if sheet.height]
         if not sheets:
             raise DataError("the sheet is empty")
@@ -33,9 +33,8 @@ def from_workbook(content: bytes, name: str | None) -> Grid:
     notes = []
     if len(wanted) > 1:
         notes.append(f"Read sheet {sheet.name!r} of {len(wanted)}; choose another with --sheet.")
-    with suppress(calamine.MergedCellsNotSupported):
-        if _fill_merged(rows, sheet.merged_cell_ranges):
-            notes.append("A cell that is merged down several rows counts in each of them.")
+    if merges and _fill_merged(rows, sheet.merged_cell_ranges):
+        notes.append("A cell that is merged down several rows counts in each of them.")
     numbers: list[Any] = [c if type(c) in (int, float) else np.nan for row in rows for c in row]
     grid = Grid.of((list(map(_text, row)) for row in rows), notes)
     return replace(grid, numbers=np.array(numbers, dtype=float))
