@@ -68,9 +68,8 @@ def result_table(result: "Result", intervals: Intervals) -> "pd.DataFrame":
     if intervals.simultaneous or intervals.alternative != "two-sided":
         table["low"], table["high"] = result.interval(**intervals.arguments())
     if "pvalue" in table and intervals.alternative != "two-sided":
-        table["pvalue"] = result.pvalue(
-            method=intervals.interval, alternative=intervals.alternative
-        )
+        one_sided = result.pvalue(method=intervals.interval, alternative=intervals.alternative)
+        table["pvalue"] = table["pvalue"].where(table["pvalue"].isna(), one_sided)
     return table
 
 

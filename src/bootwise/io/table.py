@@ -156,31 +156,27 @@ class Table:
                 option="categorical",
             )
         numeric = role == "number" or (role == "either" and self.is_numeric(name))
-        undeclared = role == "either" and not numeric and at not in self._categorical
         values = self._column(at)
-        if isinstance(values, TextColumn):
-            if undeclared and values.code_sign:
-                self._note_codes(name, values.code_sign)
-            values = pd.Series(values.numbers()) if numeric else values.labels()
-        elif numeric and values.dtype.kind not in "biuf":
+        if role == "either" and not numeric and at not in self._categorical:
+            self._note_codes(name, values)
+        if numeric and isinstance(values, pd.Series) and values.dtype.kind not in "biuf":
             text = pa.array(values.astype("string").str.strip().fillna(""), pa.large_string())
-            column = TextColumn(
-                name, text, self.row_numbers, self.options, {".": "."}.get, self.notes
-            )
-            values = pd.Series(column.numbers())
-        elif undeclared and _has_numerals(values):
-            self._note_codes(name, "it is stored as text")
+            decimal = {".": "."}.get
+            values = TextColumn(name, text, self.row_numbers, self.options, decimal, self.notes)
+        if isinstance(values, TextColumn):
+            values = pd.Series(values.numbers()) if numeric else values.labels()
         values = _without(values, self.options.missing)
-        return (
-            values.astype(float)
-            if numeric
-            else values
-            if role == "label"
-            else values.astype("category")
-        )
+        return values if role == "label" else values.astype(float if numeric else "category")
 
-    def _note_codes(self, name: str, reason: str) -> None:
-        self.notes.append(f"Read {name!r} as categories, since {reason}; see --numeric.")
+    def _note_codes(self, name: str, column: TextColumn | pd.Series) -> None:
+        """Say why a column that looks numeric counts as categories, if it does."""
+        if isinstance(column, TextColumn):
+            reason = column.code_sign
+        else:
+            numerals = all(is_numeric(str(value)) for value in column.dropna()[:100])
+            reason = "it is stored as text" if numerals and column.dtype != "category" else ""
+        if reason:
+            self.notes.append(f"Read {name!r} as categories, since {reason}; see --numeric.")
 
 
 def _without(values: pd.Series, missing: tuple[str, ...]) -> pd.Series:
@@ -191,11 +187,6 @@ def _without(values: pd.Series, missing: tuple[str, ...]) -> pd.Series:
     codes = codes.astype(values.dtype) if values.dtype.kind == "f" else codes
     values = values.mask(values.isin(codes) | values.isin(missing))
     return values.cat.remove_unused_categories() if values.dtype == "category" else values
-
-
-def _has_numerals(values: pd.Series) -> bool:
-    head = values[:100].dropna()
-    return values.dtype != "category" and all(isinstance(v, str) and is_numeric(v) for v in head)
 
 
 def _absent(values: np.ndarray) -> Bools:
