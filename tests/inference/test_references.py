@@ -66,10 +66,10 @@ def test_strata_agree_with_r(statistic):
 @pytest.mark.parametrize("method", ["percentile", "basic", "bca"])
 @pytest.mark.parametrize("alternative", ["two-sided", "less"])
 def test_intervals_agree_with_scipy(method, alternative):
-    options = {"n_resamples": 29_999, "rng": 0}
-    theirs = stats.bootstrap((X,), np.std, method=method, alternative=alternative, **options)
-    ours = bw.bootstrap(X, lambda x, axis: x.std(axis), **options)
-    interval = ours.interval(method=method, alternative=alternative)
+    options = {"method": method, "alternative": alternative}
+    theirs = stats.bootstrap((X,), np.std, n_resamples=29_999, random_state=0, **options)
+    ours = bw.bootstrap(X, lambda x, axis: x.std(axis), n_resamples=29_999, rng=0)
+    interval = ours.interval(**options)
     np.testing.assert_allclose(interval, theirs.confidence_interval, atol=0.1 * ours.se)
 
 

@@ -32,6 +32,9 @@ def dask_backend() -> Any:
 
     active = get_active_backend()[0]
 
+    # In joblib 1.5 this backend still has the method under its old name, and the new one warns.
+    submit = vars(type(active)).get("apply_async", type(active).submit)
+
     class Backend(type(active)):  # type: ignore[misc]
         def effective_n_jobs(self, n_jobs: int) -> int:
             # Given a cluster of one thread, joblib would run everything in this process.
@@ -39,7 +42,7 @@ def dask_backend() -> Any:
 
         def submit(self, func: Any, callback: Any = None) -> Any:
             # Nor does it hear of a task that Dask gives up on, and it would wait for ever.
-            future = super().submit(func, callback)
+            future = submit(self, func, callback)
             future.add_done_callback(lambda done: done.exception() and callback(done.exception()))
             return future
 
