@@ -61,7 +61,7 @@ def check_size(what: str, n_values: float, remedy: str) -> None:
     needed = 8 * n_values
     if needed > _SMALL_BYTES and needed > (available := available_bytes()):
         raise SizeError(
-            f"{what} would need {needed / 2**30:,.2f} GiB of memory, but "
-            f"{available / 2**30:,.2f} GiB is available",
+            f"{what} would need {needed / 2**30:,.2f} GiB, over the limit of "
+            f"{available / 2**30:,.2f} GiB of available memory",
             remedy,
         )

@@ -2,9 +2,12 @@
 
 import subprocess
 import sys
+import tracemalloc
 
+import numpy as np
 import pytest
 
+import bootwise as bw
 from bootwise.checks import check_size
 from bootwise.errors import SizeError
 from bootwise.memory import left_by_cgroups
@@ -35,7 +38,9 @@ assert fits(0.1) and not fits(0.5)
 def test_a_refusal_gives_what_is_needed_and_what_there_is(monkeypatch):
     monkeypatch.setattr("bootwise.checks.available_bytes", lambda: 40 * GIB)
     check_size("this", 39 * GIB / 8, "use less")
-    with pytest.raises(SizeError, match=r"need 41.00 GiB .* 40.00 GiB is available; use less"):
+    with pytest.raises(
+        SizeError, match=r"need 41.00 GiB.* 40.00 GiB of available memory; use less"
+    ):
         check_size("this", 41 * GIB / 8, "use less")
 
 
@@ -81,3 +86,38 @@ def test_control_groups_of_both_versions(tmp_path, groups, files, left):
         (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
         (tmp_path / name).write_text(text)
     assert list(left_by_cgroups(tmp_path)) == left
+
+
+@pytest.mark.parametrize("shape", [(200_000, 2), (20_000, 30), (900, 400)])
+@pytest.mark.parametrize(
+    "call",
+    [
+        lambda X: bw.regress(X[:, 1:], X[:, 0]),
+        lambda X: bw.regress(X[:, 1:], X[:, 0], loss="huber", cluster=np.arange(len(X)) // 5),
+        lambda X: bw.pca(X, n_components=1, n_resamples=9, rng=0, workers=1),
+        lambda X: bw.bootstrap(X, "var", n_resamples=9, rng=0, workers=1),
+    ],
+    ids=["squared", "huber", "pca", "bootstrap"],
+)
+def test_a_job_is_refused_well_under_its_peak_and_runs_with_twice_it(call, shape, monkeypatch):
+    X = np.random.default_rng(0).normal(size=shape)
+    call(X[:200, :3])  # imports and compiles
+    monkeypatch.setattr("bootwise.checks._SMALL_BYTES", 0)
+    tracemalloc.start()
+    try:
+        call(X)
+        peak = tracemalloc.get_traced_memory()[1]
+
+        def allow(total):
+            monkeypatch.setattr(
+                "bootwise.checks.available_bytes",
+                lambda: total - tracemalloc.get_traced_memory()[0],
+            )
+
+        allow(0.8 * peak)
+        with pytest.raises(SizeError):
+            call(X)
+        allow(2 * peak)
+        call(X)
+    finally:
+        tracemalloc.stop()

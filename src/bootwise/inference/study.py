@@ -3,11 +3,13 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from math import prod
 from typing import Any
 
 import numpy as np
 
 from bootwise.arrays import Floats
+from bootwise.checks import check_size
 from bootwise.errors import DataError, InputTypeError, OptionError
 from bootwise.inference.binding import Statistic, bind, classes, label, recognise, resolve
 from bootwise.partitioned.source import check_in_memory
@@ -99,6 +101,9 @@ class Study:
         statistic = recognise(statistic, samples, each)
         plain = not isinstance(statistic, Builtin | Weighted)
         rows = [s.repeated() if plain or s.count <= _FEW_ROWS else s for s in samples]
+        if isinstance(statistic, Builtin):  # its working copies, by benchmarks/memory.py
+            peak = sum(8 * prod(a.shape) + 2 * len(s.rows) for s in rows for a in s.arrays)
+            check_size("this analysis", peak, "use fewer columns, or read the data by partition")
         notes: list[str] = []
 
         def rebind(own: Sequence[Sample], design: Design) -> Functional:

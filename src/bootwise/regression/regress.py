@@ -10,7 +10,7 @@ from bootwise.checks import check_choice, check_count, check_size
 from bootwise.engine.run import RNG, Run
 from bootwise.engine.threads import one_blas_thread
 from bootwise.errors import DataError, InputTypeError, MethodError, OptionError, argument
-from bootwise.losses import Loss, Squared, as_loss
+from bootwise.losses import Loss, as_loss
 from bootwise.partitioned.source import is_partitioned
 from bootwise.regression import diagnostics
 from bootwise.regression.design import Design
@@ -19,6 +19,7 @@ from bootwise.regression.inputs import Table, from_arrays, from_formula
 from bootwise.regression.methods import classical, default, jackknife, residuals, weights, wild
 from bootwise.regression.model import Model
 from bootwise.regression.result import RegressionResult
+from bootwise.regression.size import peak_values
 from bootwise.regression.uncertainty import Inference
 
 METHODS: dict[str, Callable[[Model, Run, int], Inference]] = {
@@ -37,8 +38,6 @@ METHODS: dict[str, Callable[[Model, Run, int], Inference]] = {
 }
 # These take every row's error to be an independent draw from one law.
 ROWS_ONLY = ("residual", "standardized", "predicted", "deconvolution", "classical")
-# The design, its basis and the working arrays of a least-squares fit; other losses need twice it.
-_COPIES = 4
 
 
 def regress(
@@ -109,7 +108,7 @@ def regress(
             return table
     else:
         table, chosen = _read(X, y, data, loss, bool(intercept), options)
-    _check_design(method, table, chosen)
+    _check_design(method, table, chosen, run.workers)
     with one_blas_thread():
         model, originals = _model(table, chosen)
         inference = METHODS[method](model, run, n_resamples)
@@ -159,7 +158,7 @@ def _read(
     return from_arrays(X, y, intercept, options), chosen
 
 
-def _check_design(method: str, table: Table, loss: Loss) -> None:
+def _check_design(method: str, table: Table, loss: Loss, workers: int) -> None:
     rows = table.rows
     if not table.names:
         raise OptionError("the model has no coefficients", "give a predictor or an intercept")
@@ -183,8 +182,8 @@ def _check_design(method: str, table: Table, loss: Loss) -> None:
             option="strata",
         )
     count = rows.count if rows.freq_weights is None else rows.freq_weights.sum()
-    copies = _COPIES * (1 if isinstance(loss, Squared) else 2)
-    check_size("this regression", copies * count * len(table.names), "use fewer rows or predictors")
+    peak = peak_values(count, len(table.names), loss, method, bool(rows.cluster), workers)
+    check_size("this regression", peak - table.matrix.size, "use fewer rows or predictors")
 
 
 def _model(table: Table, loss: Loss) -> tuple[Model, Ints | slice]:

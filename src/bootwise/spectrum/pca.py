@@ -188,7 +188,8 @@ def _matrix(data: Any, freq_weights: Any, nan_policy: str) -> tuple[Floats, tupl
 
 def _check_shape(n: float, p: int) -> None:
     what = f"the analysis of {n:,.0f} rows and {p:,} columns"
-    check_size(what, 6 * n * p + 8 * min(n, p) ** 2, "use a random part of the rows or columns")
+    peak = 5.5 * n * p + 16 * n + 4 * min(n, p) ** 2  # as benchmarks/memory.py measures it
+    check_size(what, peak, "use a random part of the rows or columns")
 
 
 def _check_variation(matrix: Floats, columns: tuple[str, ...], correlation: bool) -> None:
