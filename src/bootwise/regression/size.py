@@ -8,14 +8,11 @@ def peak_values(n: float, p: int, loss: Loss, method: str, clustered: bool, work
     # The numbers of n × p arrays, of vectors of length n, and of p × p arrays.
     squared = isinstance(loss, Squared)
     if method == "auto":
-        copies, vectors, squares = (5.5, 11, 17) if squared else (7, 50, 22)
+        copies, vectors, squares = (5.5, 11, 17) if squared else (7, 58, 22)
         copies += 6 * clustered
     elif squared:
-        copies, vectors, squares = 5.5, 4 + workers, 6
-    else:  # each worker's simplex method has a tableau of its own
-        copies, vectors, squares = (
-            5 + workers * isinstance(loss, PiecewiseLinear),
-            6 + 4 * workers,
-            10,
-        )
+        copies, vectors, squares = 5.5, 4 + workers, 8
+    else:
+        tableaus = workers if isinstance(loss, PiecewiseLinear) else 0
+        copies, vectors, squares = 5.5 + tableaus, 7 + 4 * workers, 14
     return copies * n * p + vectors * n + squares * p * p

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
+from math import prod
 from typing import Any
 
 import numpy as np
@@ -49,6 +50,8 @@ class Sample:
             containers.as_container(part, name)
             for part, name in zip(data if is_tuple else (data,), stems, strict=True)
         ]
+        dense = [part.shape for part in given if not hasattr(part, "tocsr")]
+        check_size("a copy of the data", sum(prod(s) + 2 * s[0] for s in dense), "use a part of it")
         frame = next((to_pandas(part) for part in given if is_frame(part)), None)
         values: dict[str, np.ndarray] = {}
         for part, name in zip(given, stems, strict=True):
