@@ -57,6 +57,29 @@ def test_a_spreadsheet_export_gives_the_clean_result(run, run_json):
     assert "rows dropped: 2" in run("regress export.csv 'y ~ .'").out
 
 
+def test_a_column_can_be_a_factor_and_a_number(run_json):
+    formula = "age ~ C(educ) + vote:educ + C(income > 12)"
+    fit = bw.regress(formula, data=pd.read_csv("anes96.csv"), rng=3)
+    assert_same(run_json(f"regress anes96.csv '{formula}'"), fit)
+
+
+@pytest.mark.parametrize(
+    ("term", "codes"),
+    [
+        ("g", ["00501", "01234", "1234"]),
+        ("C(g)", ["1", "2", "10"]),
+        ("C(g)", ["1.1", "1.10", "2"]),
+        ("C(g)", ["9007199254740991", "9007199254740992", "9007199254740993"]),
+    ],
+)
+def test_codes_in_a_formula_keep_their_names(run_json, term, codes):
+    rows = [f"{code},{10 * j + noise}" for j, code in enumerate(codes) for noise in (-1, 0, 1)]
+    Path("codes.csv").write_text("\n".join(["g,y", *rows, ",5"]))
+    found = run_json(f"regress codes.csv 'y ~ {term}'")["rows"][1:]
+    assert [row["name"] for row in found] == [f"{term}[T.{code}]" for code in codes[1:]]
+    assert [row["estimate"] for row in found] == pytest.approx([10, 20])
+
+
 def test_estimate(run_json):
     output = run_json("estimate anes96.csv --stat median --column age --by vote")
     data = pd.read_csv("anes96.csv")

@@ -1,7 +1,6 @@
 """``bootwise regress``."""
 
-import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
@@ -14,10 +13,6 @@ from bootwise.io.report import Report
 
 if TYPE_CHECKING:
     from bootwise.io.table import Role, Table
-
-_NAME = r"`([^`]+)`|(?<![\w.])([^\W\d][\w.]*+)(?!\s*\(|\s*=[^=])"
-_WORDS = re.compile(rf"""'[^']*'|"[^"]*"|{_NAME}""")
-_FACTORS = re.compile(rf"\bC\(\s*(?:{_NAME})\s*[,)]")
 
 
 def regress(
@@ -68,35 +63,34 @@ def formula_frame(formula: str, table: "Table", reserved: Mapping[str, "Role"]) 
 
     The columns are renamed and the formula never is, so no text from the file gets evaluated.
     """
+    from bootwise.regression.formula import columns_used, label_columns
+
+    names = _as_typed(formula, table, reserved)
+    roles: dict[str, Role] = dict.fromkeys(columns_used(formula, names, reserved), "either")
+    roles |= dict.fromkeys(label_columns(formula, names) & roles.keys(), "label")
+    if (response := formula.partition("~")[0].strip(" `")) in roles:
+        roles[response] = "number"
+    # A column that is named only after a minus sign must exist, but is never read.
+    return table.data({**reserved, **roles}, unread=[name for name in names if name in formula])
+
+
+def _as_typed(formula: str, table: "Table", reserved: Iterable[str]) -> list[str]:
+    """The table's names, in the letter case and spacing in which the user typed them."""
     from bootwise.regression.formula import columns_used
 
-    outside_quotes = re.sub(r"`[^`]*`|'[^']*'|\"[^\"]*\"", "", formula)
-    for name in table.names:
-        if re.search(r"\w +[\w(]", name) and name in outside_quotes:
-            raise OptionError(
-                f"write `{name}` in backticks, with the formula in single quotes",
-                column=name,
-                option="formula",
-            )
-    names = list(table.names)
-    typed = [word for word in _names_in(_WORDS, formula) if table.matches(word)]
-    for word in (*reserved, *typed):
-        names[table.index(word)] = word
-    factors = _names_in(_FACTORS, formula)
-    left = formula.partition("~")[0]
-    response = [] if "==" in left or "!=" in left else _names_in(_WORDS, left)
-
-    def role(name: str) -> "Role":
-        if name in response:
-            return "number"
-        if name in factors and factors.count(name) == typed.count(name):
-            return "factor"
-        return "either"
-
-    used = columns_used(formula, list(dict.fromkeys(names)), reserved)
-    # A column that is named only after a minus sign must exist, but is never read.
-    return table.data({**reserved, **{name: role(name) for name in used}}, unread=typed)
-
-
-def _names_in(pattern: re.Pattern[str], text: str) -> list[str]:
-    return [quoted or bare for quoted, bare in pattern.findall(text) if quoted or bare]
+    typed = {table.index(name): name for name in reserved}
+    while True:
+        names = list(dict.fromkeys(typed.get(at, name) for at, name in enumerate(table.names)))
+        try:
+            columns_used(formula, names)
+            return names
+        except OptionError as error:
+            word = error.column or ""
+            if word not in names and table.matches(word) and table.index(word) not in typed:
+                typed[table.index(word)] = word
+                continue
+            for name in names:
+                if " " in name and name in formula and f"`{name}`" not in formula:
+                    problem = f"write `{name}` in backticks, with the formula in single quotes"
+                    raise OptionError(problem, column=name, option="formula") from error
+            raise

@@ -21,8 +21,8 @@ from bootwise.io.options import ReadOptions, RowError
 from bootwise.io.spellings import fold, is_numeric
 from bootwise.io.totals import ends_in_sums
 
-# Labels name groups of rows. A factor is a label in a formula, which must never count as a number.
-Role: TypeAlias = Literal["number", "label", "factor", "either"]
+# Labels name groups of rows; a predictor is either, as its column decides.
+Role: TypeAlias = Literal["number", "label", "either"]
 
 
 @dataclass

@@ -76,6 +76,11 @@ def columns_used(formula: str, columns: Sequence[str], reserved: Collection[str]
     return columns_read([*(parsed := parse(formula, columns, reserved)).lhs, *parsed.rhs], columns)
 
 
+def label_columns(formula: str, columns: Sequence[str]) -> set[str]:
+    """The columns that ``formula`` makes categories of with ``C(...)``."""
+    return factor_columns(parse(formula, columns).rhs, columns)
+
+
 def columns_read(terms: Any, columns: Sequence[str]) -> list[str]:
     used = set()
     for factor in {factor for term in terms for factor in term.factors}:
@@ -115,7 +120,9 @@ def _as_python(name: str) -> str:
 def _check_known(names: set[str], columns: Sequence[str]) -> None:
     for name in sorted(names.difference(columns)):
         raise OptionError(
-            f"the formula names {name!r}, which is not in the data", suggestion(name, columns)
+            f"the formula names {name!r}, which is not in the data",
+            suggestion(name, columns),
+            column=name,
         )
 
 
