@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 import bootwise as bw
-from bootwise.regression.pooled import regress as pooled
+from bootwise.calls.regression.partitioned import regress as pooled
 
 N = 6000
 pooled.MOST_LOADED = 0  # or data this small would be loaded

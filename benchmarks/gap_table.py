@@ -1,4 +1,4 @@
-"""Rebuilds the null laws of the gap statistic in src/bootwise/spectrum/gap_table.json.
+"""Rebuilds the null laws of the gap statistic in src/bootwise/estimators/pca/gap_table.json.
 
 The statistic is free of location and scale, so one table serves for any
 shape of data. It takes about a minute: python benchmarks/gap_table.py
@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 from scipy.linalg.lapack import dsterf
 
-from bootwise.spectrum import separation
+from bootwise.estimators.pca import separation
 
 SIZES = (*range(3, 18), 20, 25, 35, 60, 150)
 TAILS = (0.999, 0.9, 0.7, 0.5, 0.3, 0.2, 0.1, 0.05, 0.02, 0.01, 0.003, 0.001)

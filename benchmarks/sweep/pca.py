@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 import bootwise as bw
-from bootwise.spectrum.options import METHODS
+from bootwise.calls.pca.options import METHODS
 
 from .job import B, Job, flags, scaled_loop
 

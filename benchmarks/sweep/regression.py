@@ -8,7 +8,7 @@ import pandas as pd
 from speed_regression import irls, weighted_solve
 
 import bootwise as bw
-from bootwise.regression.regress import METHODS, ROWS_ONLY
+from bootwise.calls.regression.methods import METHODS
 
 from .job import B, Job, flags, scaled_loop
 
@@ -61,7 +61,7 @@ def regression():
     for (n, p), loss, method, clustered in product(
         SHAPES, ("squared", "huber", "l1"), METHODS, (False, True)
     ):
-        undefined = method in ROWS_ONLY or (method == "wild" and loss != "squared")
+        undefined = not METHODS[method].clusters or (method == "wild" and loss != "squared")
         leaves_out = "jackknife" in method or method in ("predicted", "deconvolution")
         if method == "classical" or (clustered and undefined):
             continue

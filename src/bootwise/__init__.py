@@ -15,31 +15,31 @@ if TYPE_CHECKING:
     from bootwise import schemes as schemes
     from bootwise import stats as stats
     from bootwise import theory as theory
-    from bootwise.inference.bootstrap import bootstrap as bootstrap
-    from bootwise.inference.compare import compare as compare
-    from bootwise.inference.delta import delta as delta
-    from bootwise.inference.jackknife import jackknife as jackknife
+    from bootwise.calls.pca.pca import pca as pca
+    from bootwise.calls.regression.regress import regress as regress
+    from bootwise.calls.statistics.bootstrap import bootstrap as bootstrap
+    from bootwise.calls.statistics.compare import compare as compare
+    from bootwise.calls.statistics.delta import delta as delta
+    from bootwise.calls.statistics.jackknife import jackknife as jackknife
     from bootwise.partitioned.parquet import parquet as parquet
-    from bootwise.regression.regress import regress as regress
     from bootwise.results.interval import Interval as Interval
     from bootwise.results.result import Result as Result
-    from bootwise.spectrum.pca import pca as pca
+    from bootwise.simulation.simulate import simulate as simulate
     from bootwise.stats import weighted as weighted
-    from bootwise.studies.simulate import simulate as simulate
 
 _SUBMODULES = ("errors", "losses", "plots", "schemes", "stats", "theory")
 _HOMES = {
     "Interval": "results.interval",
     "Result": "results.result",
-    "audit": "studies.audit",
-    "bootstrap": "inference.bootstrap",
-    "compare": "inference.compare",
-    "delta": "inference.delta",
-    "jackknife": "inference.jackknife",
+    "audit": "simulation.audit",
+    "bootstrap": "calls.statistics.bootstrap",
+    "compare": "calls.statistics.compare",
+    "delta": "calls.statistics.delta",
+    "jackknife": "calls.statistics.jackknife",
     "parquet": "partitioned.parquet",
-    "pca": "spectrum.pca",
-    "regress": "regression.regress",
-    "simulate": "studies.simulate",
+    "pca": "calls.pca.pca",
+    "regress": "calls.regression.regress",
+    "simulate": "simulation.simulate",
     "weighted": "stats",
 }
 __all__ = [*_HOMES, *_SUBMODULES]

@@ -2,7 +2,10 @@
 
 import math
 import re
+from collections.abc import Iterable, Sequence
+from itertools import compress
 
+_MOST_NAMES = 8
 _CONTROLS = re.compile("[\0-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
 
 
@@ -28,3 +31,10 @@ def rounded(value: float, se: float = math.nan) -> str:
         return f"{value:.0f}"
     short = f"{value:.{digits}g}"
     return short if float(short) == value else f"{value:#.{digits}g}".removesuffix(".")
+
+
+def listed(names: Sequence[str], chosen: Iterable[object] | None = None) -> str:
+    """The first few of the chosen names, and a count of the rest."""
+    kept = list(names if chosen is None else compress(names, chosen))
+    rest = len(kept) - _MOST_NAMES
+    return ", ".join(kept[:_MOST_NAMES]) + (f" and {rest} more" if rest > 0 else "")

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 import bootwise as bw
-from bootwise.studies.experiments import EXPERIMENTS
+from bootwise.simulation.experiments import EXPERIMENTS
 
 SMALL = "--datasets 10 -B 39 --workers 1"
 

@@ -9,8 +9,8 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import stats
 
 import bootwise as bw
-from bootwise.regression.methods.deconvolution import deconvolve
-from bootwise.regression.regress import METHODS, ROWS_ONLY
+from bootwise.calls.regression.methods import METHODS
+from bootwise.resampling.deconvolution import deconvolve
 
 FEW = {"n_resamples": 59, "rng": 3}
 
@@ -106,7 +106,7 @@ def test_deconvolution_moves_toward_the_errors_law():
     assert after < 0.9 * before
 
 
-@pytest.mark.parametrize("method", sorted(set(METHODS) - set(ROWS_ONLY)))
+@pytest.mark.parametrize("method", [name for name in METHODS if METHODS[name].clusters])
 def test_copying_rows_within_a_cluster_adds_no_information(xy, method):
     X, y = xy
     options = {"method": method, "n_resamples": 3000, "rng": 0}

@@ -15,11 +15,11 @@ from bootwise.engine import interrupt
 from bootwise.engine.blocks import Block
 from bootwise.engine.run import Run
 from bootwise.errors import MethodError
+from bootwise.estimators.regression.design import Design
+from bootwise.estimators.regression.model import Model
+from bootwise.estimators.regression.solvers.omitted import Omitted
 from bootwise.losses import Huber, Quantile, as_loss
-from bootwise.regression.design import Design
-from bootwise.regression.model import Model
-from bootwise.regression.solvers.omitted import Omitted
-from bootwise.studies.experiments.cells import Cell
+from bootwise.simulation.experiments.cells import Cell
 
 KINDS = ["plain", "ties", "duplicates", "sparse", "collinear", "outliers", "levels"]
 SEEDED = settings(max_examples=60, deadline=None, derandomize=True, database=None)
@@ -164,7 +164,7 @@ def test_a_kernel_that_is_cut_short_claims_no_minimum(loss, monkeypatch):
 
 
 def test_a_smooth_fit_that_reaches_its_cap_is_an_error(xy, monkeypatch):
-    monkeypatch.setattr("bootwise.regression.solvers.smooth._MOST_STEPS", 1)
+    monkeypatch.setattr("bootwise.estimators.regression.solvers.smooth._MOST_STEPS", 1)
     huber = Huber()
     with pytest.raises(MethodError, match="did not reach"):
         bw.regress(*xy, loss=bw.losses.Smooth(huber.rho, huber.psi, huber.psi_prime))

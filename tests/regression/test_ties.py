@@ -6,10 +6,10 @@ from numpy.testing import assert_allclose
 from scipy.optimize import linprog
 
 import bootwise as bw
+from bootwise.estimators.regression.design import Design
+from bootwise.estimators.regression.solvers import simplex
+from bootwise.estimators.regression.solvers.quantile import QuantileFit
 from bootwise.losses import Quantile
-from bootwise.regression.design import Design
-from bootwise.regression.solvers import simplex
-from bootwise.regression.solvers.quantile import QuantileFit
 
 
 def tied(share, n=3000, p=12):

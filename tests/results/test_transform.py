@@ -2,14 +2,11 @@
 
 import math
 import pickle
-from dataclasses import dataclass
 
 import numpy as np
 import pytest
-from scipy import stats
 
 import bootwise as bw
-from bootwise.results.curves import Student
 
 rng = np.random.default_rng(0)
 X = rng.gamma(4, size=30)
@@ -65,26 +62,14 @@ def test_transforms_compose():
     np.testing.assert_allclose(twice.interval(), result.interval())
 
 
-@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
-class WithContrast(bw.Result):
-    def contrast(self, matrix):
-        estimate, se = matrix @ self.estimate, np.linalg.norm(matrix * self.se, axis=1)
-        fields = {"names": ("c",), "method": "own", "default_interval": "t"}
-        return bw.Result(
-            estimate=estimate,
-            se=se,
-            bias=se,
-            _curves={"t": Student(estimate - se, se, 3.0)},
-            **fields,
-        )
-
-
-def test_a_subclass_contrast_supplies_bias_and_degrees_of_freedom():
-    fields = {"names": ("a", "b"), "method": "own", "default_interval": "normal"}
-    result = WithContrast(estimate=np.array([3.0, 4]), se=np.ones(2), bias=np.zeros(2), **fields)
-    interval = result.transform(np.prod).interval()
-    assert interval.method == "t"
-    assert tuple(interval) == pytest.approx(stats.t.interval(0.95, 3, 12 - 5, 5))
+def test_the_delta_method_takes_bias_and_degrees_of_freedom_from_the_contrast():
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=(40, 2))
+    fit = bw.regress(x, x @ [3, 4] + rng.exponential(size=40), loss="huber")
+    (_, a, b), product = fit.estimate, fit.transform(lambda v: v[1] * v[2])
+    linear = fit.contrast([0, b, a])
+    assert product.interval().method == "t"
+    assert tuple(product.interval()) == pytest.approx(np.array(linear.interval()) - a * b)
 
 
 def test_a_function_must_be_defined_at_the_estimate_and_most_replicates():

@@ -8,8 +8,8 @@ import statsmodels.formula.api as smf
 from numpy.testing import assert_allclose
 
 import bootwise as bw
+from bootwise.calls.regression.partitioned import regress as pooled
 from bootwise.cli import main
-from bootwise.regression.pooled import regress as pooled
 
 FORMULA = "y ~ x * site + log(views)"
 

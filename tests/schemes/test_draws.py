@@ -6,15 +6,15 @@ from scipy import stats
 from scipy.signal import lfilter
 
 from bootwise import schemes
+from bootwise.data.units import Units
 from bootwise.engine.blocks import Block
 from bootwise.schemes import draws
-from bootwise.schemes.design import Design
 
 KEY = np.uint64(20260102)
 
 
 def design(*sizes, copies=None):
-    return Design(np.cumsum([0, *sizes]), np.arange(sum(sizes)), copies=copies)
+    return Units(np.cumsum([0, *sizes]), np.arange(sum(sizes)), copies=copies)
 
 
 def block(size, start=0):
@@ -130,7 +130,7 @@ def test_degrees_of_freedom_under_unequal_weights_match_their_definition(cluster
     cov = residuals * variances @ residuals.T
     scale = share * np.sqrt(variances / np.diag(cov))
     spectrum = np.linalg.eigvalsh(cov * np.outer(scale, scale))
-    units = Design(np.array([0, 6]), np.arange(6), clustered=clustered, masses=masses)
+    units = Units(np.array([0, 6]), np.arange(6), clustered=clustered, masses=masses)
     factor, df = units.expansion(np.eye(6))
     np.testing.assert_allclose(factor, scale / share)
     np.testing.assert_allclose(df, spectrum.sum() ** 2 / (spectrum**2).sum())

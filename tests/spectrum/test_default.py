@@ -5,7 +5,7 @@ import pytest
 from scipy import linalg, stats
 
 import bootwise as bw
-from bootwise.spectrum.ties import Spread
+from bootwise.estimators.pca.ties import Spread
 
 SETS = 120
 SLICE = {

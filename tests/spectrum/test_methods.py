@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 
 import bootwise as bw
-from bootwise.spectrum.debias import Analysis
-from bootwise.spectrum.decompose import standardize
-from bootwise.spectrum.population import invert_marchenko_pastur
-from bootwise.spectrum.reweighted import Reweighted
+from bootwise.estimators.pca.debias import Analysis
+from bootwise.estimators.pca.decompose import standardize
+from bootwise.estimators.pca.population import invert_marchenko_pastur
+from bootwise.estimators.pca.reweighted import Reweighted
 
 
 def solver_for(x, count, correlation, counts):

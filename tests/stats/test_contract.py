@@ -7,11 +7,11 @@ import pytest
 from scipy import stats
 
 import bootwise as bw
+from bootwise.calls.statistics.problem import Problem
 from bootwise.engine.blocks import Block
 from bootwise.engine.run import Run
-from bootwise.inference.influence import nudged
-from bootwise.inference.study import Study
-from bootwise.stats.base import Functional
+from bootwise.estimators.base import Estimator
+from bootwise.resampling.influence import nudged
 
 
 def auc(labels, scores):
@@ -73,10 +73,10 @@ def test_the_contract_covers_every_built_in():
 
 @pytest.mark.parametrize("name", PLAIN)
 def test_the_value_under_whole_weights_is_that_of_repeated_rows(name):
-    functional = Study.of(data(name), name, paired=None, nan_policy="raise").functional
+    estimator = Problem.of(data(name), name, paired=None, nan_policy="raise").estimator
     counts = rng.multinomial(N, np.full(N, 1 / N), 20)
     expected = [PLAIN[name](*(x.repeat(own) for x in data(name))) for own in counts]
-    values = functional.at(counts[:, functional.design.labels].astype(float))
+    values = estimator.at(counts[:, estimator.units.labels].astype(float))
     np.testing.assert_allclose(values[:, 0], expected, rtol=1e-10)
     assert bw.stats.lookup(name)(*data(name)) == pytest.approx(PLAIN[name](*data(name)))
 
@@ -100,11 +100,11 @@ def test_frequency_weights_equal_repeated_rows(name, most):
 
 
 @pytest.mark.parametrize("name", PLAIN)
-@pytest.mark.parametrize("design", ["plain", "clusters"])
-def test_the_fast_path_has_the_law_of_the_general_path(name, design):
-    options = {"scheme": "multinomial", "paired": True, **DESIGNS[design]}
+@pytest.mark.parametrize("units", ["plain", "clusters"])
+def test_the_fast_path_has_the_law_of_the_general_path(name, units):
+    options = {"scheme": "multinomial", "paired": True, **DESIGNS[units]}
     fast = bw.bootstrap(data(name), name, n_resamples=4000, rng=0, **options)
-    if name == "auc" and design == "plain":
+    if name == "auc" and units == "plain":
         options["strata"] = LABELS
     slow = bw.bootstrap(data(name), PLAIN[name], n_resamples=1000, rng=1, **options)
     assert fast.estimate == pytest.approx(slow.estimate)
@@ -116,32 +116,32 @@ def test_the_fast_path_has_the_law_of_the_general_path(name, design):
 def test_reading_only_the_picks_equals_weighting_every_unit(name, scheme):
     weighted = DESIGNS["strata"] | {"weights": DESIGNS["all"]["weights"]}
     for options in (*DESIGNS.values(), weighted):
-        own = Study.of(data(name), name, paired=None, nan_policy="raise", **options).functional
-        sized, block = replace(scheme, m=min(14, own.design.size - 4)), Block(np.uint64(1), 0, 50)
+        own = Problem.of(data(name), name, paired=None, nan_policy="raise", **options).estimator
+        sized, block = replace(scheme, m=min(14, own.units.size - 4)), Block(np.uint64(1), 0, 50)
         with np.errstate(all="ignore"):
-            fast, slow = own.resample(sized, block), Functional.resample(own, sized, block)
+            fast, slow = own.resample(sized, block), Estimator.resample(own, sized, block)
         np.testing.assert_allclose(fast, slow, rtol=1e-7, atol=1e-9)
 
 
 @pytest.mark.parametrize("name", ["var", "pearson", "auc"])
-@pytest.mark.parametrize("design", [*DESIGNS, "counts"])
-def test_the_shortcut_for_nudging_each_unit_equals_doing_so(name, design):
-    options = DESIGNS.get(design, {"freq_weights": 400 + np.arange(N)})
-    functional = Study.of(data(name), name, paired=None, nan_policy="raise", **options).functional
-    units, run = functional.design, Run.start(0, 1)
+@pytest.mark.parametrize("units", [*DESIGNS, "counts"])
+def test_the_shortcut_for_nudging_each_unit_equals_doing_so(name, units):
+    options = DESIGNS.get(units, {"freq_weights": 400 + np.arange(N)})
+    estimator = Problem.of(data(name), name, paired=None, nan_policy="raise", **options).estimator
+    units, run = estimator.units, Run.start(0, 1)
     own, rest = np.linspace(-1, 0.5, units.n_strata), np.linspace(0.2, -0.1, units.n_strata)
-    slow = nudged(functional, own, rest, run, groups=np.arange(units.n_units))
-    np.testing.assert_allclose(functional.nudged(own, rest), slow, rtol=1e-11)
+    slow = nudged(estimator, own, rest, run, groups=np.arange(units.n_units))
+    np.testing.assert_allclose(estimator.nudged(own, rest), slow, rtol=1e-11)
 
 
 @pytest.mark.parametrize("name", SMOOTH)
-@pytest.mark.parametrize("design", DESIGNS)
-def test_exact_influence_values_equal_numerical_ones(name, design):
-    options = DESIGNS[design]
-    functional = Study.of(data(name), name, paired=None, nan_policy="raise", **options).functional
-    units = functional.design
+@pytest.mark.parametrize("units", DESIGNS)
+def test_exact_influence_values_equal_numerical_ones(name, units):
+    options = DESIGNS[units]
+    estimator = Problem.of(data(name), name, paired=None, nan_policy="raise", **options).estimator
+    units = estimator.units
     toward = 1e-5 * units.centred(np.eye(units.n_units))
-    numerical = (functional.at(1 + toward) - functional.at(1 - toward))[:, 0] / 2e-5 * units.size
+    numerical = (estimator.at(1 + toward) - estimator.at(1 - toward))[:, 0] / 2e-5 * units.size
     result = bw.delta(data(name), name, **options)
     np.testing.assert_allclose(result.influence, numerical[units.in_data_order], atol=1e-5)
     assert result.se == pytest.approx(np.linalg.norm(numerical) / units.size, rel=1e-5)

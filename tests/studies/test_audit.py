@@ -6,8 +6,8 @@ import pytest
 from scipy import stats
 
 import bootwise as bw
-from bootwise.studies.audit.tally import Tally
-from bootwise.studies.scores import Records
+from bootwise.simulation.audit.tally import Tally
+from bootwise.simulation.scores import Records
 
 QUICK = {"rng": 0, "workers": 1}
 

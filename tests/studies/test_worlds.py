@@ -7,8 +7,8 @@ import pytest
 from scipy import stats
 
 import bootwise as bw
-from bootwise.studies.audit.errors import Errors, deconvolved
-from bootwise.studies.audit.statistic import statistic_world
+from bootwise.simulation.audit.errors import Errors, deconvolved
+from bootwise.simulation.audit.statistic import statistic_world
 
 
 def test_deconvolution_recovers_a_skewed_law():

@@ -81,7 +81,7 @@ def audit(
     """
     import bootwise as bw
     from bootwise.engine.run import Run
-    from bootwise.studies.audit.findings import component_places, main_columns
+    from bootwise.simulation.audit.findings import component_places, main_columns
 
     intervals = Intervals(level)
     sampling = replace(sampling, seed=Run.start(sampling.seed).seed)
@@ -165,6 +165,6 @@ def audit(
 
 def _draw(level: float, shown: "pd.DataFrame") -> Any:
     from bootwise.plots.audit import miss_rates
-    from bootwise.studies.audit.findings import SOUND
+    from bootwise.simulation.audit.findings import SOUND
 
     return miss_rates(shown, level, SOUND)

@@ -63,7 +63,7 @@ def formula_frame(formula: str, table: "Table", reserved: Mapping[str, "Role"]) 
 
     The columns are renamed and the formula never is, so no text from the file gets evaluated.
     """
-    from bootwise.regression.formula import columns_used, label_columns
+    from bootwise.data.formula import columns_used, label_columns
 
     names = _as_typed(formula, table, reserved)
     roles: dict[str, Role] = dict.fromkeys(columns_used(formula, names, reserved), "either")
@@ -76,7 +76,7 @@ def formula_frame(formula: str, table: "Table", reserved: Mapping[str, "Role"]) 
 
 def _as_typed(formula: str, table: "Table", reserved: Iterable[str]) -> list[str]:
     """The table's names, in the letter case and spacing in which the user typed them."""
-    from bootwise.regression.formula import columns_used
+    from bootwise.data.formula import columns_used
 
     typed = {table.index(name): name for name in reserved}
     while True:

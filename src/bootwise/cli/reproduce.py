@@ -42,8 +42,8 @@ def reproduce(
     import pandas as pd
 
     from bootwise.engine.run import Run
-    from bootwise.studies.experiments import EXPERIMENTS
-    from bootwise.studies.experiments.base import Effort
+    from bootwise.simulation.experiments import EXPERIMENTS
+    from bootwise.simulation.experiments.base import Effort
 
     if not experiments:
         listing = pd.DataFrame({"shows": {name: about[0] for name, about in EXPERIMENTS.items()}})

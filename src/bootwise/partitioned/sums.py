@@ -11,15 +11,15 @@ import numpy as np
 import pandas as pd
 
 from bootwise.arrays import Floats
+from bootwise.data.units import Units
 from bootwise.engine.run import Run
 from bootwise.errors import DataError, SizeError, argument
+from bootwise.estimators.statistics.recipes import OfSums, Profile, Recipe
+from bootwise.estimators.statistics.sums import Sums
 from bootwise.partitioned.poisson import poisson_sums
 from bootwise.partitioned.source import Partitions, Place
 from bootwise.partitioned.survey import Group, Reader, Summary, Survey
 from bootwise.partitioned.units import CHANGED, SLOTS, Slots, hashed
-from bootwise.schemes.design import Design
-from bootwise.stats.recipes import OfSums, Profile, Recipe
-from bootwise.stats.sums import Sums
 
 # What one partition may hand back. A few for each worker are held at once.
 MAX_SUMS_BYTES = 2**27
@@ -136,8 +136,8 @@ def _sum_group(group: Group, reader: Reader, plan: Plan, start: int, total: int)
     codes, ids = None, np.arange(start, start + n)
     if group.cluster is not None:  # so that a cluster's weights are drawn once in each piece
         codes, ids = pd.factorize(group.cluster)
-    units = Design(np.array([0, len(ids)]), ids, codes)
-    pools = Design(np.array([0, plan.slots.count]), ids, plan.slots(ids))
+    units = Units(np.array([0, len(ids)]), ids, codes)
+    pools = Units(np.array([0, plan.slots.count]), ids, plan.slots(ids))
     mass = group.freq_weights if plan.mean_weight is None else group.mass(plan.mean_weight)
     keys, terms, drawn = hashed(plan.key, ids), [], []
     for recipe, member in zip(plan.recipes, reader.members, strict=True):

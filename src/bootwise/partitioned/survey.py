@@ -9,10 +9,10 @@ import pandas as pd
 
 from bootwise.arrays import Floats, Ints
 from bootwise.errors import SizeError
+from bootwise.estimators.statistics.recipes import Extent, is_ordered
 from bootwise.partitioned.rows import Piece, Roles, numbers
 from bootwise.partitioned.source import Place
 from bootwise.partitioned.units import Slots
-from bootwise.stats.recipes import Extent, is_ordered
 
 MAX_GROUPS = 1000
 

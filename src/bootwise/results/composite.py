@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from bootwise.arrays import Floats
+from bootwise.arrays import Floats, Ints
 from bootwise.results.curves import Curve
 
 _SCORES = np.concatenate([np.arange(0, 4, 0.25), [4, 5, 6, 8, 12, 20, 37]])
@@ -69,6 +69,39 @@ class Bounded(Wrapper):
 
     def end(self, side: int) -> float:
         return self.bounds[side > 0]
+
+
+@dataclass(frozen=True, eq=False)
+class Subset(Curve):
+    """The ``chosen`` components of ``inner``, which has ``size``."""
+
+    inner: Curve
+    chosen: Ints
+    size: int
+
+    def _placed(self, values: Floats) -> Floats:
+        whole = np.zeros(self.size)
+        whole[self.chosen] = values
+        return whole
+
+    def limit(self, z: Floats) -> Floats:
+        return self.inner.limit(self._placed(z))[self.chosen]
+
+    def mc_error(self, z: Floats) -> Floats:
+        return self.inner.mc_error(self._placed(z))[self.chosen]
+
+    def check(self, z: Floats) -> None:
+        self.inner.check(self._placed(z))
+
+    def end(self, side: int) -> Floats:
+        return np.full(self.size, self.inner.end(side))[self.chosen]
+
+    def tail(self, null: Floats, side: int) -> Floats:
+        return self.inner.tail(self._placed(null), side)[self.chosen]
+
+    def degrees(self) -> Floats | None:
+        known = self.inner.degrees()
+        return None if known is None else known[self.chosen]
 
 
 @dataclass(frozen=True, eq=False)

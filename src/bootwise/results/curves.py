@@ -42,6 +42,10 @@ class Curve(ABC):
         """The open end of a one-sided interval: the edge of the statistic's range."""
         return side * np.inf
 
+    def degrees(self) -> Floats | None:
+        """The degrees of freedom, if these are t limits."""
+        return None
+
     def tail(self, null: Floats, side: int) -> Floats:
         """The one-sided p-value for an alternative above (``side=1``) or below (-1) the null."""
         covers = np.full(null.shape, -_LARGEST_SCORE)
@@ -70,6 +74,9 @@ class Student(Curve):
 
     def mc_error(self, z: Floats) -> Floats:
         return np.abs(t_quantile(z, self.df)) * self.se_error
+
+    def degrees(self) -> Floats:
+        return np.full(len(self.se), self.df, dtype=float)
 
     def tail(self, null: Floats, side: int) -> Floats:
         gap = side * (null - self.centre)

@@ -1,10 +1,11 @@
 """Moments of replicates that may hold NaN for failures."""
 
-from typing import Any
+from collections.abc import Sequence
 
 import numpy as np
 
 from bootwise.arrays import Floats
+from bootwise.display import listed
 from bootwise.errors import MethodError
 
 # Failures are rarely a random part of the replicates, so more than this would bias the limits.
@@ -29,21 +30,26 @@ def bias_and_se(estimate: Floats, replicates: Floats) -> tuple[Floats, Floats]:
     return bias, np.sqrt(np.einsum("bk,bk->k", deviations, deviations) / df)
 
 
-def covariance(replicates: Floats) -> Floats:
-    """A positive semi-definite covariance whose diagonal matches `bias_and_se`."""
-    _, deviations, df = _deviations(replicates - np.nan_to_num(replicates[0]))
-    scaled = deviations / np.sqrt(df)
-    return scaled.T @ scaled
+def mean_and_root(replicates: Floats) -> tuple[Floats, Floats]:
+    """The mean, and a root of the covariance whose column lengths match `bias_and_se`."""
+    mean, deviations, df = _deviations(replicates)
+    return mean, deviations / np.sqrt(df)
 
 
-def count_failures(replicates: Floats, remedy: str) -> tuple[Any, tuple[str, ...]]:
-    """A result's ``n_failed`` and a note on it, from (B, k) replicates. Raises if too many."""
-    failed = np.isnan(replicates)
-    if not failed.any():
-        return 0, ()
-    counts = failed.sum(axis=0)
-    worst = int(counts.max())
-    message = f"{worst} of {len(replicates)} replicates failed"
-    if worst > _TOLERATED * len(replicates):
-        raise MethodError(f"{message}, enough to bias the answer: {remedy}")
-    return (worst if counts.min() == worst else counts), (f"{message} and were left out.",)
+def check_failures(
+    replicates: Floats, names: Sequence[str], remedy: str, by_name: bool = False
+) -> tuple[str, ...]:
+    """The one rule for failed replicates: a note on them or, past a tenth, an error.
+
+    A textbook method that was asked for ``by_name`` gives its answer unless every component is
+    past that, so that one rare level does not cost a regression all its other coefficients.
+    """
+    counts = np.isnan(replicates).sum(axis=0)
+    if not counts.any():
+        return ()
+    message = f"{counts.max()} of {len(replicates)} replicates failed"
+    if (counts.min() if by_name else counts.max()) > _TOLERATED * len(replicates):
+        raise MethodError(f"{message}, enough to bias the answer", remedy)
+    if np.ptp(counts):
+        return (f"Up to {message} and were left out, for {listed(names, counts > 0)}.",)
+    return (f"{message} and were left out.",)

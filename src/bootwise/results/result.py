@@ -1,26 +1,29 @@
 """The one result type."""
 
 import pickle
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field, fields
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from functools import cached_property
 from html import escape
 from itertools import starmap
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
-from scipy.special import ndtri
+from scipy.special import ndtri, stdtridf
 
 from bootwise.arrays import Floats
-from bootwise.checks import check_choice, check_fraction
+from bootwise.checks import check_choice, check_fraction, check_size
+from bootwise.data.frames import as_floats
+from bootwise.engine.threads import one_blas_thread
 from bootwise.errors import MethodError, OptionError, argument
 from bootwise.results import moments
-from bootwise.results.composite import Deferred
-from bootwise.results.curves import Curve, HighestDensity, Percentile, Student, basic
+from bootwise.results.contrasts import check_independent, read_contrast, selection
+from bootwise.results.curves import Curve
+from bootwise.results.function import Function
 from bootwise.results.interval import Interval
 from bootwise.results.simultaneous import simultaneous_score
-from bootwise.results.spread import Spread
-from bootwise.results.transform import Function, MonotoneParts
+from bootwise.results.transform import Transformed
+from bootwise.results.uncertainty import Factored, HypothesisTest, Selected, Uncertainty, combine
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -45,6 +48,8 @@ class Result:
     n_rows, n_dropped : rows used, and rows dropped as missing
     partitioned : whether the data were read partition by partition, so that no rows are kept
     default_interval : the method that ``interval(method="auto")`` uses
+    null : the value that p-values test; None if no value is natural. If the components differ in
+        it, an array, with NaN for those that have none
     """
 
     estimate: Any
@@ -60,32 +65,64 @@ class Result:
     n_rows: int = 0
     n_dropped: int = 0
     partitioned: bool = False
-    # Interval methods beyond, or in place of, those that `_curve` derives from the fields above.
-    _curves: Mapping[str, Curve] = field(default_factory=dict)
-    _cov: Floats | None = None
-    # The result and the function that this one is a `transform` of.
-    _origin: "tuple[Result, Function] | None" = None
+    null: Any = None
+    # Left out, it is that of independent estimates with normal limits.
+    _uncertainty: Uncertainty = None  # type: ignore[assignment]
+    # The result of the call, and the weights on its components, if these are their combinations.
+    _origin: "tuple[Result, Floats] | None" = None
+    _to_draw: str = "use bootwise.bootstrap"
 
     def __post_init__(self) -> None:
-        for item in fields(self):
-            if isinstance(value := getattr(self, item.name), np.ndarray):
-                frozen = value.view()
+        if self._uncertainty is None:
+            estimate, se, bias = np.atleast_1d(self.estimate, self.se, self.bias)
+            object.__setattr__(self, "_uncertainty", Factored(estimate, np.diag(se), bias))
+        for name, value in vars(self).items():
+            if isinstance(value, np.ndarray):
+                vars(self)[name] = frozen = value.view()
                 frozen.flags.writeable = False
-                object.__setattr__(self, item.name, frozen)
+
+    @classmethod
+    def of(cls, found: Uncertainty, scalar: bool = False, null: Any = None, **fields: Any) -> Self:
+        """From what a method found. A ``scalar`` result has floats in place of arrays of one."""
+        for name in ("estimate", "se", "bias"):
+            fields[name] = float(getattr(found, name)[0]) if scalar else getattr(found, name)
+        replicates = found.replicates
+        return cls(
+            replicates=replicates[:, 0] if scalar and replicates is not None else replicates,
+            default_interval=found.default,
+            n_failed=_one_if_alike(found.n_failed),
+            null=_one_if_alike(null),
+            _uncertainty=found,
+            **fields,
+        )
 
     def __reduce__(self) -> tuple[Any, ...]:
         import cloudpickle  # unlike pickle, it takes lambdas and local functions
 
         return _restore, (type(self), cloudpickle.dumps(self.__dict__))
 
+    __iter__ = None  # components go by name, not by position
+
+    def __getitem__(self, names: str | Sequence[str]) -> "Result":
+        """The component of that name, or those of a list of names, as a result."""
+        return self.contrast(names if isinstance(names, str) else list(names))
+
     @cached_property
     def cov(self) -> Floats:
         """The covariance of the estimate, of shape (k, k)."""
-        if self._cov is not None:
-            return self._cov
-        if self.replicates is None:
-            return np.diag(np.atleast_1d(self.se) ** 2)
-        return moments.covariance(self._draws("covariance"))
+        check_size("the covariance", len(self.names) ** 2, "ask for fewer rows at once")
+        with one_blas_thread():
+            return self._uncertainty.cov()
+
+    @cached_property
+    def df(self) -> Any:
+        """The degrees of freedom of the t law that has the default 95% limits; inf if normal."""
+        if (known := self._curve(self.default_interval).degrees()) is not None:
+            return self._shaped(known)
+        low, high = np.atleast_1d(*self.interval())
+        with np.errstate(all="ignore"):
+            multiple = (high - low) / (2 * self._uncertainty.se)
+            return self._shaped(np.where(multiple <= 1.96, np.inf, stdtridf(0.975, multiple)))
 
     def interval(
         self,
@@ -129,29 +166,62 @@ class Result:
         low, high = starmap(limit, sides)
         return Interval(low, high, level, method, lambda: tuple(starmap(error, sides)))
 
-    def pvalue(self, null: Any = 0, *, method: str = "auto", alternative: str = "two-sided") -> Any:
-        """A p-value per component: under ``1 - level`` just when `interval` excludes ``null``."""
+    def pvalue(
+        self, null: Any = None, *, method: str = "auto", alternative: str = "two-sided"
+    ) -> Any:
+        """A p-value per component: under ``1 - level`` just when `interval` excludes ``null``.
+
+        By default that is the result's own `null`, or 0 where it has none.
+        """
         check_choice("alternative", alternative, ALTERNATIVES)
-        nulls = np.asarray(null, dtype=float)
-        if nulls.shape not in ((), (len(self.names),)) or not np.isfinite(nulls).all():
-            raise OptionError(
-                f"null must be one finite number or {len(self.names)}, got {null!r}", option="null"
-            )
-        nulls = np.broadcast_to(nulls, len(self.names))
-        curve = self._curve(self._interval_method(method))
+        nulls, curve = self._checked(null), self._curve(self._interval_method(method))
         if alternative != "two-sided":
             return self._shaped(curve.tail(nulls, 1 if alternative == "greater" else -1))
         smaller = np.minimum(curve.tail(nulls, 1), curve.tail(nulls, -1))
         return self._shaped(np.minimum(2 * smaller, 1))
 
     def summary(self, confidence_level: float = 0.95, *, method: str = "auto") -> "pd.DataFrame":
-        """A row per component: estimate, se, low, high, pvalue (against 0) and bias."""
+        """A row per component: estimate, se, low, high, pvalue and bias.
+
+        There is a p-value only where there is a `null`, which has a column unless it is 0.
+        """
         import pandas as pd
 
         low, high = self.interval(confidence_level, method=method)
         columns = {"estimate": self.estimate, "se": self.se, "low": low, "high": high}
-        columns |= {"pvalue": self.pvalue(method=method), "bias": self.bias}
-        return pd.DataFrame(columns, index=pd.Index(self.names, name="name"))
+        nulls = self._nulls
+        if not (untested := np.isnan(nulls)).all():
+            columns["pvalue"] = np.where(untested, np.nan, self.pvalue(method=method))
+            if nulls[~untested].any():
+                columns["null"] = nulls
+        return pd.DataFrame(columns | {"bias": self.bias}, index=pd.Index(self.names, name="name"))
+
+    def contrast(self, weights: Any, names: Sequence[str] | None = None) -> "Result":
+        """Linear combinations of the components, with intervals of their own.
+
+        ``weights`` is a vector, a name, or a dict such as ``{"a": 1, "b": -1}`` for one
+        combination; a matrix or a list of those for several.
+        """
+        matrix = self._read(weights)
+        rows, nulls = np.atleast_2d(matrix), self._nulls
+        null = combine(nulls[None], rows)[0]
+        differences = np.isnan(null) & (rows.sum(axis=1) == 0) & np.isnan(nulls).all()
+        chosen = selection(rows)
+        if names is None and chosen is not None:
+            names = [self.names[j] for j in chosen]
+        return self._combinations(matrix, names, "contrast", np.where(differences, 0, null))
+
+    def test(self, restrictions: Any, null: Any = None) -> HypothesisTest:
+        """Test that several combinations all equal ``null``, which defaults as in `pvalue`.
+
+        ``restrictions`` is as for `contrast`. In a regression, the name of a formula's term, such
+        as a factor, stands for all of its coefficients.
+        """
+        tested = self.contrast(restrictions)
+        assert tested._origin is not None
+        check_independent(tested._origin[1])
+        with one_blas_thread():
+            return tested._uncertainty.test(tested._checked(null))
 
     def transform(self, f: Callable[[Any], Any], names: Any = None) -> "Result":
         """The result for ``f(estimate)``, which may be a number, a sequence or a dict.
@@ -165,38 +235,14 @@ class Result:
         1.609
         """
         function = Function.of(f, self.estimate, self.se, self.names, names)
-        if self._origin is not None:
-            source, inner = self._origin
-            return source.transform(lambda value: f(inner.shaped(value)), function.names)
-        if self.replicates is None:
-            spread = Spread.linearised(function, self)
-        else:
-            spread = Spread.of_replicates(function, self._draws("transformed"))
-        curves, own = self._joint_curves(function, spread), self._curve(self.default_interval)
-        parts, default = MonotoneParts.of(function, own), next(iter(curves))
-        if parts.all:
-            default = self.default_interval
-            for method in {"bca", "studentized", "abc", *self._curves} - {"normal", "basic"}:
-                curves[method] = Deferred(lambda m=method: parts.carry(self._curve(m)))
-        curves[default] = parts.carry(own, None if parts.all else curves[default])
-        return Result(
-            estimate=function.like(function.value),
-            se=function.like(spread.se),
-            bias=function.like(spread.bias),
-            names=function.names,
-            method=self.method,
-            default_interval=default,
-            replicates=None if spread.replicates is None else function.like(spread.replicates),
-            n_failed=spread.n_failed,
-            notes=tuple(dict.fromkeys(self.notes + spread.notes)),
-            seed=self.seed,
-            n_rows=self.n_rows,
-            n_dropped=self.n_dropped,
-            partitioned=self.partitioned,
-            _curves=curves,
-            _cov=spread.cov,
-            _origin=(self, function),
-        )
+        with one_blas_thread():
+            found = Transformed(self._uncertainty, function)
+        notes = self.notes
+        if found.replicates is not None:
+            remedy = "the function is not finite there, so use one that is defined for them all"
+            notes += moments.check_failures(found.replicates, function.names, remedy)
+        null = found.parts.image(self._nulls)
+        return self._derived(found, function.scalar_out, null, function.names, notes, None)
 
     def plot(self, kind: str = "auto", **options: Any) -> Any:
         """Draw the result and return the matplotlib axes; see `bootwise.plots.plot`."""
@@ -213,16 +259,58 @@ class Result:
         notes = "".join(f"<li>{escape(note)}</li>" for note in self.notes)
         return f"<p>{escape(self._heading())}</p>{table}<ul>{notes}</ul>"
 
-    def _joint_curves(self, function: Function, spread: Spread) -> dict[str, Curve]:
-        """The intervals of a function of several components, the default first."""
-        default, replicates = self.default_interval, spread.replicates
-        if replicates is None:
-            return dict(spread.curves)
-        if default in ("percentile", "bca"):
-            return {"percentile": Percentile.of(replicates)}
-        if default in ("basic", "subsampling"):
-            return {default: basic(function.value, replicates)}
-        return dict(Spread.linearised(function, self).curves)
+    def _combinations(
+        self, matrix: Floats, names: Sequence[str] | None, label: str, null: Floats | None
+    ) -> "Result":
+        """A vector for ``matrix`` gives a scalar result."""
+        rows, own = np.atleast_2d(matrix), self._uncertainty
+        if names is None:
+            names = [label] if matrix.ndim == 1 else [f"{label} {j}" for j in range(len(rows))]
+        names = (names,) if isinstance(names, str) else tuple(names)
+        if len(names) != len(rows):
+            raise OptionError(
+                f"names must hold one name for each of {len(rows)} rows, got {len(names)}",
+                option="names",
+            )
+        found: Uncertainty
+        if (chosen := selection(rows)) is not None:
+            found = Selected(own, chosen)
+        else:
+            with one_blas_thread():
+                found = own.combined(rows, rows @ own.estimate)
+        origin = (self, rows) if self._origin is None else (self._origin[0], rows @ self._origin[1])
+        return self._derived(found, matrix.ndim == 1, null, names, self.notes, origin)
+
+    def _derived(
+        self,
+        found: Uncertainty,
+        scalar: bool,
+        null: Floats | None,
+        names: tuple[str, ...],
+        notes: tuple[str, ...],
+        origin: "tuple[Result, Floats] | None",
+    ) -> "Result":
+        shared = ("method", "seed", "n_rows", "n_dropped", "partitioned", "_to_draw")
+        fields = {name: getattr(self, name) for name in shared}
+        notes = tuple(dict.fromkeys(notes))
+        return Result.of(found, scalar, null, names=names, notes=notes, _origin=origin, **fields)
+
+    def _read(self, weights: Any) -> Floats:
+        """The combinations that ``weights`` describes, as weights on the components."""
+        return read_contrast(weights, self.names)
+
+    @property
+    def _nulls(self) -> Floats:
+        return np.full(len(self.names), np.nan if self.null is None else self.null, dtype=float)
+
+    def _checked(self, null: Any) -> Floats:
+        """The argument ``null`` as a value per component."""
+        nulls = np.nan_to_num(self._nulls) if null is None else as_floats(null, "null")
+        if nulls.shape not in ((), (len(self.names),)) or not np.isfinite(nulls).all():
+            raise OptionError(
+                f"null must be one finite number or {len(self.names)}, got {null!r}", option="null"
+            )
+        return np.full(len(self.names), nulls)
 
     def _heading(self) -> str:
         drawn = "" if self.replicates is None else f", {len(self.replicates)} replicates"
@@ -231,47 +319,36 @@ class Result:
     def _table(self) -> "pd.DataFrame":
         try:
             return self.summary().rename_axis(None)
-        except ValueError:  # too few replicates for limits, but a repr must not raise
+        except MethodError:  # too few replicates for limits, but a repr must not raise
             return self.summary(method="normal")[["estimate", "se"]].rename_axis(None)
 
     def _shaped(self, values: Floats) -> Any:
         return values if np.ndim(self.estimate) else float(values[0])
 
     def _interval_method(self, method: str) -> str:
-        known = dict.fromkeys(("auto", *INTERVALS, "hdi", *self._curves, self.default_interval))
+        known = dict.fromkeys(("auto", *INTERVALS, "hdi", *self._uncertainty.curves))
         return self.default_interval if check_choice("method", method, known) == "auto" else method
 
-    def _draws(self, purpose: str) -> Floats:
-        """The replicates as a (B, k) array."""
+    def _curve(self, method: str) -> Curve:
+        if method in self._uncertainty.curves:
+            return self._uncertainty.curves[method]
         if self.replicates is None:
             raise MethodError(
-                f"a {purpose} interval needs replicates, and {self.method!r} draws none",
-                self._how_to_draw(),
+                f"a {method} interval needs replicates, and {self.method!r} draws none",
+                self._to_draw,
             )
-        return self.replicates.reshape(len(self.replicates), -1)
-
-    def _how_to_draw(self) -> str:
-        return "use bootwise.bootstrap"
-
-    def _curve(self, method: str) -> Curve:
-        """The curve of an interval method. Subclasses add those that they build on demand."""
-        estimate, se = np.atleast_1d(self.estimate, self.se)
-        if method in self._curves:
-            return self._curves[method]
-        if method == "normal":
-            drawn = np.inf if self.replicates is None else len(self.replicates)
-            return Student(estimate, se, se_error=se / np.sqrt(2 * drawn))
-        draws = self._draws(method)
-        if method == "percentile":
-            return Percentile.of(draws)
-        if method == "hdi" and self.method == "bayesian":
-            return HighestDensity.of(draws)
-        if method == "basic":
-            return basic(estimate, draws)
         raise MethodError(
             f"a {method} interval is not defined after {self.method!r}",
             f"use {argument('interval', self.default_interval)}",
         )
+
+
+def _one_if_alike(values: Any) -> Any:
+    """The components' common value, None for NaN, or else the array."""
+    distinct = np.unique(np.nan if values is None else values)
+    if len(distinct) > 1:
+        return values
+    return None if np.isnan(distinct[0]) else distinct[0].item()
 
 
 def _restore(kind: type[Result], state: bytes) -> Result:

@@ -1,115 +1,29 @@
-"""Functions of an estimate: their slopes, and the intervals that they carry over."""
+"""The sampling error of a function of an estimate, and the intervals that it carries over."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 
 from bootwise.arrays import Bools, Floats, Ints
-from bootwise.errors import InputTypeError, OptionError
 from bootwise.results.composite import Rising
 from bootwise.results.curves import Curve
-from bootwise.results.values import as_vector, is_scalar, name_of, names_of
+from bootwise.results.function import Function
+from bootwise.results.uncertainty import HypothesisTest, Uncertainty
 
 # A function must be monotone out to this score on both sides to carry an interval over.
 _MONOTONE_TO = 2.0
 
 
 @dataclass(frozen=True, eq=False)
-class Function:
-    """``f`` as a map from k components to m, near the estimate ``point`` with errors ``se``."""
-
-    f: Callable[[Any], Any]
-    point: Floats
-    se: Floats
-    value: Floats
-    names: tuple[str, ...]
-    scalar_in: bool = False
-    scalar_out: bool = False
-    vectorized: bool = False  # whether f takes many points at once, in rows
-
-    @classmethod
-    def of(
-        cls, f: Callable[[Any], Any], estimate: Any, se: Any, inputs: tuple[str, ...], names: Any
-    ) -> "Function":
-        """Evaluate ``f`` at an estimate whose components are named ``inputs``."""
-        if not callable(f):
-            raise InputTypeError(f"transform needs a function, such as numpy.exp, got {f!r}")
-        point, scalar = np.atleast_1d(estimate), np.ndim(estimate) == 0
-        with np.errstate(all="ignore"):
-            returned = f(point[0] if scalar else point.copy())
-        value, stem = as_vector(returned), name_of(f, "f")
-        if not np.isfinite(value).all() and np.isfinite(point).all():
-            raise OptionError(f"the function must be finite at the estimate, but gives {returned}")
-        if names is not None:
-            names = (names,) if isinstance(names, str) else tuple(map(str, names))
-            if len(names) != len(value):
-                raise OptionError(
-                    f"names must have {len(value)} entries, got {len(names)}", option="names"
-                )
-        elif len(value) == len(point) and (isinstance(f, np.ufunc) or is_scalar(returned)):
-            names = tuple(f"{stem}({name})" for name in inputs)
-        else:
-            names = names_of(returned, stem)
-        return cls(f, point, np.atleast_1d(se), value, names, scalar, is_scalar(returned))
-
-    def __call__(self, point: Floats) -> Floats:
-        try:
-            with np.errstate(all="ignore"):
-                return as_vector(self.f(point[0] if self.scalar_in else point.copy()))
-        except (ArithmeticError, ValueError):  # outside its domain, as math.log(-1) is
-            return np.full_like(self.value, np.nan)
-
-    def rows(self, points: Floats) -> Floats:
-        """The (b, m) values at (b, k) points, NaN where not finite."""
-        if self.vectorized or isinstance(self.f, np.ufunc):
-            with np.errstate(all="ignore"):
-                values = self.f(points)
-        else:
-            values = np.array([self(point) for point in points])
-        return np.where(np.isfinite(values), values, np.nan)
-
-    def like(self, values: Floats) -> Any:
-        """``values`` without their last axis if ``f`` returns a bare number."""
-        if not self.scalar_out:
-            return values
-        return float(values[0]) if values.ndim == 1 else values[:, 0]
-
-    def shaped(self, estimate: Any) -> Any:
-        """What the transformed result's estimate would be, had the original's been this."""
-        values = self(np.atleast_1d(estimate))
-        return values[0] if self.scalar_out else values
-
-    def slopes(self, points: Floats) -> Floats:
-        """The (b, m, k) Jacobians at (b, k) points, by central differences."""
-        steps = np.fmax(1e-4 * self.se, 1e-11 * np.abs(self.point))
-        slopes = np.zeros((len(points), len(self.value), len(steps)))
-        for i in np.flatnonzero(steps > 0):
-            up, down = points.copy(), points.copy()
-            up[:, i] += steps[i]
-            down[:, i] -= steps[i]
-            slopes[:, :, i] = (self.rows(up) - self.rows(down)) / (up - down)[:, i, None]
-        return slopes
-
-    @cached_property
-    def jacobian(self) -> Floats:
-        """The (m, k) slopes at the estimate."""
-        return np.nan_to_num(self.slopes(self.point[None])[0])
-
-    def along(self, change: Any) -> Floats:
-        """The first-order effect of a change in the estimate; NaN in unused parts is harmless."""
-        return np.where(self.jacobian != 0, self.jacobian * change, 0).sum(axis=1)
-
-
-@dataclass(frozen=True, eq=False)
 class MonotoneParts:
-    """The outputs of a function that are monotone in a single component, their ``source``."""
+    """The outputs of a function that depend on a ``single`` component, their ``source``, and
+    those of them that are ``found`` to be monotone in it."""
 
     function: Function
     source: Ints
     direction: Floats
+    single: Bools
     found: Bools
 
     @classmethod
@@ -129,17 +43,16 @@ class MonotoneParts:
         source = depends.argmax(axis=0)
         rise = (change[0, 1] - change[0, 0], change[0, 3] - change[0, 2])
         slope = np.where(rise[0] != 0, *rise)[source, np.arange(len(source))]
-        parts = cls(function, source, np.where(slope < 0, -1.0, 1.0), depends.sum(axis=0) <= 1)
+        single = depends.sum(axis=0) <= 1
+        parts = cls(function, source, np.where(slope < 0, -1.0, 1.0), single, single)
         reach = np.minimum(*Carried(parts, curve, None).rising.reach)
-        return cls(function, source, parts.direction, parts.found & (reach >= _MONOTONE_TO))
+        return replace(parts, found=single & (reach >= _MONOTONE_TO))
 
-    @property
-    def all(self) -> bool:
-        return bool(self.found.all())
-
-    def carry(self, curve: Curve, others: Curve | None = None) -> Curve:
-        """The image of ``curve`` for these outputs, and ``others`` for the rest."""
-        return Carried(self, curve, others)
+    def image(self, point: Floats) -> Floats:
+        """Each output at the value that ``point`` gives its source; NaN if it has no such value."""
+        known = ~np.isnan(point)
+        values = self.function(np.where(known, point, self.function.point))
+        return np.where(self.single & known[self.source] & np.isfinite(values), values, np.nan)
 
     @cached_property
     def layers(self) -> list[Ints]:
@@ -196,3 +109,37 @@ class Carried(Curve):
             self.inner.check(self._scores(z, layer))
         if self.others is not None:
             self.others.check(z)
+
+
+class Transformed(Uncertainty):
+    """That of ``function`` of the estimates of ``source``.
+
+    An output that is monotone in one component has the image of that component's interval. The
+    others, and all standard errors, come from `Uncertainty.mapped`.
+    """
+
+    def __init__(self, source: Uncertainty, function: Function) -> None:
+        self._joint = joint = source.mapped(function)
+        own = source.curves[source.default]
+        self.estimate, self.se, self.bias = function.value, joint.se, joint.bias
+        self.replicates, self.n_failed = joint.replicates, joint.n_failed
+        self.parts = parts = MonotoneParts.of(function, own)
+        self.curves = dict(joint.curves)
+        if parts.found.all():
+            for name in source.curves.keys() - {"normal", "basic", "hdi"}:
+                self.curves[name] = Carried(parts, source.curves[name], None)
+            self.prefer(source.default, Carried(parts, own, None))
+        else:
+            self.prefer(joint.default, Carried(parts, own, joint.curves[joint.default]))
+
+    def cov(self) -> Floats:
+        return self._joint.cov()
+
+    def combined(self, matrix: Floats, estimate: Floats) -> Uncertainty:
+        return self._joint.combined(matrix, estimate)
+
+    def mapped(self, function: Function) -> Uncertainty:
+        return self._joint.mapped(function)
+
+    def test(self, null: Floats) -> HypothesisTest:
+        return self._joint.test(null)

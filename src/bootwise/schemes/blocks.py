@@ -8,12 +8,12 @@ import numpy as np
 
 from bootwise.arrays import Floats, Ints
 from bootwise.checks import check_count
+from bootwise.data.units import Units
 from bootwise.engine.blocks import Block
 from bootwise.engine.counter import below, bits, uniform
 from bootwise.engine.jit import kernel
 from bootwise.errors import OptionError
 from bootwise.schemes.base import Scheme
-from bootwise.schemes.design import Design
 
 
 @kernel
@@ -59,11 +59,11 @@ class Blocks(Scheme):
                 f"length must be a number of at least 1, got {self.length!r}", option="length"
             )
 
-    def picks(self, design: Design, block: Block) -> Ints:
+    def picks(self, units: Units, block: Block) -> Ints:
         assert self.length is not None
-        out = np.empty((block.size, design.n_units), dtype=np.int64)
+        out = np.empty((block.size, units.n_units), dtype=np.int64)
         _runs(
-            block.key, block.start, design.bounds, float(self.length), self.wraps, self.random, out
+            block.key, block.start, units.bounds, float(self.length), self.wraps, self.random, out
         )
         return out
 

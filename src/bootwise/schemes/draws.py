@@ -5,11 +5,10 @@ import math
 import numpy as np
 
 from bootwise.arrays import Floats, Ints
+from bootwise.data.units import SEGMENT
 from bootwise.engine.counter import below, bits, uniform
 from bootwise.engine.jit import kernel, simd_kernel
 
-# Units are drawn in segments of at most this many, whose counts and data stay in the cache.
-SEGMENT = 2048
 CHUNK = 1024
 # Up to this many units, 32 bits make a draw, with a relative bias under 2**-16.
 _NARROW = 2**16

@@ -8,11 +8,11 @@ import numpy as np
 
 from bootwise.arrays import Floats, Ints
 from bootwise.checks import check_count
+from bootwise.data.units import Units
 from bootwise.engine.blocks import Block, block_size
 from bootwise.errors import OptionError
 from bootwise.schemes import draws
 from bootwise.schemes.base import Scheme
-from bootwise.schemes.design import Design
 from bootwise.schemes.weights import counts_of_copies
 
 
@@ -39,60 +39,60 @@ class Smaller(Scheme):
                 option="rate",
             )
 
-    def sizes(self, design: Design) -> Ints:
+    def sizes(self, units: Units) -> Ints:
         """The units drawn from each stratum."""
         assert self.m is not None
-        most = design.sizes - (not self.replace)
-        return np.clip(np.round(design.sizes * (self.m / design.size)), 1, most).astype(np.int64)
+        most = units.sizes - (not self.replace)
+        return np.clip(np.round(units.sizes * (self.m / units.size)), 1, most).astype(np.int64)
 
-    def ratio(self, design: Design) -> float:
+    def ratio(self, units: Units) -> float:
         """This to the power ``rate`` shrinks a replicate's error to that of the estimate."""
-        m = self.sizes(design).sum()
-        return float(m / (design.size if self.replace else design.size - m))
+        m = self.sizes(units).sum()
+        return float(m / (units.size if self.replace else units.size - m))
 
-    def picks(self, design: Design, block: Block) -> Ints | None:
-        if design.copies is not None:
+    def picks(self, units: Units, block: Block) -> Ints | None:
+        if units.copies is not None:
             return None
-        sizes = self.sizes(design)
+        sizes = self.sizes(units)
         out = np.empty((block.size, sizes.sum()), dtype=np.int64)
         draw = draws.picks_with_replacement if self.replace else draws.picks_without_replacement
-        draw(block.key, block.start, design.bounds, sizes, out)
+        draw(block.key, block.start, units.bounds, sizes, out)
         return out
 
-    def stratum_weights(self, design: Design) -> Floats:
+    def stratum_weights(self, units: Units) -> Floats:
         """The weight of a pick from each stratum that gives the strata their shares in the data."""
-        sizes = self.sizes(design)
-        if not design.stratified:
+        sizes = self.sizes(units)
+        if not units.stratified:
             return np.ones(len(sizes))
-        return design.sizes / sizes * (sizes.sum() / design.size)
+        return units.sizes / sizes * (sizes.sum() / units.size)
 
-    def block_size(self, design: Design, total: int) -> int:
+    def block_size(self, units: Units, total: int) -> int:
         """Replicates per block for a statistic that reads only the picked units."""
-        m = int(self.sizes(design).sum())
+        m = int(self.sizes(units).sum())
         # A block shuffles a deck of all the units, so it must be long enough to pay for that.
-        least = min(total, 4 * design.n_units // m)
+        least = min(total, 4 * units.n_units // m)
         return max(block_size(total, seconds_each=5e-9 * m, bytes_each=32 * m), least)
 
-    def weights(self, design: Design, block: Block) -> Floats:
-        if design.copies is None:
-            return super().weights(design, block)
+    def weights(self, units: Units, block: Block) -> Floats:
+        if units.copies is None:
+            return super().weights(units, block)
         # NumPy's hypergeometric draws stop at a billion, of which a small share has few repeats.
-        if self.replace or (design.size >= 10**9 and self.ratio(design) < 0.01):
-            return counts_of_copies(design, block, self.sizes(design))
-        draw, copies = block.generator().multivariate_hypergeometric, design.copies.astype(np.int64)
-        pairs = zip(design.strata(), self.sizes(design), strict=True)
-        return np.hstack([draw(copies[units], m, block.size) for units, m in pairs]).astype(float)
+        if self.replace or (units.size >= 10**9 and self.ratio(units) < 0.01):
+            return counts_of_copies(units, block, self.sizes(units))
+        draw, copies = block.generator().multivariate_hypergeometric, units.copies.astype(np.int64)
+        pairs = zip(units.strata(), self.sizes(units), strict=True)
+        return np.hstack([draw(copies[own], m, block.size) for own, m in pairs]).astype(float)
 
 
 class MOutOfN(Smaller):
     """The m-out-of-n bootstrap: ``m`` units with replacement. See `Smaller` for the options."""
 
-    name = "m-out-of-n"
+    name, interval = "m-out-of-n", "basic"
     replace = True
 
 
 class Subsample(Smaller):
     """Subsampling: ``m`` units without replacement. See `Smaller` for the options."""
 
-    name = "subsample"
+    name, interval = "subsample", "subsampling"
     replace = False

@@ -6,17 +6,17 @@ from numbers import Real
 import numpy as np
 
 from bootwise.arrays import Floats, Ints
+from bootwise.data.units import Units
 from bootwise.engine.blocks import Block
 from bootwise.errors import OptionError
 from bootwise.schemes import draws
 from bootwise.schemes.base import Scheme
-from bootwise.schemes.design import Design
 
 
-def counts_of_copies(design: Design, block: Block, sizes: Ints) -> Floats:
+def counts_of_copies(units: Units, block: Block, sizes: Ints) -> Floats:
     """Counts of ``sizes[s]`` draws with replacement from strata whose units have copies."""
-    rng, pairs = block.generator(), zip(design.strata(), sizes, design.sizes, strict=True)
-    parts = [rng.multinomial(m, design.observed[units] / n, block.size) for units, m, n in pairs]
+    rng, pairs = block.generator(), zip(units.strata(), sizes, units.sizes, strict=True)
+    parts = [rng.multinomial(m, units.observed[own] / n, block.size) for own, m, n in pairs]
     return np.hstack(parts).astype(float)
 
 
@@ -26,43 +26,43 @@ class Multinomial(Scheme):
 
     name = "multinomial"
 
-    def picks(self, design: Design, block: Block) -> Ints | None:
-        if design.copies is not None:
+    def picks(self, units: Units, block: Block) -> Ints | None:
+        if units.copies is not None:
             return None
-        out = np.empty((block.size, design.n_units), dtype=np.int64)
-        draws.picks_with_replacement(block.key, block.start, design.bounds, design.sizes, out)
+        out = np.empty((block.size, units.n_units), dtype=np.int64)
+        draws.picks_with_replacement(block.key, block.start, units.bounds, units.sizes, out)
         return out
 
-    def weights(self, design: Design, block: Block) -> Floats:
-        if design.copies is not None:
-            return counts_of_copies(design, block, design.sizes)
-        out = np.empty((block.size, design.n_units))
-        edges = design.segments[0]
-        draws.segment_counts(block.key, block.start, edges, self.shares(design, block), out)
+    def weights(self, units: Units, block: Block) -> Floats:
+        if units.copies is not None:
+            return counts_of_copies(units, block, units.sizes)
+        out = np.empty((block.size, units.n_units))
+        edges = units.segments[0]
+        draws.segment_counts(block.key, block.start, edges, self.shares(units, block), out)
         return out
 
-    def sums(self, terms: Floats, design: Design, block: Block, by_stratum: bool = False) -> Floats:
+    def sums(self, terms: Floats, units: Units, block: Block, by_stratum: bool = False) -> Floats:
         """The (d, units) ``terms`` summed under `weights`, which are never formed.
 
         The shape is (b, strata, d) if ``by_stratum``, and otherwise (b, 1, d).
         """
-        edges, stratum = design.segments
-        out = np.zeros((block.size, design.n_strata if by_stratum else 1, len(terms)))
-        shares = self.shares(design, block)
+        edges, stratum = units.segments
+        out = np.zeros((block.size, units.n_strata if by_stratum else 1, len(terms)))
+        shares = self.shares(units, block)
         add = draws.segment_gather if len(terms) <= 2 else draws.segment_sums
         add(block.key, block.start, edges, shares, stratum * by_stratum, terms, out)
         return out
 
     @staticmethod
-    def shares(design: Design, block: Block) -> Ints:
+    def shares(units: Units, block: Block) -> Ints:
         """How many draws fall in each segment. Within it they are again multinomial."""
-        edges, stratum = design.segments
+        edges, stratum = units.segments
         lengths = np.diff(edges)
         shares = np.repeat(lengths[None], block.size, axis=0)
-        if len(lengths) > design.n_strata:
+        if len(lengths) > units.n_strata:
             rng = block.generator()
             for s in np.flatnonzero(np.bincount(stratum) > 1):
-                own, n = stratum == s, design.sizes[s]
+                own, n = stratum == s, units.sizes[s]
                 shares[:, own] = rng.multinomial(n, lengths[own] / n, block.size)
         return shares
 
@@ -73,7 +73,6 @@ class Bayesian(Scheme):
 
     prior: float = 0.0
     name = "bayesian"
-    whole = False
 
     def __post_init__(self) -> None:
         if not isinstance(self.prior, Real) or not 0 <= self.prior < np.inf:
@@ -81,13 +80,13 @@ class Bayesian(Scheme):
                 f"prior must be a number of at least 0, got {self.prior!r}", option="prior"
             )
 
-    def weights(self, design: Design, block: Block) -> Floats:
-        rng, shape = block.generator(), (block.size, design.n_units)
-        if design.copies is None and self.prior == 0:
+    def weights(self, units: Units, block: Block) -> Floats:
+        rng, shape = block.generator(), (block.size, units.n_units)
+        if units.copies is None and self.prior == 0:
             out = rng.standard_exponential(shape)
         else:
-            out = rng.standard_gamma(design.observed * (1 + self.prior), shape)
-        out *= design.spread(design.sizes / design.totals(out))
+            out = rng.standard_gamma(units.observed * (1 + self.prior), shape)
+        out *= units.spread(units.sizes / units.totals(out))
         return out
 
 
@@ -98,10 +97,10 @@ class Poisson(Scheme):
     name = "poisson"
     balanced = False
 
-    def weights(self, design: Design, block: Block) -> Floats:
-        out = np.empty((block.size, design.n_units))
-        if design.copies is None:
+    def weights(self, units: Units, block: Block) -> Floats:
+        out = np.empty((block.size, units.n_units))
+        if units.copies is None:
             draws.poisson_counts(block.key, block.start, out)
         else:
-            out[:] = block.generator().poisson(design.copies, out.shape)
+            out[:] = block.generator().poisson(units.copies, out.shape)
         return out

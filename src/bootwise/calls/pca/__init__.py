@@ -1,0 +1,1 @@
+"""`pca` and its result."""

@@ -1,0 +1,1 @@
+"""`regress`: its methods by name, their notes, and its result."""

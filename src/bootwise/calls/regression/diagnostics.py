@@ -1,0 +1,68 @@
+"""What a reader should know about a fit, whatever the method of inference."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from bootwise.arrays import Floats
+from bootwise.display import listed
+from bootwise.engine.algebra import times_triangle
+from bootwise.errors import argument
+from bootwise.estimators.regression.clusters import summing_matrix
+from bootwise.estimators.regression.design import EXACT_LEVERAGE, Design
+from bootwise.estimators.regression.model import Model
+from bootwise.estimators.regression.solvers.quantile import QuantileFit
+from bootwise.losses import Huber, Smooth
+
+_FEW_UNITS = 3
+
+
+def weakly_determined(model: Model) -> tuple[str, ...]:
+    """The coefficients whose variance comes, in effect, from under three rows or clusters."""
+    design = model.design
+    if model.cluster is None and design.leverage.max() < 1 / _FEW_UNITS:
+        return ()  # no row's share of a variance exceeds its leverage
+    shares = times_triangle(design.weighted_basis, design.unit_transform, transposed=True) ** 2
+    if model.cluster:
+        shares = summing_matrix(model.cluster) @ shares
+    units = 1 / np.einsum("ij,ij->j", shares, shares)
+    return tuple(name for name, n in zip(design.names, units, strict=True) if n < _FEW_UNITS)
+
+
+def column_notes(design: Design, weak: tuple[str, ...], clustered: bool) -> Iterator[str]:
+    if design.aliased:
+        yield f"Aliased with earlier columns, and left out: {listed(design.aliased)}."
+    if weak:
+        unit = "clusters" if clustered else "rows"
+        yield f"Weakly determined, by fewer than {_FEW_UNITS} {unit} in effect: {listed(weak)}."
+
+
+def notes(model: Model, weak: tuple[str, ...]) -> Iterator[str]:
+    design, residuals = model.design, model.fit.residuals
+    yield from column_notes(design, weak, model.cluster is not None)
+    if exact := np.count_nonzero(design.leverage > 1 - EXACT_LEVERAGE):
+        yield f"Rows of leverage 1, which are fitted exactly and show no error: {exact}."
+    if not residuals.any():
+        yield "This is an exact fit: every residual is zero, and so are the standard errors."
+    elif model.scale == 0 and isinstance(model.loss, Huber | Smooth):
+        zeros = np.count_nonzero(residuals == 0)
+        cause = f"This is an exact fit to {zeros} of {design.n} rows. " * (model.loss.scale != 0)
+        yield f"{cause}With zero scale, the loss is its absolute-loss limit."
+
+
+def zero_width_notes(model: Model, changes: Floats, tails: float) -> Iterator[str]:
+    """Why some intervals are points, which they are if only ``tails`` of the refits move."""
+    residuals, weights = model.fit.residuals, model.design.weights
+    if not (isinstance(model.fit, QuantileFit) and residuals.any()):
+        return
+    sizes = np.abs(changes)
+    if (flat := np.mean(~(sizes <= 1e-10 * np.fmax.reduce(sizes)), axis=0) <= tails).any():
+        below, upto = (
+            np.average(rows, weights=weights) for rows in (residuals < 0, residuals <= 0)
+        )
+        yield (
+            f"Intervals of zero width: {listed(model.design.names, flat)}. {upto - below:.0%} of "
+            "the responses lie exactly on the fit and hold it still, so it says nothing of the "
+            f"others. Use {argument('loss', 'squared')} for effects on the mean, or a quantile "
+            f"outside {below:.2f} to {upto:.2f}."
+        )

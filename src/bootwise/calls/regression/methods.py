@@ -1,0 +1,260 @@
+"""The methods of `regress` by name: what each runs, and how far off it is at this p/n."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import partial
+
+import numpy as np
+from scipy.special import ndtr
+
+from bootwise import schemes
+from bootwise.arrays import Floats
+from bootwise.calls.regression.diagnostics import zero_width_notes
+from bootwise.checks import check_choice
+from bootwise.engine.run import Run
+from bootwise.errors import MethodError, OptionError, argument
+from bootwise.estimators.regression.clusters import HatBlocks
+from bootwise.estimators.regression.model import Model
+from bootwise.estimators.regression.solvers.least_squares import LeastSquaresFit
+from bootwise.losses import PiecewiseLinear, Squared
+from bootwise.resampling import residuals
+from bootwise.resampling.bootstrap import resample
+from bootwise.resampling.calibrated import calibrated
+from bootwise.resampling.jackknife import Jackknife, delete_one
+from bootwise.resampling.replicates import failure_notes
+from bootwise.resampling.wild import wild_changes
+from bootwise.results.uncertainty import Factored, Inference, Replicated, without_rounding
+from bootwise.schemes import Bayesian, Multinomial, Parametric, Scheme
+from bootwise.schemes.blocks import Blocks
+from bootwise.theory import weights as theory
+from bootwise.variance.assemble import sandwich
+from bootwise.variance.classical import classical_errors
+
+_COEFFICIENTS_PER_TAIL_ROW = 4
+_DISTINCT_SHARE = 1 - np.exp(-1)
+_SCALED = "it is a little too wide, and far too wide if there are gross outliers"
+
+
+@dataclass(frozen=True)
+class Method:
+    """``infer(model, run, n_resamples)``, and whether it can honour clusters and strata."""
+
+    name: str
+    infer: Callable[[Model, Run, int], Inference]
+    clusters: bool = True
+    strata: bool = False
+
+
+def lookup(method: str | Scheme) -> Method:
+    """One of `METHODS`, or the bootstrap under a scheme or the name of one."""
+    if isinstance(method, str) and check_choice("method", method, NAMES) in METHODS:
+        return METHODS[method]
+    if not isinstance(method, str | Scheme) or isinstance(method, Parametric):
+        raise OptionError(
+            f"method must be a name or a scheme of weights, got {method!r}", option="method"
+        )
+    scheme = schemes.lookup(method)
+    infer = partial(_reweighted, scheme.name, scheme, "")
+    return Method(scheme.name, infer, not isinstance(scheme, Blocks), strata=True)
+
+
+def _auto(model: Model, run: Run, total: int) -> Inference:
+    _check_tail(model)
+    if model.tied:
+        note = (
+            "Chose calibrated weights: many responses lie exactly on the fit, so the errors have "
+            "no density from which to work out a standard error."
+        )
+        inference = _weighted(model, run, total)
+        return replace(inference, notes=(note, *inference.notes[1:]))
+    if model.cluster:
+        method = "cluster-sandwich"
+        note = (
+            f"Chose a sandwich over {model.cluster.count} clusters, corrected for their leverage, "
+            "with t limits: resampling few or unequal clusters is too narrow."
+        )
+    else:
+        method = "corrected-sandwich"
+        note = (
+            f"Chose a sandwich corrected for p/n = {model.kappa:.2g}, with t limits: unlike the "
+            "textbook bootstraps it holds its level at any p/n and with unequal variances."
+        )
+    if not isinstance(model.fit, LeastSquaresFit):
+        note += " Intervals are centred on the estimate less its bias."
+    return Inference(method, sandwich(model), (note,))
+
+
+def _check_tail(model: Model) -> None:
+    """Refuse a quantile so extreme that the fit is the data's envelope, and says nothing of it."""
+    loss, n, p = model.loss, model.design.n, model.design.p
+    if isinstance(loss, PiecewiseLinear):
+        tail = round(n * min(loss.level, 1 - loss.level), 6)
+        if p > _COEFFICIENTS_PER_TAIL_ROW * tail:
+            raise MethodError(
+                f"quantile {loss.level:g} leaves about {tail:.3g} of {n} rows beyond it, too few "
+                f"to bound {p} coefficients",
+                "use a less extreme quantile or fewer predictors",
+            )
+
+
+def _pairs(model: Model, run: Run, total: int) -> Inference:
+    if model.kappa >= _DISTINCT_SHARE:
+        raise MethodError(
+            f"{argument('method', 'pairs')} needs p/n under 63%, the share of distinct rows in a "
+            f"resample, but p/n is {model.kappa:.0%}",
+            f"use {argument('method', 'auto')} or {argument('method', 'weighted')}",
+            option="method",
+        )
+    note = _verdict(model, theory.pairs_inflation(model.kappa), "it is wider still")
+    return _reweighted("pairs", Multinomial(), note, model, run, total)
+
+
+def _weighted(model: Model, run: Run, total: int) -> Inference:
+    scheme = calibrated(model.kappa)
+    note = f"Weights are {scheme}. {_verdict(model, 1.0, 'it is too wide')}"
+    return _reweighted("weighted", scheme, note, model, run, total)
+
+
+def _bayesian(model: Model, run: Run, total: int) -> Inference:
+    note = _verdict(model, theory.bayesian_inflation(model.kappa), "the shortfall is smaller")
+    return _reweighted("bayesian", Bayesian(), note, model, run, total)
+
+
+def _reweighted(
+    name: str, scheme: Scheme, note: str, model: Model, run: Run, total: int
+) -> Inference:
+    resampled, chosen = resample(model, scheme, total, run)
+    notes = [*filter(None, [_few_clusters(model, "weight") or note]), *chosen]
+    return _replicated(name, model, resampled.replicates - model.estimate, notes, scheme)
+
+
+def _wild(model: Model, run: Run, total: int) -> Inference:
+    note = _few_clusters(model, "multiplier") or _verdict(model, 1.0, "it is too narrow")
+    return _replicated("wild", model, wild_changes(model, total, run), [note])
+
+
+def _from_pool(name: str, pool: Callable[[Model, Run], Floats], robust: str) -> Method:
+    def infer(model: Model, run: Run, total: int) -> Inference:
+        note = _verdict(model, 1 - model.kappa if name == "residual" else 1.0, robust)
+        note += " It assumes that all errors have one law, and can fail badly if they do not."
+        changes = residuals.from_pool(model, pool(model, run), total, run)
+        return _replicated(name, model, changes, [note])
+
+    return Method(name, infer, clusters=False)
+
+
+def _replicated(
+    name: str, model: Model, changes: Floats, notes: list[str], scheme: Scheme | None = None
+) -> Inference:
+    def influence() -> tuple[Floats, Floats | None]:
+        return model.slopes.T, model.units.copies
+
+    failures = failure_notes(model, changes, by_name=True)
+    interval = Scheme.interval if scheme is None else scheme.interval
+    has_bca = interval == Scheme.interval and not isinstance(scheme, Blocks)
+    replicates = without_rounding(model.estimate, changes)
+    found = Replicated(model.estimate, replicates, interval, influence if has_bca else None)
+    if isinstance(scheme, Bayesian):
+        found.add_highest_density()
+    return Inference(
+        name, found, (*notes, *zero_width_notes(model, changes, tails=0.05), *failures)
+    )
+
+
+def _jackknife(model: Model, run: Run, total: int) -> Inference:
+    found = delete_one(model, run)
+    note = _verdict(model, theory.jackknife_inflation(model.kappa), "it is wider still")
+    return Inference(found.method, found.uncertainty, _jackknife_notes(model, found, note))
+
+
+def _corrected_jackknife(model: Model, run: Run, total: int) -> Inference:
+    """Each squared change counts as 1 − leverage, which gives HC2 for squared loss."""
+    found, slack = delete_one(model, run), _slack(model)
+    plain, units = found.uncertainty, model.units
+    if not units.stratified:
+        root = found.changes * np.sqrt(slack * units.observed)[:, None]
+    else:  # the strata's means are already allowed for
+        root = plain.root * np.sqrt(slack if found.units is units else slack.mean())[..., None]
+    corrected = Factored(model.estimate, root, plain.bias, n_failed=plain.n_failed)
+    note = _verdict(model, 1.0, "it is a little too wide")
+    return Inference("corrected-jackknife", corrected, _jackknife_notes(model, found, note))
+
+
+def _slack(model: Model) -> Floats:
+    """1 − leverage of each unit; for a cluster, averaged over the directions that it informs."""
+    design, unit = model.design, model.units.unit_of_row
+    if model.cluster is None:
+        return model.units.per_unit(1 - design.leverage)
+    slack = np.empty(model.cluster.count)
+    for rows, _, leverage in HatBlocks.of(design.weighted_basis, unit).batches:
+        mean = np.square(leverage).sum(axis=1) / np.maximum(leverage.sum(axis=1), 1e-300)
+        slack[unit[rows[:, 0]]] = 1 - mean
+    return slack
+
+
+def _jackknife_notes(model: Model, found: Jackknife, note: str) -> tuple[str, ...]:
+    rest = (*zero_width_notes(model, found.changes, tails=0), *found.notes)
+    if model.cluster:
+        count = model.cluster.count
+        note = f"Whole clusters are left out. Normal limits on {count} of them may be narrow."
+    elif isinstance(model.fit.loss, PiecewiseLinear):
+        inconsistent = (
+            "The jackknife is inconsistent for absolute and quantile loss: its standard errors do "
+            f"not settle however many rows there are. Use {argument('method', 'auto')}."
+        )
+        return note, inconsistent, *rest
+    return note, *rest
+
+
+def _classical(model: Model, run: Run, total: int) -> Inference:
+    note = _verdict(model, 1.0, "it rests on p/n being small, and can be off either way")
+    note += " It assumes that all errors have one variance, and can fail badly if they do not."
+    return Inference("classical", classical_errors(model), (note,))
+
+
+def _few_clusters(model: Model, drawn: str) -> str:
+    if model.cluster is None:
+        return ""
+    return (
+        f"Each of the {model.cluster.count} clusters gets one {drawn}. With few or unequal "
+        f"clusters this method is too narrow; {argument('method', 'auto')} allows for that."
+    )
+
+
+def _verdict(model: Model, ratio: float, robust: str = "") -> str:
+    """How far off a method is, from its variance over the true one in the least-squares limit.
+
+    ``robust`` says how that changes for the other losses.
+    """
+    start = f"At p/n = {model.kappa:.2g}, with squared loss and equal variances, this method"
+    if abs(ratio - 1) < 0.04:
+        text = f"{start} has about the right width."
+    else:
+        width = np.sqrt(ratio)
+        text = (
+            f"{start} is about {abs(width - 1):.0%} too {'wide' if ratio > 1 else 'narrow'}: its "
+            f"95% intervals miss about {2 * ndtr(-1.96 * width):.1%} of the time."
+        )
+    if robust and model.kappa > 0.02 and not isinstance(model.loss, Squared):
+        text += f" With this loss {robust}."
+    return text
+
+
+METHODS = {
+    method.name: method
+    for method in (
+        Method("auto", _auto),
+        _from_pool("residual", residuals.raw_pool, "it is as narrow or narrower"),
+        _from_pool("standardized", residuals.standardized_pool, "it is too narrow"),
+        _from_pool("predicted", residuals.predicted_pool, _SCALED),
+        _from_pool("deconvolution", residuals.deconvolved_pool, _SCALED),
+        Method("pairs", _pairs, strata=True),
+        Method("weighted", _weighted, strata=True),
+        Method("bayesian", _bayesian, strata=True),
+        Method("wild", _wild),
+        Method("jackknife", _jackknife, strata=True),
+        Method("corrected-jackknife", _corrected_jackknife, strata=True),
+        Method("classical", _classical, clusters=False),
+    )
+}
+NAMES = tuple(dict.fromkeys([*METHODS, *schemes.NAMES]))

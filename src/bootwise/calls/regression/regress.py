@@ -1,0 +1,189 @@
+"""`regress`: from the user's arguments, through a model and a method, to the result."""
+
+from typing import Any
+
+import numpy as np
+
+from bootwise.arrays import Ints
+from bootwise.calls.regression import diagnostics
+from bootwise.calls.regression.bridge import from_statsmodels, is_statsmodels
+from bootwise.calls.regression.methods import Method, lookup
+from bootwise.calls.regression.result import RegressionResult
+from bootwise.calls.regression.size import peak_values
+from bootwise.checks import check_count, check_size
+from bootwise.data.model_frame import Table, from_arrays, from_formula
+from bootwise.engine.run import RNG, Run
+from bootwise.engine.threads import one_blas_thread
+from bootwise.errors import DataError, InputTypeError, MethodError, OptionError, argument
+from bootwise.estimators.regression.design import Design
+from bootwise.estimators.regression.model import Model
+from bootwise.losses import Loss, as_loss
+from bootwise.partitioned.source import is_partitioned
+from bootwise.schemes import Scheme
+
+
+def regress(
+    X: Any,
+    y: Any = None,
+    *,
+    data: Any = None,
+    loss: str | Loss | None = None,
+    method: str | Scheme = "auto",
+    intercept: bool = True,
+    cluster: Any = None,
+    strata: Any = None,
+    weights: Any = None,
+    freq_weights: Any = None,
+    n_resamples: int = 1999,
+    rng: RNG = None,
+    workers: int | None = None,
+    progress: bool | None = None,
+    nan_policy: str = "raise",
+) -> RegressionResult:
+    """Linear regression, with intervals that hold their level at any p/n.
+
+    Parameters
+    ----------
+    X, y, data : a formula and ``data=frame``; or predictors of shape (n, p) and a response of
+        shape (n,); or a statsmodels OLS, WLS, RLM or QuantReg model alone. With squared
+        loss, ``data`` may be a Dask frame or a folder of Parquet files, read by partition.
+    loss : ``"squared"`` (the default), ``"huber"``, ``"l1"``, or a value from `bootwise.losses`.
+    method : ``"auto"``, or a textbook method: ``"residual"``, ``"standardized"``, ``"predicted"``,
+        ``"deconvolution"``, ``"pairs"``, ``"weighted"``, ``"bayesian"``, ``"wild"``,
+        ``"jackknife"``, ``"corrected-jackknife"`` or ``"classical"``. A name or value from
+        `bootwise.schemes`, such as ``"blocks"``, is the bootstrap under that scheme.
+    intercept : whether a constant goes before the predictors.
+    cluster, strata, weights, freq_weights : each an array or the name of a column. Rows of a
+        cluster may be dependent. ``weights`` multiply the rows' losses and are relative;
+        ``freq_weights`` repeat rows. ``strata`` are for the jackknives, and the methods that
+        draw weights.
+    n_resamples : replicates, for the methods that draw them.
+    rng, workers, progress : the seed or generator, the number of threads (all cores by default),
+        and whether to show a progress bar (by default on a terminal, once work proves slow).
+    nan_policy : ``"raise"``, or ``"omit"`` to drop rows with a missing or infinite value.
+
+    Examples
+    --------
+    >>> x, y = np.arange(10.0), [1, 3, 2, 6, 4, 9, 7, 8, 14, 10]
+    >>> fit = regress(x, y, loss="huber")
+    >>> fit.names
+    ('Intercept', 'x1')
+    >>> low, high = fit.interval()
+    >>> bool(low[1] < 1 < high[1])
+    True
+    """
+    named = lookup(method)
+    n_resamples = check_count("n_resamples", n_resamples, minimum=2)
+    options = {
+        "cluster": cluster,
+        "strata": strata,
+        "weights": weights,
+        "freq_weights": freq_weights,
+        "nan_policy": nan_policy,
+    }
+    run = Run.start(rng, workers, progress)
+    given = y if data is None else data
+    if isinstance(X, str) and (y is None or data is None) and is_partitioned(given):
+        from bootwise.calls.regression.partitioned.regress import regress_partitions
+
+        chosen = as_loss("squared" if loss is None else loss)
+        table = regress_partitions(
+            X, given, chosen, named.name, intercept, options, n_resamples, run
+        )
+        if isinstance(table, RegressionResult):
+            return table
+    else:
+        table, chosen = _read(X, y, data, loss, bool(intercept), options)
+    _check_design(named, table, chosen, run.workers)
+    with one_blas_thread():
+        model, originals = _model(table, chosen)
+        inference = named.infer(model, run, n_resamples)
+        weak = diagnostics.weakly_determined(model)
+    design = model.design
+    return RegressionResult.about(
+        model,
+        inference,
+        notes=(*inference.notes, *diagnostics.notes(model, weak)),
+        seed=run.seed,
+        n_rows=table.rows.count,
+        n_dropped=table.rows.n_dropped,
+        residuals=model.fit.residuals[originals],
+        leverage=design.leverage[originals],
+        scale=model.scale,
+        weakly_determined=weak,
+        _encode=table.encode,
+        _terms=table.terms,
+    )
+
+
+def _read(
+    X: Any, y: Any, data: Any, loss: Any, intercept: bool, options: dict[str, Any]
+) -> tuple[Table, Loss]:
+    chosen = as_loss("squared" if loss is None else loss)
+    if isinstance(X, str):
+        if (y is None) == (data is None):
+            raise InputTypeError('a formula needs one frame, as in regress("y ~ x", data=frame)')
+        return from_formula(X, y if data is None else data, intercept, options), chosen
+    if is_partitioned(X):
+        raise InputTypeError(
+            'partitioned data go with a formula, as in regress("y ~ x", data=frame)'
+        )
+    if data is not None:
+        raise InputTypeError('data= goes with a formula, as in regress("y ~ x", data=frame)')
+    if is_statsmodels(X) and y is None:
+        fitted = from_statsmodels(X)
+        options |= {role: v for role, v in fitted.options.items() if options[role] is None}
+        table = from_arrays(fitted.X, fitted.y, False, options, fitted.names)
+        return table, fitted.loss if loss is None else chosen
+    if y is None:
+        raise InputTypeError('regress needs X and y, or a formula such as "y ~ x" and data=frame')
+    return from_arrays(X, y, intercept, options), chosen
+
+
+def _check_design(method: Method, table: Table, loss: Loss, workers: int) -> None:
+    rows = table.rows
+    if not table.names:
+        raise OptionError("the model has no coefficients", "give a predictor or an intercept")
+    if rows.cluster and not method.clusters:
+        raise MethodError(
+            f"{argument('method', method.name)} takes no account of clusters, so it cannot honour "
+            f"{argument('cluster', '')}",
+            f'use {argument("method", "auto")}, "wild", "pairs" or "weighted"',
+            option="cluster",
+        )
+    if rows.freq_weights is not None and method.name.endswith("blocks"):
+        raise MethodError(
+            f"{argument('method', method.name)} cannot honour {argument('freq_weights')}: repeated "
+            "rows have no place in time",
+            "pass the series itself",
+            option="freq_weights",
+        )
+    if rows.cluster and rows.cluster.count < 2:
+        raise DataError(
+            "cluster must have at least 2 labels, got 1",
+            "a lone cluster shows no variation",
+            option="cluster",
+        )
+    if rows.strata and not method.strata:
+        raise MethodError(
+            f"{argument('method', method.name)} cannot honour {argument('strata', '')}",
+            f"use {argument('method', 'pairs')}, or put the strata in the model as a factor",
+            option="strata",
+        )
+    count = rows.count if rows.freq_weights is None else rows.freq_weights.sum()
+    peak = peak_values(count, len(table.names), loss, method.name, bool(rows.cluster), workers)
+    check_size("this regression", peak - table.matrix.size, "use fewer rows or predictors")
+
+
+def _model(table: Table, loss: Loss) -> tuple[Model, Ints | slice]:
+    """The model, with rows repeated by their frequency, and where each original row is in it."""
+    rows = table.rows
+    copies: Ints | slice = slice(None)
+    originals: Ints | slice = slice(None)
+    if rows.freq_weights is not None:
+        counts = rows.freq_weights.astype(np.int64)
+        copies, originals = np.repeat(np.arange(len(counts)), counts), counts.cumsum() - counts
+    relative = None if rows.weights is None else rows.weights[copies]
+    design = Design.of(table.matrix[copies], table.names, relative)
+    cluster, strata = (g and g.take(copies) for g in (rows.cluster, rows.strata))
+    return Model.of(design, table.response[copies], loss, cluster, strata), originals

@@ -1,0 +1,92 @@
+"""The result of `regress`."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from bootwise.arrays import Floats
+from bootwise.engine.threads import one_blas_thread
+from bootwise.errors import DataError, MethodError, argument
+from bootwise.estimators.regression.model import Model
+from bootwise.results.contrasts import read_contrast
+from bootwise.results.result import Result
+from bootwise.results.uncertainty import Inference
+from bootwise.variance.assemble import sandwich
+from bootwise.variance.sandwich import Sandwich
+
+
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
+class RegressionResult(Result):
+    """The coefficients of a regression, without those of aliased columns.
+
+    Attributes
+    ----------
+    residuals, leverage : one for each row used; leverage is that of least squares. Both are None
+        if the result is ``partitioned``
+    scale : the scale of Huber's or a user's loss; the residual standard error for squared loss,
+        and its robust counterpart for quantile loss
+    aliased : the columns that earlier ones determine, which are left out
+    weakly_determined : the coefficients that rest on very few rows or clusters
+    """
+
+    residuals: Floats
+    leverage: Floats
+    scale: float
+    aliased: tuple[str, ...]
+    weakly_determined: tuple[str, ...]
+    _encode: Callable[[Any], Floats]
+    _terms: Mapping[str, list[int]]
+    _model: Model
+
+    @classmethod
+    def about(cls, model: Model, found: Inference, **fields: Any) -> "RegressionResult":
+        return cls.of(
+            found.uncertainty,
+            null=model.null,
+            names=model.names,
+            method=found.method,
+            aliased=model.design.aliased,
+            partitioned=model.condensed,
+            _model=model,
+            _to_draw=f"fit with {argument('method', 'weighted')} or {argument('method', 'pairs')}",
+            **fields,
+        )
+
+    @cached_property
+    def error_norm(self) -> float:
+        """The estimated distance from the estimate to the true coefficients, for any method."""
+        with one_blas_thread():
+            known = isinstance(self._uncertainty, Sandwich) or self._model.tied or self.partitioned
+            found = self._uncertainty if known else sandwich(self._model)
+        return float(np.linalg.norm([found.se, found.bias]))
+
+    def predict(self, new: Any) -> Result:
+        """The fitted mean, or quantile, at each new row; not the range of a new response.
+
+        ``new`` is like the ``X`` or the ``data`` of the fit.
+        """
+        matrix = self._encode(new)
+        if not len(matrix):
+            raise DataError("there are no rows to predict")
+        if (bad := np.flatnonzero(~np.isfinite(matrix).all(axis=1))).size:
+            raise DataError(
+                f"new row {bad[0]} has a missing or infinite predictor", "drop that row"
+            )
+        return self._combinations(self._model.design.estimable(matrix), None, "row", None)
+
+    def _read(self, weights: Any) -> Floats:
+        """An array may have weights for the aliased columns too. A term means its kept columns."""
+        design = self._model.design
+        if isinstance(weights, str) and weights in self.aliased:
+            raise MethodError(f"{weights!r} is aliased with other columns, and has no estimate")
+        places = design.kept.cumsum() - 1
+        terms = {term: places[own][design.kept[own]] for term, own in self._terms.items()}
+        terms = {term: own for term, own in terms.items() if len(own)}
+        matrix = read_contrast(weights, self.names, terms, len(design.kept))
+        return matrix if matrix.shape[-1] == design.p else design.estimable(matrix)
+
+    def _heading(self) -> str:
+        return f"{self._model.loss} regression: {super()._heading()}"

@@ -1,0 +1,1 @@
+"""`bootstrap`, `compare`, `jackknife` and `delta`, and their result."""

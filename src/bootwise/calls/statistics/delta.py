@@ -1,0 +1,91 @@
+"""The delta method: the tangent of T(w) at equal weights."""
+
+from typing import Any
+
+import numpy as np
+
+from bootwise.calls.statistics.jackknife import looks_like_steps
+from bootwise.calls.statistics.problem import Part, Problem
+from bootwise.calls.statistics.result import StatisticResult
+from bootwise.calls.statistics.series import dependence_notes
+from bootwise.engine.run import RNG, Run
+from bootwise.resampling.abc import Tangent, second_order_bias, step_function, tangent
+from bootwise.resampling.influence import Linear, jackknife_slopes, left_out
+from bootwise.results.uncertainty import Factored, Inference
+
+# Past this many units the bias, which costs an evaluation per unit, needs a shortcut.
+_MOST_UNITS = 5000
+
+
+def delta(
+    data: Any,
+    statistic: Any,
+    *,
+    paired: bool | None = None,
+    by: Any = None,
+    cluster: Any = None,
+    strata: Any = None,
+    weights: Any = None,
+    freq_weights: Any = None,
+    workers: int | None = None,
+    progress: bool | None = None,
+    nan_policy: str = "raise",
+    rng: RNG = None,
+) -> StatisticResult:
+    """The standard error √(ΣL²) / n from the influence values L, with no resampling.
+
+    The default interval is the normal one; ``interval(method="abc")`` also allows for skewness and
+    bias. The parameters are those of `bootwise.bootstrap`; nothing depends on ``rng``.
+
+    Examples
+    --------
+    >>> import bootwise as bw
+    >>> result = bw.delta([1, 2, 4, 7, 11], "mean")
+    >>> result.influence.round(6).tolist()
+    [-4.0, -3.0, -1.0, 2.0, 6.0]
+    """
+    run = Run.start(0, workers, progress)
+    problem = Problem.of(
+        data,
+        statistic,
+        paired=paired,
+        nan_policy=nan_policy,
+        real_weights=True,
+        by=by,
+        cluster=cluster,
+        strata=strata,
+        weights=weights,
+        freq_weights=freq_weights,
+    )
+    notes = dependence_notes(problem)
+    tangents = [_tangent(part, run, notes) for part in problem.parts]
+    joined = Factored.joined([found for found, _ in tangents])
+    members = [part.estimator for part in problem.parts]
+    return StatisticResult.about(
+        problem,
+        problem.estimator,
+        run,
+        Inference("delta", Tangent(joined, problem.estimator, members, run), tuple(notes)),
+        analysis=problem.analysis(delta),
+        _linear=(lambda: tangents[0][1]) if len(tangents) == 1 else None,
+    )
+
+
+def _tangent(part: Part, run: Run, notes: list[str]) -> tuple[Factored, Linear]:
+    """The error of one independent part, and its linear part."""
+    estimator = part.estimator
+    units, bias = estimator.units, np.full(len(estimator.names), np.nan)
+    if estimator.real_weights:
+        linear, nothing = tangent(estimator, run, "the delta method"), np.zeros(units.n_strata)
+        if units.n_units <= _MOST_UNITS or estimator.nudged(nothing, nothing) is not None:
+            bias = second_order_bias(estimator, linear.se, run)
+    else:
+        changes = left_out(estimator, run, units.n_units)[1]
+        if np.isnan(changes).any() or looks_like_steps(part, changes):
+            raise step_function("the delta method")
+        linear = jackknife_slopes(units, changes)
+        notes.append(
+            "The function takes no weights, so its influence values are the jackknife's; "
+            "bootwise.weighted gives true derivatives."
+        )
+    return Factored(estimator.estimate, linear.root, bias), linear

@@ -1,0 +1,259 @@
+"""What a call is about: its data, split into independent parts, each with its statistic."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from math import prod
+from typing import Any
+
+import numpy as np
+
+from bootwise.arrays import Floats
+from bootwise.calls.statistics.binding import Statistic, bind, classes, label, recognise, resolve
+from bootwise.checks import check_size
+from bootwise.data import containers
+from bootwise.data.sample import ROLES, Sample
+from bootwise.data.units import Units, of_units
+from bootwise.errors import DataError, InputTypeError, OptionError
+from bootwise.estimators.base import Estimator
+from bootwise.estimators.compose import Independent, SideBySide
+from bootwise.estimators.statistics.builtin import Builtin
+from bootwise.estimators.statistics.functions import Weighted, arity
+from bootwise.estimators.statistics.learners import Refit
+from bootwise.partitioned.source import check_in_memory
+
+# Frequency weights that add up to no more than this are spelled out as rows.
+_FEW_ROWS = 10_000
+
+
+@dataclass(frozen=True, eq=False)
+class Analysis:
+    """A call, kept so that it can be made again.
+
+    ``data`` is a private copy of the rows that were used. ``options`` holds the keyword arguments
+    that describe the analysis, with any arrays cut down to those rows.
+    """
+
+    procedure: Callable[..., Any]
+    data: Any
+    statistic: Any
+    options: Mapping[str, Any]
+
+    def rerun(self, data: Any = None, **changes: Any) -> Any:
+        """The same call on other ``data``, or with other keyword arguments such as ``rng``."""
+        data = self.data if data is None else data
+        return self.procedure(data, self.statistic, **{**self.options, **changes})
+
+
+@dataclass(frozen=True, eq=False)
+class Part:
+    """Data that are resampled independently of all others, and their statistic.
+
+    ``drawn`` holds the Poisson replicates of partitioned data, which are drawn as they are read.
+    """
+
+    estimator: Estimator
+    samples: Sequence[Sample]
+    rebind: Callable[[Sequence[Sample], Units], Estimator]
+    drawn: Floats | None = None
+
+    def evaluate(self, data: Any) -> Floats:
+        """The statistic on other data of the same form."""
+        samples = [Sample.read(own) for own in (data if len(self.samples) > 1 else [data])]
+        samples = [
+            replace(new, named=old.named) for new, old in zip(samples, self.samples, strict=True)
+        ]
+        return self.rebind(samples, Units.joined([own.units() for own in samples])).estimate
+
+
+@dataclass(frozen=True, eq=False)
+class Problem:
+    """``groups`` names the groups, samples or columns that the components come in, if any."""
+
+    samples: Sequence[Sample]
+    statistic: Statistic
+    parts: Sequence[Part]
+    groups: Sequence[Any]
+    notes: tuple[str, ...]
+    partitioned = False
+
+    @classmethod
+    def of(
+        cls,
+        data: Any,
+        statistic: Any,
+        *,
+        paired: bool | None,
+        nan_policy: str,
+        vectorized: bool | None = None,
+        real_weights: bool = False,
+        in_order: bool = False,
+        each: bool = False,
+        **roles: Any,
+    ) -> "Problem":
+        """Read the arguments that all the public calls share; see `binding.bind` for the rest.
+
+        Rows that are ``in_order`` form a series, and are never sorted into classes.
+        """
+        check_in_memory(data, "the jackknife and the delta method")
+        statistic = resolve(statistic)
+        samples = _read(data, statistic, paired, each, nan_policy, roles)
+        statistic = recognise(statistic, samples, each)
+        plain = not isinstance(statistic, Builtin | Weighted)
+        rows = [s.repeated() if plain or s.count <= _FEW_ROWS else s for s in samples]
+        if isinstance(statistic, Builtin):  # its working copies, by benchmarks/memory.py
+            peak = sum(8 * prod(a.shape) + 2 * len(s.rows) for s in rows for a in s.arrays)
+            check_size("this analysis", peak, "use fewer columns, or read the data by partition")
+        notes: list[str] = []
+
+        def rebind(own: Sequence[Sample], units: Units) -> Estimator:
+            return bind(
+                statistic, own, units, vectorized=vectorized, real_weights=real_weights, each=each
+            )
+
+        def part(own: Sequence[Sample], where: str = "") -> Part:
+            apart = None if in_order else classes(statistic, own[0])
+            all_units = [sample.units(apart, where) for sample in own]
+            if apart is not None and all_units[0].n_strata > getattr(own[0].strata, "count", 1):
+                notes.append("The two classes are resampled separately, keeping their sizes.")
+            if apart is not None and (top := np.asarray(own[0].columns[0][1])[apart.argmax()]) != 1:
+                notes.append(f"The positive class is {str(top)!r}, the later label in order.")
+            return Part(rebind(own, Units.joined(all_units)), own, rebind)
+
+        first, groups = rows[0], []
+        separately = isinstance(statistic, Builtin) or (each and arity(statistic) == 1)
+        if len(rows) > 1 and separately:
+            groups = [containers.columns(s.arrays[0], s.stems[0])[0][0] for s in rows]
+            groups = groups if len(set(groups)) == len(groups) else [s.stems[0] for s in rows]
+            parts = [part([s], f" in {name}") for s, name in zip(rows, groups, strict=True)]
+            members = [own.estimator for own in parts]
+        elif first.by is None:
+            parts, members = [part(rows)], []
+        else:
+            groups = list(first.by.levels)
+            order = np.argsort(
+                first.by.codes.astype(np.min_scalar_type(len(groups))), kind="stable"
+            )
+            held = np.split(order, np.cumsum(np.bincount(first.by.codes))[:-1])
+            if of_units(first.by.codes, first.cluster) is not None:
+                pairs = zip(held, groups, strict=True)
+                parts = [part([first.take(own)], f" in group {str(g)!r}") for own, g in pairs]
+                members = [own.estimator for own in parts]
+            else:
+                units = first.units()
+                members = [_on_shared_units(first, own, units, rebind) for own in held]
+                parts = [Part(SideBySide(members), [first], rebind)]
+                notes.append("Clusters that span groups are resampled whole.")
+        for member, group in zip(members, groups, strict=True):
+            label(member, str(group))
+        if members and len(parts) == 1:
+            parts[0].estimator.names = tuple(name for own in members for name in own.names)
+        notes += [note for own in parts for member in own.estimator.parts for note in member.notes]
+        problem = cls(samples, statistic, parts, groups, tuple(dict.fromkeys(notes)))
+        problem.check_estimates()
+        return problem
+
+    @property
+    def n_rows(self) -> int:
+        return sum(sample.count for sample in self.samples)
+
+    @property
+    def n_dropped(self) -> int:
+        return sum(sample.n_dropped for sample in self.samples)
+
+    @cached_property
+    def estimator(self) -> Estimator:
+        """The whole statistic, as a function of the weights of all the units."""
+        members = [part.estimator for part in self.parts]
+        return members[0] if len(members) == 1 else Independent(members)
+
+    def analysis(self, procedure: Callable[..., Any], **options: Any) -> Analysis:
+        """The record of the call ``procedure`` on this problem, with further ``options``."""
+        several = len(self.samples) > 1
+        for role in ROLES:
+            values = tuple(sample.role(role) for sample in self.samples)
+            if any(value is not None for value in values):
+                options[role] = values if several else values[0]
+        data = tuple(sample.data for sample in self.samples) if several else self.samples[0].data
+        if isinstance(data, tuple):
+            options["paired"] = not several
+        return Analysis(procedure, data, self.statistic, options)
+
+    def check_estimates(self) -> None:
+        for estimator in (part.estimator for part in self.parts):
+            for name, value in zip(estimator.names, estimator.estimate, strict=True):
+                if not np.isfinite(value):
+                    raise DataError(
+                        f"the statistic must be finite on the data, but {name!r} is {value}",
+                        "look for a constant column or a denominator of zero",
+                    )
+
+
+def _on_shared_units(
+    sample: Sample, rows: np.ndarray, units: Units, rebind: Callable[..., Estimator]
+) -> Estimator:
+    own = sample.take(rows)
+    assert own.by is not None
+    own.units(where=f" in group {str(own.by.levels[0])!r}")  # refuses a group of one cluster
+    return rebind([own], replace(units, unit=units.unit_of_row[rows]))
+
+
+def _read(
+    data: Any,
+    statistic: Statistic,
+    paired: bool | None,
+    comparing: bool,
+    nan_policy: str,
+    roles: dict[str, Any],
+) -> list[Sample]:
+    """One sample, or one for each array of an independent tuple."""
+    if paired not in (None, True, False):
+        raise InputTypeError(f"paired must be True or False, got {paired!r}")
+    if isinstance(data, tuple) and all(np.isscalar(value) or value is None for value in data):
+        data = list(data)
+    if isinstance(data, tuple) and len(data) == 1:
+        data = data[0]
+    if not isinstance(data, tuple) or _is_paired(data, statistic, paired, comparing):
+        return [Sample.read(data, nan_policy, **roles)]
+    if roles.pop("by", None) is not None:
+        raise OptionError(
+            "by splits paired rows into groups",
+            "it cannot go with independent samples",
+            option="by",
+        )
+    for role, value in roles.items():
+        if isinstance(value, str) or value is None:
+            roles[role] = (value,) * len(data)
+        elif not isinstance(value, tuple | list) or len(value) != len(data):
+            raise OptionError(
+                f"for independent samples, {role} must be a tuple with an array for each",
+                option=role,
+            )
+    samples, start = [], 0
+    for j, own in enumerate(data):
+        given = {role: value[j] for role, value in roles.items()}
+        own = containers.as_container(own, f"data[{j}]")
+        sample = Sample.read(own, nan_policy, f"data[{j}]", **given)
+        samples.append(replace(sample, rows=sample.rows + start))
+        start += own.shape[0]
+    return samples
+
+
+def _is_paired(data: tuple, statistic: Statistic, paired: bool | None, comparing: bool) -> bool:
+    if isinstance(statistic, Refit) or (isinstance(statistic, Builtin) and statistic.arity == 2):
+        if paired is not None and not paired:
+            raise OptionError(
+                "this statistic is of paired columns", "leave out paired=False", option="paired"
+            )
+        return True
+    if paired is not None:
+        return paired
+    if len({containers.as_container(own, "data").shape[0] for own in data}) > 1:
+        return False
+    if isinstance(statistic, Builtin) and not comparing:
+        return True
+    raise OptionError(
+        "the arrays are equally long: do their rows go together? Pass paired=True if they do "
+        "(the same subjects), or paired=False for independent samples",
+        option="paired",
+    )

@@ -1,0 +1,140 @@
+"""The result of `bootstrap`, `compare`, `jackknife` and `delta`."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from bootwise.arrays import Floats
+from bootwise.calls.statistics.problem import Analysis, Problem
+from bootwise.checks import check_count
+from bootwise.engine.blocks import Block
+from bootwise.engine.run import Run
+from bootwise.errors import MethodError
+from bootwise.estimators.base import Estimator
+from bootwise.resampling.influence import Linear, linear_part
+from bootwise.resampling.replicates import evaluate
+from bootwise.results.result import Result
+from bootwise.results.uncertainty import Inference
+from bootwise.schemes import Multinomial, Scheme
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+_PERCENTS = (5, 10, 16, 50, 84, 90, 95)
+
+
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
+class StatisticResult(Result):
+    """A `Result` that keeps its statistic and data.
+
+    Attributes
+    ----------
+    analysis : the call; ``analysis.rerun(new_data, rng=...)`` makes it again
+    scheme : the scheme that was run, with its size or length filled in; None if there was none
+    leave_out : after `jackknife`, the statistic without each unit or group, in rows; for
+        independent groups, a tuple of such arrays
+    """
+
+    analysis: Analysis
+    scheme: Scheme | None = None
+    leave_out: Any = None
+    _estimator: Estimator
+    _run: Run
+    _linear: Callable[[], Linear] | None = None
+
+    @classmethod
+    def about(
+        cls, problem: Problem, estimator: Estimator, run: Run, found: Inference, **fields: Any
+    ) -> "StatisticResult":
+        n_dropped, uncertainty = problem.n_dropped, found.uncertainty
+        notes = [f"Rows dropped for missing values: {n_dropped}."] if n_dropped else []
+        notes += [*problem.notes, *found.notes]
+        if uncertainty.replicates is None and not uncertainty.se.all():
+            notes.append("A standard error is zero, so its interval is degenerate.")
+        return cls.of(
+            uncertainty,
+            estimator.scalar,
+            estimator.null,
+            names=estimator.names,
+            method=found.method,
+            notes=tuple(dict.fromkeys(notes)),
+            seed=run.seed,
+            n_rows=problem.n_rows,
+            n_dropped=n_dropped,
+            partitioned=problem.partitioned,
+            _estimator=estimator,
+            _run=run,
+            **fields,
+        )
+
+    @cached_property
+    def _influence(self) -> tuple[np.ndarray, Floats]:
+        """The order of the units in the data, and the (units, k) influence values."""
+        if self.partitioned:
+            raise MethodError("influence values need the rows, and partitioned data keep only sums")
+        units = self._estimator.units
+        known = self._linear
+        linear = known() if known else linear_part(self._estimator, self._run, units.n_units)
+        return units.in_data_order, units.size * linear.slopes.T
+
+    @property
+    def units(self) -> np.ndarray:
+        """The row number, or the cluster label, of each entry of `influence`."""
+        return self._estimator.units.labels[self._influence[0]]
+
+    @property
+    def influence(self) -> Floats:
+        """The influence value L of each row or cluster, of shape (units,) or (units, k).
+
+        The delta method's standard error is √(ΣL²) / units. The values are exact for built-in
+        statistics, and the jackknife's for extremes and for a user's function.
+        """
+        order, values = self._influence
+        return values[order] if np.ndim(self.estimate) else values[order, 0]
+
+    def jackknife_after_bootstrap(self, max_units: int = 200) -> "pd.DataFrame":
+        """How the bootstrap would look without each unit (Efron 1992).
+
+        There is a row for each component and each of the ``max_units`` most influential units. It
+        describes the replicates that lack the unit: their number, mean, standard error, and
+        quantiles about their mean.
+        """
+        import pandas as pd
+
+        if not isinstance(self.scheme, Multinomial) or self.replicates is None:
+            raise MethodError(
+                f"jackknife-after-bootstrap needs the multinomial scheme, not {self.method!r}"
+            )
+        estimator, (order, influence) = self._estimator, self._influence
+        if estimator.units.copies is not None:
+            raise MethodError("rows with large frequency weights are in every replicate")
+        size = (np.abs(influence) / np.maximum(np.abs(influence).max(axis=0), 1e-300)).max(axis=1)
+        chosen = np.argsort(-size[order], kind="stable")[: check_count("max_units", max_units)]
+        shown, k, total = order[np.sort(chosen)], len(self.names), len(self.replicates)
+
+        def task(block: Block) -> Floats:
+            weights = Multinomial().weights(estimator.units, block)
+            return np.hstack([estimator.at(weights), weights[:, shown]])
+
+        # The weights were never kept, and fast paths never formed them.
+        drawn = evaluate(
+            task, total, estimator.block_size(total), self._run, "resampling", estimator.holds_gil
+        )
+        rows = []
+        for j, name in enumerate(self.names):
+            for unit, counts in zip(shown, drawn[:, k:].T, strict=True):
+                own = drawn[(counts == 0) & ~np.isnan(drawn[:, j]), j]
+                found = [np.nan] * (2 + len(_PERCENTS))
+                if len(own) > 1:
+                    found = [
+                        own.mean(),
+                        own.std(ddof=1),
+                        *np.percentile(own - own.mean(), _PERCENTS),
+                    ]
+                label = estimator.units.labels[unit]
+                rows.append([name, label, influence[unit, j], len(own), *found])
+        columns = ["name", "unit", "influence", "n_replicates", "mean", "se"]
+        return pd.DataFrame(rows, columns=columns + [f"q{percent:02}" for percent in _PERCENTS])

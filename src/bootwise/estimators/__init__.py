@@ -1,0 +1,1 @@
+"""Estimates as functions T(w) of the weights of the units."""

@@ -1,0 +1,195 @@
+"""Confidence limits for one population eigenvalue that allow for ties of unknown size.
+
+Suppose that eigenvalues ``start`` to ``stop`` share the population value t. Given the lower
+sample eigenvalues, each of the group's sample eigenvalues x solves
+
+    x / (1 + sum_j value_j / (x - value_j) / rows) = t * W,
+
+where W is the matching eigenvalue of a Wishart matrix of the group's size. That is a pivot, and
+assumes no shape for the lower spectrum. The more eigenvalues are tied below x, the higher they
+push it, so the lower limit takes the largest such group that the data do not reject; the upper
+limit does the same with the groups above. White noise is the group of all p.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import expit, gammainccinv, logit, ndtr, stdtrit
+
+from bootwise.arrays import Floats, Ints
+from bootwise.estimators.pca.moments import Moments, gaps
+from bootwise.estimators.pca.ties import Spread
+
+# The normal scores at which limits are tabulated, with the usual levels among them.
+SCORES = np.union1d(np.r_[0:3:0.25, 3:8.5:0.5], [1.6448536269514722, 1.959963984540054])
+# A tie is ruled out at a slightly stricter level than the limit's own, since either can err.
+_TIE_MARGIN = 0.25
+# A wide gap inside a group rules it out too. As a second test, it must be clearer.
+_GAP_MARGIN = 0.4
+# The score from which a tie counts as ruled out for the estimate and the labels.
+RESOLVED = 1.6448536269514722
+# A large group depresses the sample eigenvalues below it, which then understate their push. In
+# simulations of two-level spectra the shortfall was up to this times sqrt(size / rows) of it.
+_DEPRESSION, _LARGE = 1.3, 15
+_NEIGHBOURS_DROPPED = (0, 1, 2, 4, 8)
+
+
+@dataclass(frozen=True, eq=False)
+class Ties:
+    """The groups that may hold eigenvalue ``k`` at their top (``side=1``) or bottom (-1).
+
+    Every array has one entry per group, from the lone eigenvalue upward.
+
+    Attributes
+    ----------
+    members : (groups, r), 1 for the sample eigenvalues in each group
+    level, pooled : the group's population value, from eigenvalue ``k`` and from all members
+    spread : of the group's sample eigenvalues about their mean
+    offset : how far the tie alone typically moves the log of sample eigenvalue ``k``
+    noise : the variance that the lower spectrum adds to ``log(level)``
+    against : the normal score of the evidence that the group is not tied
+    """
+
+    moments: Moments
+    k: int
+    side: int
+    size: Ints
+    members: Floats
+    level: Floats
+    pooled: Floats
+    spread: Spread
+    offset: Floats
+    noise: Floats
+    against: Floats
+
+    @classmethod
+    def of(cls, moments: Moments, k: int, side: int, dropped: int = 0) -> "Ties":
+        """``dropped`` leaves out the push of that many eigenvalues just below the group."""
+        values, rank = moments.values, moments.rank
+        if side > 0:
+            # A large group most likely ends at one of the widest gaps, or with the spectrum.
+            ends = np.argsort(np.r_[values[k + 1 :] / values[k:-1], 0])[:6] + 1
+            size = np.union1d(_sizes(moments.dimension - k), ends)
+            start, stop = np.full_like(size, k), np.minimum(k + size, rank)
+        else:
+            size = _sizes(k + 1)
+            start, stop = k + 1 - size, np.full_like(size, k + 1)
+        index = np.arange(rank)
+        members = ((index >= start[:, None]) & (index < stop[:, None])).astype(float)
+        # Each eigenvalue above the group uses up one degree of freedom.
+        df, df_below = moments.df - start, np.maximum(moments.df - stop, 1)
+        ratio = np.where(index >= (stop + dropped)[:, None], values / gaps(values[k], values), 0)
+        push = ratio @ moments.kurtosis[k] / df_below
+        inflation = 1 + 2 * push + ratio**2 @ moments.kurtosis[k] / df_below
+        inflation = np.maximum(inflation / (1 + push) ** 2, 1)
+        kurtosis = _within_kurtosis(moments, members, k)
+        total = members @ values
+        cross = push * df_below / np.maximum(ratio.sum(axis=1), 1e-300)
+        pushes = moments.repulsion[stop, stop] - moments.repulsion[start, stop]
+        pooled = total / (size + cross * pushes / df_below)
+        own = moments.own_noise(k) if side > 0 else 0
+        spread = Spread.of(size, df / inflation / kurtosis, side, own)
+        depressed = (side > 0) * _DEPRESSION * np.sqrt(size / df) * (size - 1) / (size + _LARGE)
+        debiased = values[k] / (1 + push * (1 + depressed))
+        # Left uninflated, the spread is that of the sample eigenvalues themselves, or a bit more.
+        raw = Spread.of(size, df / kurtosis, side, own)
+        if side > 0:
+            widest = np.maximum.accumulate(np.r_[0, -np.diff(values[k:])])[stop - k - 1]
+            against = np.maximum(
+                spread.score(np.log(debiased / pooled)),
+                raw.gap_score(widest / values[k]) - _GAP_MARGIN,
+            )
+        else:
+            against = raw.score(np.log(total / size / values[k]))
+        restore = members @ moments.variances / total * moments.df / df
+        level, pooled = debiased * np.exp(-side * spread.median) * restore, pooled * restore
+        noise = 2 * kurtosis * (inflation - 1) / (size * df)
+        return cls(
+            moments, k, side, size, members, level, pooled, spread, raw.median, noise, against
+        )
+
+    def largest(self, z: Floats, most: float = np.inf) -> Ints:
+        """The index of the largest group, of at ``most`` that size, not ruled out at each score."""
+        weakest = np.minimum.accumulate(self.against[self.size <= most][::-1])[::-1]
+        return np.searchsorted(weakest, z, side="right") - 1
+
+    def gradient(self, share: bool) -> Floats:
+        """(groups, r): of the log of each group's mean, or its share, in the variances."""
+        variances = self.moments.variances
+        return self.members / (self.members @ variances)[:, None] - share / variances.sum()
+
+    def limits(self, share: bool) -> Floats:
+        """The limits at `SCORES`, for the eigenvalue or for its share of the total variance."""
+        moments, gradient = self.moments, self.gradient(share)
+        variance = np.einsum("gj,gj->g", gradient @ moments.covariance, gradient) + self.noise
+        # The error of the mean: all that is left where every squared score is the same.
+        variance += 4 * ((gradient * moments.variances) ** 2).sum(axis=1) / moments.df**2
+        group = self.largest(np.maximum(SCORES + _TIE_MARGIN, RESOLVED))
+        # Where sizes are skipped, the largest plausible one may lie up to the next.
+        group += np.r_[np.diff(self.size) > 1, False][group]
+        df = _variance_df(moments.influence @ gradient[0])
+        z = np.minimum(-stdtrit(df, ndtr(-SCORES)), 30)
+        # The common part is skewed as the chi-squared law of a Gaussian score's variance is.
+        variance = np.clip(variance, 1e-30, 2)[group]
+        shape = 1 / np.clip(variance, 1e-12, 2 / moments.df + self.noise[group])
+        quantile = gammainccinv(shape, np.minimum(ndtr(-self.side * z), 1 - 1e-16))
+        common = np.log(quantile / gammainccinv(shape, 0.5)) * np.sqrt(variance * shape)
+        own = self.spread.excess(SCORES[:, None])[np.arange(len(SCORES)), group]
+        shift = variance / 3 - self.side * np.hypot(common, own)
+        if not share:
+            return self.level[group] * np.exp(np.minimum(shift, 40))
+        centre = np.minimum(self.level[group] / moments.trace, 1 - 1e-15)
+        return expit(logit(centre) + shift / (1 - centre))
+
+
+def lower_and_upper(below: Ties, above: list[Ties], share: bool) -> tuple[Floats, Floats]:
+    """Both limits at `SCORES`, each monotone in the score."""
+    upper = np.min([ties.limits(share) for ties in above], axis=0)
+    return np.minimum.accumulate(below.limits(share)), np.maximum.accumulate(upper)
+
+
+def ties_above(moments: Moments, k: int) -> list[Ties]:
+    """Pivots for the upper limit, of which the tightest holds.
+
+    A very close neighbour below pushes by an amount so variable that the limit is lower without
+    it, and leaving a neighbour out only ever errs upward.
+    """
+    below = moments.values[k + 1 :]
+    # Sampling all but never puts two this close; whitening or an orthogonal design does.
+    touching = np.count_nonzero(below > moments.values[k] * (1 - 0.1 * moments.df ** (-2 / 3)))
+    counts = [touching + more for more in _NEIGHBOURS_DROPPED if touching + more <= len(below)]
+    return [Ties.of(moments, k, -1, int(count)) for count in counts]
+
+
+def _sizes(most: int) -> Ints:
+    """Every size up to 25, and steps of 4% beyond."""
+    steps = np.arange(np.log(most + 1) / np.log(1.04) + 1)
+    return np.unique(np.minimum(np.round(1.04**steps), most).astype(np.int64))
+
+
+def _within_kurtosis(moments: Moments, members: Floats, k: int) -> Floats:
+    """The factor by which each group's spread exceeds in variance that of Gaussian rows.
+
+    It is Mardia's kurtosis, or the part of it from pairs of different scores if that is larger.
+    A lone eigenvalue takes its mean cross kurtosis with the others.
+    """
+    kurtosis, relative = moments.kurtosis, moments.values / moments.values[k]
+    weights = members * relative
+    pairs, own = weights.sum(axis=1) ** 2, (weights**2).sum(axis=1)
+    total = np.einsum("gj,gj->g", weights @ kurtosis, weights)
+    cross = (total - weights**2 @ kurtosis.diagonal()) / np.maximum(pairs - own, 1e-6)
+    others = np.minimum(relative, 1)
+    others[k] = 0
+    lone = kurtosis[k] @ others / max(others.sum(), 1e-300)
+    factor = np.where(members.sum(axis=1) > 1, np.maximum(total / (pairs + 2 * own), cross), lone)
+    return np.maximum(factor, 0.5)
+
+
+def _variance_df(influence: Floats) -> float:
+    """Satterthwaite's degrees of freedom of a variance estimated from ``influence``."""
+    n, size = len(influence), np.abs(influence).max()
+    if size == 0:
+        return n - 1
+    squares = (influence / size) ** 2
+    kurtosis = n * (squares @ squares) / squares.sum() ** 2
+    return float(np.clip(2 * n / max(kurtosis - 1, 1), 3, n - 1))

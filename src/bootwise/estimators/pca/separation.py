@@ -1,0 +1,100 @@
+"""Which components stand clear of the noise, whose own spectrum need not be flat.
+
+Noise is a bulk of population eigenvalues with no gap in it and none over `DOMINANCE` times the
+mean of those below. A component can contradict that in two ways, and each has its test.
+"""
+
+import json
+from functools import cache
+from importlib.resources import files
+
+import numpy as np
+from scipy.special import ndtr
+
+from bootwise.arrays import Floats
+from bootwise.estimators.pca.limits import Ties
+from bootwise.estimators.pca.moments import Moments
+
+DOMINANCE = 4
+_WINDOW = 15
+# Eigenvalues count as unmixed once they spread this many times as far as tied ones would.
+_UNMIXED = 1.5
+# A gap further down also clears a component. The i-th gap below gets this share of the level.
+_FIRST_SHARE, _SHARE_DECAY = 0.8, 2.5
+
+
+def gap_statistic(values: Floats) -> Floats:
+    """How far the first of descending ``values`` lies above the next few, in their own spread."""
+    window = values[..., 1 : _WINDOW + 1]
+    spread = np.maximum(window.std(axis=-1), 1e-9 * np.abs(values[..., 0]))
+    return (values[..., 0] - window.mean(axis=-1)) / spread
+
+
+def separation_pvalues(moments: Moments) -> Floats:
+    """(r,): p-values, rising, for the hypothesis that each component is part of the bulk."""
+    rank, full = moments.rank, min(moments.df, moments.rows.shape[1])
+    # A longer run of large eigenvalues is the upper part of the bulk, not a set of components.
+    most = int(np.ceil(2 * np.sqrt(full)))
+    if rank <= min(most, full / 2):  # a few components and no noise at all
+        return np.zeros(rank)
+    tested = min(most, rank - 1)
+    single = np.array([min(_gap(moments, k), _dominance(moments, k)) for k in range(tested)])
+    shares = _FIRST_SHARE / np.arange(1, tested + 1) ** _SHARE_DECAY
+    pvalues = np.ones(rank)
+    for k in range(tested):
+        pvalues[k] = min((single[k:] / shares[: tested - k]).min(), 1)
+    return np.maximum.accumulate(pvalues)
+
+
+@cache
+def _table() -> dict[str, Floats]:
+    table = json.loads(files(__package__).joinpath("gap_table.json").read_text())
+    return {name: np.log(values) for name, values in table.items()}
+
+
+def _gap(moments: Moments, k: int) -> float:
+    """The p-value of the gap below ``k``, against the spacing at the edge of a bulk.
+
+    Where sampling mixes the eigenvalues, any bulk's edge has the spacing of the Gaussian
+    orthogonal ensemble, up to location and scale (Onatski, Econometrica 2009); the cube root makes
+    a Wishart spectrum nearly symmetric too. Where they lie too far apart for that, they may also
+    fall as independent draws do, which leave wider gaps.
+    """
+    values = moments.values[k:]
+    if len(values) < 3:
+        return 1.0
+    observed = float(gap_statistic(np.cbrt(values)))
+    # Nor does a gap count that the component's own heavy tails could have made.
+    chance = ndtr(-np.log(values[0] / values[1]) / np.sqrt(moments.own_noise(k) + 1e-30))
+    pvalue = max(_tail("mixed", len(values), observed), float(chance))
+    window = np.log(values[1 : _WINDOW + 1])
+    if window.std() > _UNMIXED * np.sqrt(len(window) / (moments.df - k)):
+        return max(pvalue, _tail("independent", len(values), observed))
+    return pvalue
+
+
+def _tail(null: str, size: int, observed: float) -> float:
+    """The tail probability of the `gap_statistic` of ``size`` values. The table holds logs."""
+    table, at = _table(), np.log(max(observed, 1e-9))
+    tails = table["tails"]
+    quantiles = [np.interp(np.log(size), table["sizes"], column) for column in table[null].T]
+    # Beyond the table, a power law: the true tail falls at least as fast.
+    slope = (tails[-1] - tails[-3]) / (quantiles[-1] - quantiles[-3])
+    return float(
+        np.exp(np.interp(at, quantiles, tails, left=0) + slope * max(at - quantiles[-1], 0))
+    )
+
+
+def _dominance(moments: Moments, k: int) -> float:
+    """The p-value for: ``k`` is tied with some below it, or under `DOMINANCE` times their mean."""
+    values, left = moments.values, moments.dimension - k - 1
+    bound = DOMINANCE * values[k + 1 :].sum() / left * moments.df / (moments.df - k - 1)
+    if values[k] <= bound:
+        return 1.0
+    ties = Ties.of(moments, k, 1)
+    level = ties.level[0] * values[k] / moments.variances[k]
+    variances = moments.variances
+    gradient = ties.members[0] / variances[k]
+    gradient[k + 1 :] = -1 / variances[k + 1 :].sum()
+    se = np.sqrt(gradient @ moments.covariance @ gradient + ties.noise[0] + 1e-18)
+    return float(ndtr(-np.min(np.r_[np.log(level / bound) / se, ties.against[1:]])))

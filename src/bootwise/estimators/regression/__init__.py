@@ -1,0 +1,1 @@
+"""Linear regression: the design, the fitted model and its solvers."""

@@ -1,0 +1,79 @@
+"""Sums and leverage by cluster."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from bootwise.arrays import Floats, Ints
+from bootwise.data.rows import Groups, members
+from bootwise.estimators.regression.design import EXACT_LEVERAGE, slack_of
+
+
+def summing_matrix(cluster: Groups) -> csr_array:
+    """The (G, n) matrix that sums rows by cluster."""
+    n = len(cluster.codes)
+    return csr_array((np.ones(n), (cluster.codes, np.arange(n))), shape=(cluster.count, n))
+
+
+def by_size(codes: Ints) -> Iterator[Ints]:
+    """For each size of cluster, the (g, size) rows of the clusters that have it."""
+    order, starts, sizes = members(codes)
+    for size in np.unique(sizes):
+        yield order[starts[sizes == size, None] + np.arange(size)]
+
+
+@dataclass(frozen=True, eq=False)
+class HatBlocks:
+    """The clusters' diagonal blocks of the hat matrix.
+
+    ``batches`` has an entry for each size of cluster: their rows (g, size), and their blocks'
+    eigenvectors (g, size, r) and eigenvalues (g, r).
+    """
+
+    batches: list[tuple[Ints, Floats, Floats]]
+
+    @classmethod
+    def of(cls, basis: Floats, codes: Ints) -> "HatBlocks":
+        batches = []
+        for rows in by_size(codes):
+            parts = basis[rows]
+            if rows.shape[1] <= basis.shape[1]:
+                values, vectors = np.linalg.eigh(parts @ parts.mT)
+            else:
+                values, right = np.linalg.eigh(parts.mT @ parts)
+                vectors = parts @ (right / np.sqrt(np.maximum(values, 1e-14))[:, None])
+            batches.append((rows, vectors, np.clip(values, 0, 1)))
+        return cls(batches)
+
+    def apply(self, function: Callable[[Floats], Floats], columns: Floats) -> Floats:
+        """``function(H_gg) @ columns`` in each cluster, for a function that is 1 at 0."""
+        out = columns.copy()
+        for rows, vectors, leverage in self.batches:
+            excess = function(leverage)[..., None] - 1
+            out[rows] += vectors @ (excess * (vectors.mT @ columns[rows]))
+        return out
+
+    def own_directions(self, basis: Floats) -> Iterator[tuple[int, Floats]]:
+        """For each cluster that alone determines some directions: a row of it, and them."""
+        for rows, vectors, leverage in self.batches:
+            alone = leverage > 1 - EXACT_LEVERAGE
+            for g in np.flatnonzero(alone.any(axis=1)):
+                yield rows[g, 0], basis[rows[g]].T @ vectors[g][:, alone[g]]
+
+
+def adjusted_for_leverage(
+    basis: Floats, cluster: Groups, columns: Floats, caution: float = 0.0, n_rows: int | None = None
+) -> Floats:
+    """``(I - H_gg)**-0.5 @ columns`` in each cluster, without what the cluster alone determines.
+
+    Where leverage is above average, the power grows by ``caution``: from CR2 at 0 to CR3 at 0.5.
+    """
+    average = 1 - basis.shape[1] / (n_rows or len(basis))
+
+    def gain(leverage: Floats) -> Floats:
+        slack = slack_of(leverage)
+        return slack**-0.5 * np.clip(average / slack, 1, 10) ** caution
+
+    return HatBlocks.of(basis, cluster.codes).apply(gain, columns)

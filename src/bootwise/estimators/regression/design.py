@@ -1,0 +1,169 @@
+"""A design matrix in orthonormal coordinates, with aliased columns left out."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from scipy.linalg import LinAlgError, cholesky, qr
+
+from bootwise.arrays import Bools, Floats
+from bootwise.engine.algebra import (
+    gram_of,
+    inverse_root,
+    invert,
+    squared_lengths,
+    times_triangle,
+    unit_rows,
+)
+from bootwise.errors import DataError
+
+# A column is aliased if earlier ones leave less than this share of it: R's tolerance in `lm`.
+_ALIASED = 1e-7
+# What rounding leaves of a column's size, offset included.
+_ROUNDING = 1e-14
+# A row with 1 - leverage under this is fitted exactly, whatever its response.
+EXACT_LEVERAGE = 1e-9
+
+
+@dataclass(frozen=True, eq=False)
+class Design:
+    """``X[:, kept] @ transform == basis``, whose columns are orthonormal under ``weights``.
+
+    Solvers work on ``basis``, so they never see the data's units or collinearity. ``constant``
+    holds the coefficients that give a column of ones (zeros if no column is constant),
+    ``X[:, kept] @ aliases == X[:, ~kept]``, and ``basis @ triangle`` is the kept columns, shifted
+    and scaled. ``transform`` and ``triangle`` are upper triangular.
+    """
+
+    basis: Floats
+    weights: Floats
+    transform: Floats
+    constant: Floats
+    columns: tuple[str, ...]
+    kept: Bools
+    aliases: Floats
+    triangle: Floats
+
+    @classmethod
+    def of(cls, matrix: Floats, columns: Sequence[str], weights: Floats | None = None) -> "Design":
+        n, p = matrix.shape
+        relative = np.ones(n) if weights is None else weights / weights.mean()
+        low, high = matrix.min(axis=0), matrix.max(axis=0)
+        size = np.maximum(-low, high)
+        flat = np.flatnonzero((high - low <= _ROUNDING * size) & (size > 0))
+        first = flat[0] if flat.size else p
+        centre = np.where(np.arange(p) > first, relative @ matrix / n, 0)
+        spread = np.maximum(np.maximum(high - centre, centre - low), _ROUNDING * size)
+        spread[spread == 0] = 1
+        scaled = np.subtract(matrix, centre, order="C")
+        scaled /= spread
+        constant = np.where(np.arange(p) == first, 1 / np.where(high != 0, high, 1), 0)
+        to_scaled = (np.eye(p) - np.outer(constant, centre)) / spread
+
+        root = None if weights is None else np.sqrt(relative)[:, None]
+        kept, triangle = _triangle(_times(root, scaled), _ROUNDING * np.sqrt(n) * size / spread)
+        if kept.sum() >= n:
+            raise DataError(
+                f"regression needs more rows than coefficients, got {n} rows and {p} coefficients",
+                "use fewer predictors or more rows",
+            )
+        inverse = invert(triangle)
+        basis = times_triangle(scaled if kept.all() else scaled[:, kept], inverse)
+        if np.linalg.norm(inverse) * np.linalg.norm(triangle) > 30 * p:  # rounding shows: repeat
+            polish = inverse_root(gram_of(basis, relative))
+            basis, inverse = times_triangle(basis, polish), inverse @ polish
+        transform = times_triangle(to_scaled[np.ix_(kept, kept)], inverse)
+        rest = basis.T @ (relative[:, None] * scaled[:, ~kept] * spread[~kept])
+        aliases = transform @ rest + np.outer(constant[kept], centre[~kept])
+        aliases[np.abs(aliases) * size[kept, None] < 1e-9 * size[~kept]] = 0  # rounding
+        return cls(
+            basis, relative, transform, constant[kept], tuple(columns), kept, aliases, triangle
+        )
+
+    @property
+    def n(self) -> int:
+        return self.basis.shape[0]
+
+    @property
+    def p(self) -> int:
+        return self.basis.shape[1]
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        return tuple(name for name, used in zip(self.columns, self.kept, strict=True) if used)
+
+    @property
+    def aliased(self) -> tuple[str, ...]:
+        return tuple(name for name, used in zip(self.columns, self.kept, strict=True) if not used)
+
+    @cached_property
+    def is_weighted(self) -> bool:
+        return bool(np.ptp(self.weights))
+
+    @property
+    def weighted_basis(self) -> Floats:
+        """``basis`` with each row times the root of its weight: plainly orthonormal columns."""
+        return np.sqrt(self.weights)[:, None] * self.basis if self.is_weighted else self.basis
+
+    @cached_property
+    def leverage(self) -> Floats:
+        return np.minimum(self.weights * squared_lengths(self.basis), 1)
+
+    @cached_property
+    def unit_transform(self) -> Floats:
+        """Each coefficient's direction in the coordinates of ``basis``."""
+        return unit_rows(self.transform)[0]
+
+    def estimable(self, rows: Floats) -> Floats:
+        """Weights on all the columns as weights on the kept ones, if the data determine them."""
+        kept, rest = rows[..., self.kept], rows[..., ~self.kept]
+        size = np.abs(kept) @ np.abs(self.aliases) + np.abs(rest)
+        if (broken := np.abs(kept @ self.aliases - rest) > 1e-6 * size).any():
+            name = self.aliased[np.argwhere(broken)[0, -1]]
+            raise DataError(
+                f"{name!r} is aliased with other columns in the data but not here, so this value "
+                "cannot be estimated",
+                "leave that column out of the model",
+            )
+        return kept
+
+    def project(self, response: Floats) -> Floats:
+        """Least-squares coefficients on ``basis``."""
+        return (self.weights * response) @ self.basis
+
+
+def slack_of(leverage: Floats) -> Floats:
+    """1 - leverage, as a divisor: infinite where the fit is exact, and the residual zero."""
+    return np.where(1 - leverage > EXACT_LEVERAGE, 1 - leverage, np.inf)
+
+
+def _times(root: Floats | None, matrix: Floats) -> Floats:
+    return matrix if root is None else root * matrix
+
+
+def _triangle(matrix: Floats, rounding: Floats) -> tuple[Bools, Floats]:
+    """The columns that earlier ones do not span, and the R of their QR decomposition."""
+    gram = matrix.T @ matrix
+    lengths = np.sqrt(np.diag(gram))
+    negligible = _ALIASED * lengths + rounding
+    try:
+        triangle = cholesky(gram)
+        # The normal equations resolve a column only well above the square root of precision.
+        resolved = np.linalg.norm(lengths[:, None] * invert(triangle)) < 1e5
+        if resolved and (np.diag(triangle) > negligible).all():
+            return np.ones(len(gram), dtype=bool), triangle
+    except LinAlgError:
+        pass
+    reduced = qr(matrix, mode="raw")[1]
+    kept = np.zeros(len(gram), dtype=bool)
+    spanned = np.empty((len(reduced), len(reduced)))
+    for j, column in enumerate(reduced.T):
+        earlier = spanned[: kept.sum()]
+        for _ in range(2):
+            column = column - (earlier @ column) @ earlier
+        if (length := np.linalg.norm(column)) > negligible[j] and len(earlier) < len(spanned):
+            spanned[len(earlier)], kept[j] = column / length, True
+    if not kept.any():
+        raise DataError("every column of the design is zero", "give a predictor or an intercept")
+    return kept, qr(reduced[:, kept], mode="economic")[1]

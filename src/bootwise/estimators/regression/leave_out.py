@@ -1,0 +1,59 @@
+"""Fits that leave out one row, or one cluster, at a time."""
+
+from collections.abc import Callable
+from functools import partial
+
+import numpy as np
+
+from bootwise.arrays import Floats
+from bootwise.data.rows import Groups
+from bootwise.engine.blocks import Block, block_size
+from bootwise.engine.run import Run
+from bootwise.estimators.regression.clusters import HatBlocks
+from bootwise.estimators.regression.design import EXACT_LEVERAGE
+from bootwise.estimators.regression.solvers.fit import Fit, Omitter
+from bootwise.estimators.regression.solvers.omitted import Omitted
+
+
+def left_out_changes(fit: Fit, cluster: Groups | None, run: Run) -> Floats:
+    """The change in the coefficients without each row or cluster; NaN where undetermined."""
+    design = fit.design
+    codes = np.arange(design.n) if cluster is None else cluster.codes
+    omitted = Omitted.singly(codes) if cluster is None else Omitted.by(cluster)
+    changes = _in_blocks(partial(_changes, fit, fit.omitter(omitted.mean_size)), fit, omitted, run)
+    # Only a set whose leverages sum to 1 or more can determine a direction by itself.
+    suspect = (np.bincount(codes, design.leverage) > 1 - EXACT_LEVERAGE)[codes]
+    if suspect.any():
+        basis, owners = design.weighted_basis[suspect], codes[suspect]
+        blocks = HatBlocks.of(basis, np.unique(owners, return_inverse=True)[1])
+        for row, null in blocks.own_directions(basis):
+            fit.mark_lost(changes[owners[row]], null)
+    return changes
+
+
+def predicted_errors(fit: Fit, run: Run) -> Floats:
+    """Each row's error when the others predict it; NaN where they cannot."""
+    omitted = Omitted.singly(np.arange(fit.design.n))
+    errors = _in_blocks(partial(_predicted_errors, fit, fit.omitter(1)), fit, omitted, run)
+    return np.where(fit.design.leverage > 1 - EXACT_LEVERAGE, np.nan, errors)
+
+
+def _changes(fit: Fit, omitter: Omitter, omitted: Omitted) -> Floats:
+    return omitter(omitted) @ fit.design.transform.T
+
+
+def _predicted_errors(fit: Fit, omitter: Omitter, singles: Omitted) -> Floats:
+    moves = np.einsum("ij,ij->i", fit.design.basis[singles.rows], omitter(singles))
+    return fit.residuals[singles.rows] - moves
+
+
+def _in_blocks(refit: Callable[[Omitted], Floats], fit: Fit, omitted: Omitted, run: Run) -> Floats:
+    # A fit's memory is a small multiple of its time, so a block's time bounds both.
+    seconds = fit.seconds_left_out(omitted.mean_size) + 4e-11 * fit.design.p**2
+    size = block_size(len(omitted), seconds_each=seconds)
+    task = partial(_on_block, refit, omitted)
+    return run.stack(task, len(omitted), size, stream="leaving out", holds_gil=fit.holds_gil)
+
+
+def _on_block(refit: Callable[[Omitted], Floats], omitted: Omitted, block: Block) -> Floats:
+    return refit(omitted.part(block.start, block.stop))

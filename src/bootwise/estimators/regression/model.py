@@ -1,0 +1,143 @@
+"""A loss fitted to a response: settles the scale and picks the solver."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from bootwise.arrays import Floats
+from bootwise.data.rows import Groups
+from bootwise.data.units import Units, units_of
+from bootwise.engine.blocks import block_size
+from bootwise.engine.run import Run
+from bootwise.estimators.base import Estimator
+from bootwise.estimators.regression.design import Design
+from bootwise.estimators.regression.leave_out import left_out_changes
+from bootwise.estimators.regression.slopes import window_count
+from bootwise.estimators.regression.solvers.fit import Fit
+from bootwise.estimators.regression.solvers.huber import HuberFit
+from bootwise.estimators.regression.solvers.huber_mad import NORMAL_MAD, HuberMadFit, mad_scale
+from bootwise.estimators.regression.solvers.least_squares import LeastSquaresFit
+from bootwise.estimators.regression.solvers.quantile import QuantileFit
+from bootwise.losses import Absolute, Huber, Loss, PiecewiseLinear, Smooth
+from bootwise.schemes.base import Scheme
+
+
+@dataclass(frozen=True, eq=False)
+class Model(Estimator):
+    """``loss`` is as it was asked for; ``fit.loss`` has its scale settled.
+
+    The rows of a ``condensed`` model only stand for those of partitioned data: they give the same
+    coefficients, and nothing else.
+    """
+
+    loss: Loss
+    fit: Fit
+    scale: float
+    coefficients: Floats
+    cluster: Groups | None
+    strata: Groups | None
+    condensed: bool = False
+    scalar, null = False, 0.0
+
+    @classmethod
+    def of(
+        cls,
+        design: Design,
+        response: Floats,
+        loss: Loss,
+        cluster: Groups | None = None,
+        strata: Groups | None = None,
+    ) -> "Model":
+        centre = float(np.median(response[:1001])) if design.constant.any() else 0.0
+        fit, scale = _fit(design, response - centre, loss, 4 * np.spacing(abs(centre)))
+        coefficients = design.transform @ fit.solution + centre * design.constant
+        # An exact zero must not come out as 1e-17, which a zero standard error would reject.
+        size = np.linalg.norm(design.transform, axis=1) * np.linalg.norm(fit.solution)
+        coefficients[np.abs(coefficients) < 1e-14 * size] = 0
+        return cls(loss, fit, scale, coefficients, cluster, strata)
+
+    @property
+    def design(self) -> Design:
+        return self.fit.design
+
+    @property
+    def names(self) -> tuple[str, ...]:  # type: ignore[override]
+        return self.design.names
+
+    @property
+    def estimate(self) -> Floats:
+        return self.coefficients
+
+    @property
+    def holds_gil(self) -> bool:
+        return self.fit.holds_gil
+
+    @cached_property
+    def units(self) -> Units:  # type: ignore[override]
+        return units_of(np.arange(self.design.n), self.cluster, self.strata)
+
+    @cached_property
+    def slopes(self) -> Floats:
+        """In proportion to the true ones, where all rows' scores are equally steep."""
+        scores = (self.design.weights * self.fit.scores)[:, None] * self.design.basis
+        return self.units.centred(self.design.transform @ self.units.per_unit(scores.T))
+
+    def at(self, weights: Floats) -> Floats:
+        return self.coefficients + self.fit.reweighted(self.units.per_row(weights))
+
+    def leave_out(self, run: Run) -> Floats | None:
+        return None if self.units.stratified else left_out_changes(self.fit, self.cluster, run)
+
+    def block_size(self, total: int, scheme: Scheme | None = None) -> int:
+        return block_size(total, seconds_each=self.fit.seconds(), bytes_each=8 * self.design.n)
+
+    @property
+    def kappa(self) -> float:
+        return self.design.p / self.design.n
+
+    @property
+    def tied(self) -> bool:
+        """Whether so many responses lie exactly on a quantile fit that errors have no density."""
+        ties = int(np.sum(self.fit.residuals == 0)) - self.design.p
+        return isinstance(self.fit, QuantileFit) and ties > window_count(self.fit) / 2
+
+
+def robust_scale(fit: QuantileFit) -> float:
+    """The normalised median of the absolute residuals other than the p that the fit makes zero.
+
+    With them it would fall to zero as p/n nears 1/2 (Hill and Holland 1977).
+    """
+    free = np.ones(fit.design.n, dtype=bool)
+    free[fit.start.rows] = False
+    sizes, weights = np.abs(fit.residuals[free]), fit.design.weights[free]
+    if np.ptp(weights):
+        return float(np.quantile(sizes, 0.5, weights=weights, method="inverted_cdf")) / NORMAL_MAD
+    return float(np.median(sizes)) / NORMAL_MAD
+
+
+def _fit(design: Design, response: Floats, loss: Loss, rounding: float) -> tuple[Fit, float]:
+    if isinstance(loss, PiecewiseLinear):
+        quantile = QuantileFit.of(design, response, loss)
+        return quantile, robust_scale(quantile)
+    linear = LeastSquaresFit.of(design, response)
+    if not isinstance(loss, Huber | Smooth):
+        return linear, linear.sigma
+
+    absolute = None
+    if loss.scale is None or isinstance(loss.scale, str):
+        absolute = QuantileFit.of(design, response, Absolute())
+        scale = robust_scale(absolute)
+        if isinstance(loss, Huber) and loss.scale == "mad" and scale > rounding:
+            scale = mad_scale(design, response, loss.k, scale)
+    else:
+        scale = float(loss.scale)
+    if scale <= rounding:
+        return absolute or QuantileFit.of(design, response, Absolute()), 0.0
+
+    if isinstance(loss, Smooth):
+        from bootwise.estimators.regression.solvers.smooth import SmoothFit
+
+        return SmoothFit.of(design, response, replace(loss, scale=scale), linear.solution), scale
+    fit = HuberFit.of(design, response, replace(loss, scale=scale), linear.solution)
+    return HuberMadFit.around(fit) if loss.scale == "mad" else fit, scale

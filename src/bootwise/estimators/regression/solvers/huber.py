@@ -1,0 +1,96 @@
+"""Huber's loss at a fixed scale."""
+
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+
+from bootwise.arrays import Floats
+from bootwise.engine.algebra import gram_of
+from bootwise.engine.interrupt import call_stoppable
+from bootwise.estimators.regression.design import Design
+from bootwise.estimators.regression.solvers.fit import Fit, Omitter, not_converged, operations
+from bootwise.estimators.regression.solvers.neighbourhood import Neighbourhood, near_count
+from bootwise.estimators.regression.solvers.newton import (
+    Hessian,
+    empty_hessian,
+    leave_out_each,
+    minimise_each,
+)
+from bootwise.estimators.regression.solvers.omitted import Omitted
+from bootwise.losses import Huber
+
+
+def clipped_shifts(
+    basis: Floats, weights: Floats, residuals: Floats, low: float, high: float
+) -> Floats:
+    """Minimisers for the score ``clip(e, low, high)``; weights or residuals may be a block."""
+    weights, residuals = np.atleast_2d(weights, residuals)
+    out = np.zeros((max(len(weights), len(residuals)), basis.shape[1]))
+    problem = basis, weights, residuals, float(low), float(high), empty_hessian(basis)
+    call_stoppable(minimise_each, *problem, out, operations=operations(basis, len(out)))
+    return out
+
+
+@dataclass(frozen=True, eq=False)
+class HuberFit(Fit):
+    loss: Huber
+
+    @classmethod
+    def of(cls, design: Design, response: Floats, loss: Huber, start: Floats) -> "HuberFit":
+        solution, edge = start, loss.threshold
+        for _ in range(2):  # the second pass checks optimality on freshly computed residuals
+            residuals = response - design.basis @ solution
+            solution = (
+                solution + clipped_shifts(design.basis, design.weights, residuals, -edge, edge)[0]
+            )
+        if np.isnan(solution).any():
+            raise not_converged(loss)
+        residuals = response - design.basis @ solution
+        return cls(design, loss, solution, residuals, loss.psi(residuals))
+
+    def seconds(self, reweighting: bool = True) -> float:
+        return 1e-5 + self.design.n * (1e-7 + 1e-10 * self.design.p**2)
+
+    def seconds_left_out(self, size: float = 1) -> float:
+        p = self.design.p
+        return 5e-6 + 4e-9 * p**2 + 1e-9 * (p + 10) * near_count(self.design.n, p, size)
+
+    def _reweighted(self, weights: Floats) -> Floats:
+        edge = self.loss.threshold
+        return clipped_shifts(self.design.basis, weights, self.residuals, -edge, edge)
+
+    def _with_errors(self, errors: Floats) -> Floats:
+        edge = self.loss.threshold
+        return clipped_shifts(self.design.basis, self.design.weights, errors, -edge, edge)
+
+    def omitter(self, size: float) -> Omitter:
+        basis, weights, edge = self.design.basis, self.design.weights, self.loss.threshold
+        around = Neighbourhood.of(np.abs(np.abs(self.residuals) - edge), basis, size)
+        near, inliers = around.near, weights * (np.abs(self.residuals) <= edge)
+        gram, outer = (gram_of(basis, w) for w in (inliers, inliers * ~near))
+        full = Hessian(gram, outer, inliers[near], gram)
+        pull = self.design.project(self.scores * ~near)
+        reduced = basis[near], weights[near], self.residuals[near]
+        return partial(self._omit_near, around, reduced, full, pull)
+
+    def _omit_near(
+        self,
+        around: Neighbourhood,
+        reduced: tuple[Floats, Floats, Floats],
+        full: Hessian,
+        pull: Floats,
+        omitted: Omitted,
+    ) -> Floats:
+        (basis, weights, residuals), rows, edge = reduced, omitted.rows, self.loss.threshold
+        places = around.places[rows]
+        lost, lost_weights = self.design.basis[rows], self.design.weights[rows] * (places < 0)
+        pulls = pull - omitted.sums(lost * (lost_weights * self.scores[rows])[:, None])
+        curved = (places < 0) & (np.abs(self.residuals[rows]) <= edge)
+        roots = lost[curved] * np.sqrt(lost_weights[curved])[:, None]
+        bounds = np.append(0, curved.cumsum())[omitted.bounds]
+        shifts, each = np.zeros_like(pulls), omitted.zeroed(weights, places)
+        problem = basis, each, residuals, -edge, edge, full, empty_hessian(basis), pulls, roots
+        cost = operations(basis, len(shifts))
+        call_stoppable(leave_out_each, *problem, bounds, shifts, operations=cost)
+        return self._verified(shifts, omitted, around.radius)

@@ -1,0 +1,148 @@
+"""Absolute and quantile loss."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+
+import numpy as np
+
+from bootwise.arrays import Floats, Ints
+from bootwise.estimators.regression.design import Design
+from bootwise.estimators.regression.solvers.fit import Fit, Omitter, not_converged
+from bootwise.estimators.regression.solvers.neighbourhood import Neighbourhood, near_count
+from bootwise.estimators.regression.solvers.omitted import Omitted
+from bootwise.estimators.regression.solvers.simplex import Slopes
+from bootwise.estimators.regression.solvers.starts import Start, guess_remoteness, typical_size
+from bootwise.losses import PiecewiseLinear
+
+# From this many coefficients on, and up to this many rows for each, guessing a basis beats a cold
+# start. The solution then lies among a few times p rows of the guess.
+_WORTH_GUESSING, _GUESSED_ROWS, _NEAR_GUESS = 24, 400, 8
+
+
+@dataclass(frozen=True, eq=False)
+class QuantileFit(Fit):
+    loss: PiecewiseLinear
+    start: Start
+
+    @classmethod
+    def of(cls, design: Design, response: Floats, loss: PiecewiseLinear) -> "QuantileFit":
+        basis = design.basis
+        basic = _first_basis(design, response, loss.slopes)
+        for _ in range(20):  # each pass restarts from its basis alone, which sheds rounding error
+            if basic.max() >= design.n:
+                break
+            start = Start.at(basis, loss.slopes, basic)
+            residuals = start.residuals(response)
+            shifts, basic, duals = start.solve(design.weights, residuals, start.reach(residuals))
+            if np.abs(basis @ shifts[0]).max() <= 1e-9 * typical_size(residuals):
+                solution = np.linalg.solve(start.frame, response[start.rows]).astype(float)
+                return cls(design, loss, solution, residuals, duals / design.weights, start)
+        raise not_converged(loss)
+
+    def seconds(self, reweighting: bool = True) -> float:
+        return 2e-5 + self.design.n * (5e-8 + 1e-10 * self.design.p**2)
+
+    def seconds_left_out(self, size: float = 1) -> float:
+        p = self.design.p
+        return 1e-5 + 1e-8 * size * p**2 + 1e-9 * (p + 10) * near_count(self.design.n, p, size)
+
+    @cached_property
+    def _reach(self) -> Floats:
+        return self.start.reach(self.residuals)
+
+    @cached_property
+    def _cold(self) -> Start:
+        return Start.cold(self.design.basis, self.loss.slopes)
+
+    def _reweighted(self, weights: Floats) -> Floats:
+        errors, n, p = self.residuals[None], self.design.n, self.design.p
+        if p >= 400 or 64 <= p < n / 5:  # otherwise the full fit's basis is the quicker start
+            return self._mended(self._guessed(weights, errors), weights, errors)
+        return self._mended(self.start.solve(weights, errors, self._reach)[0], weights, errors)
+
+    def _with_errors(self, errors: Floats) -> Floats:
+        weights = self.design.weights[None]
+        if self.design.p >= max(_WORTH_GUESSING, self.design.n / _GUESSED_ROWS):
+            return self._mended(self._guessed(weights, errors), weights, errors)
+        return self._cold.solve(weights, errors, self._cold.reach(errors[0]))[0]
+
+    def _guessed(self, weights: Floats, errors: Floats) -> Floats:
+        solved = _from_guesses(self.design, self.loss.slopes, weights, errors)
+        return np.vstack([shift for shift, _ in solved])
+
+    def _mended(self, shifts: Floats, weights: Floats, errors: Floats) -> Floats:
+        """Start cold wherever a basis proved too ill-conditioned."""
+        for b in np.flatnonzero(np.isnan(shifts[:, 0])):
+            shifts[b] = self._cold.solve(weights[b % len(weights)], errors[b % len(errors)])[0][0]
+        return shifts
+
+    def omitter(self, size: float) -> Omitter:
+        start, weights = self.start, self.design.weights
+        around = Neighbourhood.of(np.abs(self.residuals), start.basis, size)
+        near = around.near
+        reduced = replace(
+            start,
+            basis=start.basis[near],
+            coordinates=start.coordinates[near],
+            rows=around.places[start.rows],
+        )
+        pull = (weights * self.scores * ~near) @ start.coordinates
+        # Few of the rows that could cross the fit do so, and the solver checks the others.
+        residuals = self.residuals[near]
+        reach = reduced.reach_of(residuals, int((2 + np.sqrt(size)) * self.design.p) + 30)
+        return partial(self._omit_near, around, reduced, (weights[near], residuals, reach), pull)
+
+    def _omit_near(
+        self,
+        around: Neighbourhood,
+        reduced: Start,
+        problem: tuple[Floats, Floats, Floats],
+        pull: Floats,
+        omitted: Omitted,
+    ) -> Floats:
+        (weights, residuals, reach), rows = problem, omitted.rows
+        places = around.places[rows]
+        lost = self.design.weights[rows] * self.scores[rows] * (places < 0)
+        pulls = pull - omitted.sums(lost[:, None] * self.start.coordinates[rows])
+        shifts = reduced.solve(omitted.zeroed(weights, places), residuals, reach, pulls)[0]
+        return self._verified(shifts, omitted, around.radius)
+
+
+def _from_guesses(
+    design: Design, slopes: Slopes, weights: Floats, errors: Floats
+) -> Iterator[tuple[Floats, Ints]]:
+    """The solution and basic rows of each problem of a block."""
+    for b, remoteness in enumerate(guess_remoteness(design, slopes, weights, errors)):
+        start, own = Start.near(design.basis, slopes, remoteness), errors[b % len(errors)]
+        residuals = start.residuals(own)
+        reach = start.reach_of(residuals, _NEAR_GUESS * design.p)
+        yield start.solve(weights[b % len(weights)], residuals, reach, fitted=own[start.rows])[:2]
+
+
+def _first_basis(design: Design, response: Floats, slopes: Slopes) -> Ints:
+    n, p = design.n, design.p
+    residuals = response - design.basis @ design.project(response)
+    weights = _break_ties(design, residuals)
+    sample = (4 * n) ** (2 / 3) * p ** (1 / 3)
+    if sample >= n / 4 and p >= _WORTH_GUESSING:
+        return next(_from_guesses(design, slopes, weights[None], residuals[None]))[1]
+    start, reach = Start.cold(design.basis, slopes), None
+    if sample < n / 4:
+        # Portnoy and Koenker (1997): a subsample's fit tells which rows can be set aside.
+        chosen = np.random.default_rng(0).random(n) < sample / n
+        shifts, basic, _ = start.solve(weights * chosen, residuals)
+        if np.isfinite(shifts).all() and basic.max() < n:
+            start = Start.at(design.basis, slopes, basic)
+            residuals = start.residuals(response)
+        else:
+            residuals -= design.basis @ np.nan_to_num(shifts[0])
+        reach = start.reach(residuals, sample)
+    return start.solve(weights, residuals, reach)[1]
+
+
+def _break_ties(design: Design, residuals: Floats) -> Floats:
+    """Weights nudged by the data, so that row order does not choose among equal minimisers."""
+    oriented = residuals / (np.abs(residuals).max() or 1)
+    oriented *= 1 if oriented @ oriented**2 > -1e-9 else -1
+    return design.weights * (1 + 1e-6 * np.sin(97 * oriented + 61 * design.leverage))

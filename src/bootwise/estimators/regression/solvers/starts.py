@@ -1,0 +1,156 @@
+"""Where the simplex method starts: cold, at a known basis, or at a guessed one."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from bootwise.arrays import Bools, Floats, Ints
+from bootwise.engine.algebra import spanning_order, squared_lengths
+from bootwise.engine.interrupt import call_stoppable, stop_if_abandoned
+from bootwise.estimators.regression.design import Design
+from bootwise.estimators.regression.solvers import simplex
+from bootwise.estimators.regression.solvers.fit import operations
+from bootwise.estimators.regression.solvers.neighbourhood import distances
+from bootwise.estimators.regression.solvers.simplex import Slopes
+from bootwise.estimators.regression.solvers.ties import balanced_scores
+
+_ROUNDING = 1e-12
+_SWEEPS, _RELAXATION = 40, 1.8
+_LARGEST_COORDINATE = 1e5
+# With fewer numbers in the tied rows, pivoting through them is quicker than a proof.
+_WORTH_PROVING = 2000
+
+
+@dataclass(frozen=True, eq=False)
+class Start:
+    """``coordinates @ frame == basis``. ``rows`` are the basic rows, or -1 for a cold start."""
+
+    basis: Floats
+    coordinates: Floats
+    frame: Floats
+    rows: Ints
+    slopes: Slopes
+
+    @classmethod
+    def cold(cls, basis: Floats, slopes: Slopes) -> "Start":
+        n, p = basis.shape
+        length = float(np.sqrt(p / n))  # of a typical row; the tolerances assume about 1
+        return cls(basis, basis / length, np.identity(p, float) * length, np.full(p, -1), slopes)
+
+    @classmethod
+    def at(cls, basis: Floats, slopes: Slopes, rows: Ints) -> "Start":
+        frame, coordinates = basis[rows], np.empty_like(basis)
+        if len(basis) > 4 * len(rows):
+            np.matmul(basis, np.linalg.inv(frame), out=coordinates)
+        else:
+            others = np.delete(np.arange(len(basis)), rows)
+            coordinates[others] = np.linalg.solve(frame.T, basis[others].T).T
+        coordinates[rows] = np.eye(len(rows))
+        return cls(basis, coordinates, frame, rows, slopes)
+
+    @classmethod
+    def near(cls, basis: Floats, slopes: Slopes, remoteness: Floats) -> "Start":
+        """At the least remote rows that span the design."""
+        p = basis.shape[1]
+        try:
+            start = cls.at(basis, slopes, np.argpartition(remoteness, p)[:p])
+            if np.abs(start.coordinates).max() < _LARGEST_COORDINATE:
+                return start
+        except np.linalg.LinAlgError:
+            pass
+        preferred = basis / np.clip(remoteness, 0.7, 5)[:, None] ** 6
+        return cls.at(basis, slopes, spanning_order(preferred)[:p])
+
+    def residuals(self, response: Floats) -> Floats:
+        """From the fit through the basic rows, with rounding error set to zero."""
+        basic = response[self.rows]
+        residuals = response - self.coordinates @ basic
+        size = np.sqrt(squared_lengths(self.coordinates)) * np.linalg.norm(basic)
+        residuals[np.abs(residuals) <= _ROUNDING * (size + np.abs(response))] = 0
+        return residuals
+
+    def reach(self, residuals: Floats, sample: float | None = None) -> Floats:
+        """How far from the fit a row may lie and yet cross it, within sampling error.
+
+        The error is that of a fit to ``sample`` rows: all of them by default.
+        """
+        n, p = self.basis.shape
+        return self.reach_of(residuals, int(4 * n * np.sqrt(p / (sample or n))) + 2 * p)
+
+    def reach_of(self, residuals: Floats, count: int) -> Floats:
+        """The reach that takes in the ``count`` rows nearest the fit; all, if that is over half."""
+        if 2 * count > len(residuals):
+            return np.full(len(residuals), np.inf)
+        radius = np.partition(distances(np.abs(residuals), self.basis), count)[count]
+        return np.maximum(radius * np.sqrt(squared_lengths(self.basis)), 1e-300)
+
+    def solve(
+        self,
+        weights: Floats,
+        residuals: Floats,
+        reach: Floats | None = None,
+        pulls: Floats | None = None,
+        fitted: Floats | float = 0.0,
+    ) -> tuple[Floats, Ints, Floats]:
+        """Shifts for a block of problems, and for a lone problem its basic rows and duals.
+
+        Rows beyond ``reach`` are first taken to stay on their side. ``pulls`` are the summed scores
+        of rows that are not here. ``fitted`` is where the start stands, in its coordinates.
+        """
+        n, p = self.basis.shape
+        pulls = np.zeros(p) if pulls is None else pulls
+        reach = np.full(n, np.inf) if reach is None else reach
+        weights, residuals, pulls = np.atleast_2d(weights, residuals, pulls)
+        out, basic = np.zeros((max(len(weights), len(residuals)), p)), self.rows.copy()
+        moving, duals = self._unproved(weights, residuals, pulls)
+        if moving.any():
+            each = [a if len(a) == 1 or moving.all() else a[moving] for a in (weights, pulls)]
+            shifts, unit = out[moving], typical_size(residuals[0])
+            problem = self.coordinates, self.rows, each[0], residuals, each[1], reach, self.slopes
+            cost = operations(self.basis, len(shifts))
+            call_stoppable(
+                simplex.minimise_each, *problem, unit, shifts, basic, duals, operations=cost
+            )
+            out[moving] = shifts
+        return np.linalg.solve(self.frame, (out + fitted).T).T.astype(float), basic, duals
+
+    def _unproved(self, weights: Floats, residuals: Floats, pulls: Floats) -> tuple[Bools, Floats]:
+        """The problems for which ties do not prove the start a minimum, and the first's duals."""
+        (n, p), (left, right) = self.basis.shape, self.slopes
+        tied = np.flatnonzero(residuals[0] == 0)
+        if len(residuals) > 1 or self.rows[0] < 0 or p * (len(tied) - 2 * p) < _WORTH_PROVING:
+            return np.ones(max(len(weights), len(residuals)), bool), np.empty(n)
+        duals = weights * (right * (residuals > 0) + left * (residuals < 0))
+        pulls = pulls + duals @ self.coordinates
+        own = weights.take(tied, axis=1)
+        proved, scores = balanced_scores(self.coordinates[tied], own, pulls, self.slopes)
+        duals[0, tied] = scores[0]
+        return ~proved, duals[0]
+
+
+def typical_size(residuals: Floats) -> float:
+    """About the median size of the residuals that are not zero, or 1."""
+    sizes = np.abs(residuals[:: 1 + len(residuals) // 1000])
+    sizes = sizes[sizes > 0] if sizes.any() else np.abs(residuals[residuals != 0])
+    return float(np.partition(sizes, sizes.size // 2)[sizes.size // 2]) if sizes.size else 1.0
+
+
+def guess_remoteness(design: Design, slopes: Slopes, weights: Floats, errors: Floats) -> Floats:
+    """For a block of problems, how far each row is from being basic: under 1 if it looks so.
+
+    A few Douglas-Rachford sweeps, shared by the block as matrix products in single precision, find
+    most of the basis for a tenth of the cost of the pivots that they save.
+    """
+    root = np.sqrt(design.weights)
+    basis = design.weighted_basis.astype(np.float32)
+    scaled = root * errors / typical_size(errors[0])
+    target = np.clip(scaled, -1e3, 1e3).astype(np.float32)
+    width = (1.8 * weights / root).astype(np.float32)
+    low, high = (width * np.float32(slope / (slopes[1] - slopes[0])) for slope in slopes)
+    state = target + np.zeros_like(width)
+    for _ in range(_SWEEPS):
+        stop_if_abandoned()
+        duals = np.minimum(np.maximum(state, low), high)
+        gap = state - duals - target
+        state += np.float32(_RELAXATION) * (((gap - duals) @ basis) @ basis.T - gap)
+    return (np.abs(2 * state - low - high).astype(float) + 1e-12) / (width + 1e-20)

@@ -1,0 +1,1 @@
+"""Built-in statistics, and the user's own functions."""

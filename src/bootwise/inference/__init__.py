@@ -1,1 +1,0 @@
-"""Bootstrap, jackknife and delta method for any statistic."""

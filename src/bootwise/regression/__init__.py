@@ -1,1 +1,0 @@
-"""Regression: input, design, solvers, methods of inference and their result."""

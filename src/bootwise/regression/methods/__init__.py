@@ -1,1 +1,0 @@
-"""The named methods of inference. Each takes a `Model` and returns an `Inference`."""

@@ -1,0 +1,1 @@
+"""Methods that evaluate an estimator again: at other weights, or with new errors."""

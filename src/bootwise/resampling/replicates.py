@@ -1,0 +1,52 @@
+"""Evaluating an estimator on blocks of replicates."""
+
+from collections.abc import Callable
+from functools import partial
+
+import numpy as np
+
+from bootwise.arrays import Floats
+from bootwise.checks import check_size
+from bootwise.engine.blocks import Block
+from bootwise.engine.run import Run
+from bootwise.errors import argument
+from bootwise.estimators.base import Estimator
+from bootwise.results import moments
+from bootwise.schemes.base import Scheme
+
+
+def evaluate(
+    task: Callable[[Block], Floats], total: int, size: int, run: Run, stream: str, holds_gil: bool
+) -> Floats:
+    """The rows that ``task`` gives for all blocks, with NaN wherever they are not finite."""
+
+    def quietly(block: Block) -> Floats:
+        with np.errstate(all="ignore"):
+            return task(block)
+
+    values = run.stack(quietly, total, size, stream=stream, holds_gil=holds_gil)
+    values[np.isinf(values)] = np.nan
+    return values
+
+
+def draw(
+    estimator: Estimator, scheme: Scheme, total: int, run: Run, stream: str = "resampling"
+) -> Floats:
+    """(total, k) replicates, NaN where they fail."""
+    check_size("the replicates", total * len(estimator.names), f"lower {argument('n_resamples')}")
+    size = estimator.block_size(total, scheme)
+    return evaluate(
+        partial(estimator.resample, scheme), total, size, run, stream, estimator.holds_gil
+    )
+
+
+def failure_notes(estimator: Estimator, replicates: Floats, by_name: bool) -> tuple[str, ...]:
+    """`moments.check_failures`, with the cause."""
+    cause = (
+        f"raised {estimator.last_error}" if estimator.last_error else "was singular or not finite"
+    )
+    remedy = (
+        f"the estimate {cause}. If it needs every group or class, pass those as strata; "
+        "Bayesian weights never leave a row out"
+    )
+    return moments.check_failures(replicates, estimator.names, remedy, by_name)

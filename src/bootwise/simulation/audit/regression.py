@@ -1,0 +1,149 @@
+"""The world of a regression: the user's design, weights, clusters and loss, with new errors."""
+
+from contextlib import suppress
+from functools import partial
+
+import numpy as np
+
+from bootwise.arrays import Floats
+from bootwise.calls.regression.methods import METHODS
+from bootwise.calls.regression.result import RegressionResult
+from bootwise.engine.blocks import Block
+from bootwise.engine.run import Run
+from bootwise.errors import MethodError
+from bootwise.estimators.regression.model import Model
+from bootwise.estimators.regression.solvers.least_squares import LeastSquaresFit
+from bootwise.results.result import Result
+from bootwise.simulation.audit.errors import Errors
+from bootwise.simulation.audit.world import Method, Sampler, World
+
+_REWEIGHTING = ("pairs", "weighted", "bayesian")
+_NEW_ERRORS = ("residual", "standardized", "predicted", "deconvolution", "wild")
+_LEAVING_OUT = ("predicted", "deconvolution", "jackknife", "corrected-jackknife")
+# Under this many entries in the design, a fit spends its time in Python and not in kernels.
+_SMALL = 20_000
+
+
+def regression_world(fit: RegressionResult, result: Result) -> World:
+    """For a ``fit``, or a ``result`` that holds contrasts or predictions of it.
+
+    The fits are equivariant, so the true coefficients may as well be zero.
+    """
+    model, design = fit._model, fit._model.design
+    matrix = np.eye(design.p) if result._origin is None else result._origin[1]
+    errors, pooled = Errors.of(model), result.names
+    if result is fit:
+        slopes = (name for name, c in zip(result.names, design.constant, strict=True) if not c)
+        pooled = tuple(slopes) or pooled
+    else:
+        matrix = np.vstack([matrix, np.eye(design.p)])
+    names = [name for name, method in METHODS.items() if method.clusters or not model.cluster]
+    squared = isinstance(model.fit, LeastSquaresFit)
+    return World(
+        title=f"{model.loss} regression, {design.n} rows and {design.p} coefficients",
+        assumptions=_assumptions(model, errors),
+        names=result.names,
+        truth=np.zeros(len(matrix)),
+        pooled=pooled,
+        draw=errors.draw,
+        methods=tuple(
+            Method(name, (name,), partial(_infer, model, matrix), *_costs(model, name))
+            for name in names
+        ),
+        own=result.method if result.method in names else "auto",
+        budget=30 if squared else 200,
+        datasets=(20, 1000),
+        estimator=_estimator(model, matrix, errors),
+        holds_gil=model.fit.holds_gil or design.basis.size < _SMALL,
+    )
+
+
+def _refit(model: Model, response: Floats) -> Model:
+    return Model.of(model.design, response, model.loss, model.cluster, model.strata)
+
+
+def _estimator(model: Model, matrix: Floats, errors: Errors) -> Sampler:
+    """A loss with no scale to estimate takes the solver's quicker path for new errors."""
+    fit = model.fit
+    settled = model.loss == fit.loss and not model.tied
+    seconds = fit.seconds(False) + 6e-8 * fit.design.n if settled else _fit_seconds(model)
+    return Sampler(partial(_estimates, model, matrix, errors, settled), seconds)
+
+
+def _estimates(model: Model, matrix: Floats, errors: Errors, settled: bool, block: Block) -> Floats:
+    rng = block.generator()
+    responses = np.array([errors.draw(rng) for _ in range(block.size)])
+    if settled:
+        return model.fit.with_errors(lambda rows: responses[:, rows]) @ matrix.T
+    coefficients = np.full((block.size, model.design.p), np.nan)
+    for b, response in enumerate(responses):
+        with suppress(MethodError):
+            coefficients[b] = _refit(model, response).coefficients
+    return coefficients @ matrix.T
+
+
+def _infer(
+    model: Model,
+    matrix: Floats,
+    response: Floats,
+    rng: np.random.Generator,
+    labels: tuple[str],
+    n_resamples: int,
+    level: float,
+) -> tuple:
+    model, (name,) = _refit(model, response), labels
+    found = METHODS[name].infer(model, Run.start(rng, 1, False), n_resamples).uncertainty
+    if matrix.shape[0] > matrix.shape[1]:
+        found = found.combined(matrix, matrix @ found.estimate)
+    result = Result.of(found, names=("",) * len(matrix), method=name)
+    return result.estimate, result.se, *result.interval(level)
+
+
+def _fit_seconds(model: Model) -> float:
+    design = model.design
+    if isinstance(model.fit, LeastSquaresFit):
+        return 2e-4 + design.n * (1e-7 + 3e-9 * design.p)
+    return 5e-4 + 5e-8 * design.basis.size + 2 * model.fit.seconds()
+
+
+def _costs(model: Model, name: str) -> tuple[float, float]:
+    """The seconds of a method apart from its replicates, and of each of those."""
+    fit, n, p = model.fit, model.design.n, model.design.p
+    squared = isinstance(fit, LeastSquaresFit)
+    fixed = _fit_seconds(model) + 5e-4 + 2e-10 * p**3
+    if name == "auto":
+        fixed += 1e-3 + 1e-7 * n * p + 2e-10 * n * p * p + 6e-8 * min(n, 1500, 100 * p) ** 2
+        fixed += 0 if squared else 0.03 + 3e-6 * n + 1e-9 * n * p * p
+    if name in _LEAVING_OUT:
+        units = model.cluster.count if model.cluster else n
+        each = units * fit.seconds_left_out(n / units)
+        fixed += each + 2e-10 * n * p * p + 0.02 * (name == "deconvolution")
+    if name not in _REWEIGHTING + _NEW_ERRORS:
+        return fixed, 0.0
+    refit = fit.seconds(name in _REWEIGHTING) * 2
+    return fixed, refit + 5e-8 * p
+
+
+def _assumptions(model: Model, errors: Errors) -> tuple[str, ...]:
+    low, middle, high, first, third = np.quantile(errors.pool, [0.025, 0.5, 0.975, 0.25, 0.75])
+    if model.tied or model.scale == 0:
+        shape = "The errors are the residuals themselves, with their ties."
+    else:
+        shape = (
+            "The errors share one shape, recovered from the leave-one-out errors. Its tails reach "
+            f"{(middle - low) / (third - first):.1f} interquartile ranges below the median and "
+            f"{(high - middle) / (third - first):.1f} above at 2.5% (normal: 1.5)."
+        )
+    spread = "The errors have equal variances, as no pattern stood out."
+    if errors.drivers:
+        spread = (
+            f"The errors' standard deviation depends on {', '.join(errors.drivers)}, and varies "
+            f"{errors.scales.max() / errors.scales.min():.1f}-fold over the rows."
+        )
+    dependence = "The rows are independent."
+    if model.cluster:
+        dependence = (
+            f"The {model.cluster.count} clusters are independent, and any two errors within one "
+            f"have correlation {errors.correlation:.2f}. The slopes are the same in all."
+        )
+    return "The linear model is true, and the design is fixed as it is.", shape, spread, dependence

@@ -1,0 +1,1 @@
+"""Variances that need no resampling."""
