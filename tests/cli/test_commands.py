@@ -92,7 +92,16 @@ def test_estimate_of_two_columns_and_one_side(run_json):
     data = pd.read_csv("anes96.csv")
     assert row["low"] is None
     assert row["high"] > row["estimate"] == pytest.approx(data.age.sum() / data.educ.sum())
-    assert row["pvalue"] > 0.99
+    assert "pvalue" not in row
+
+
+def test_a_ratio_is_tested_against_one(run, run_json):
+    line = "compare anes96.csv -c age --by vote --contrast ratio"
+    (both,), (less,) = (run_json(line + side)["rows"] for side in ("", " --alternative less"))
+    assert both["low"] < both["null"] == 1 < both["estimate"]
+    assert 0.05 < both["pvalue"] == pytest.approx(2 * (1 - less["pvalue"]), abs=0.01)
+    assert " null " in run(f"{line} --report r.html").out
+    assert "<th>null</th>" in Path("r.html").read_text("utf-8")
 
 
 def test_compare(run_json):
@@ -163,6 +172,7 @@ def test_the_printed_seed_repeats_the_run(run):
         ("regress stray.csv 'y ~ M' --freq-weights Prob", "row 2 holds 0.084602"),
         ("regress spaced.csv 'y ~ dose (mg)'", "`dose (mg)` in backticks"),
         ("estimate uscrime.csv -c y --scheme blocks --interval abc", "--interval auto"),
+        ("estimate uscrime.csv -c y --interval bac", "--interval must be one of"),
         ("estimate uscrime.csv", "--column"),
         ("estimate uscrime.csv -c y --stat pearson", "two columns"),
         ("estimate uscrime.csv -c y --stat meen", "mean"),

@@ -327,7 +327,8 @@ class Result:
 
     def _interval_method(self, method: str) -> str:
         known = dict.fromkeys(("auto", *INTERVALS, "hdi", *self._uncertainty.curves))
-        return self.default_interval if check_choice("method", method, known) == "auto" else method
+        check_choice("interval", method, known)
+        return self.default_interval if method == "auto" else method
 
     def _curve(self, method: str) -> Curve:
         if method in self._uncertainty.curves:
