@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
-from typing import Any
+from typing import Any, SupportsInt
 
 __all__ = ["DataError", "Error", "InputTypeError", "MethodError", "OptionError", "SizeError"]
 
@@ -25,7 +25,7 @@ class Error(Exception):
         problem: str,
         remedy: str = "",
         *,
-        row: int | None = None,
+        row: SupportsInt | None = None,
         column: Any = None,
         option: str | None = None,
     ) -> None:
@@ -40,7 +40,8 @@ class Error(Exception):
         )
 
     def __str__(self) -> str:
-        return self.worded(None if self.row is None else f"row {self.row}, counting from 0")
+        column = f", column {self.column}" if isinstance(self.column, int) else ""
+        return self.worded(None if self.row is None else f"row {self.row}{column}, counting from 0")
 
 
 class DataError(Error, ValueError):

@@ -169,7 +169,7 @@ def test_the_printed_seed_repeats_the_run(run):
         ("regress uscrime.csv 'y ~ .' --sede 1", "--seed"),
         ("regress anes96.csv 'vote ~ age'", "row 2, column 'vote'"),
         ("regress stray.csv 'y ~ .'", "row 3, column 'Ed' holds 'high'"),
-        ("regress stray.csv 'y ~ M' --freq-weights Prob", "row 2 holds 0.084602"),
+        ("regress stray.csv 'y ~ M' --freq-weights Prob", "got 0.084602 in row 2"),
         ("regress spaced.csv 'y ~ dose (mg)'", "`dose (mg)` in backticks"),
         ("estimate uscrime.csv -c y --scheme blocks --interval abc", "--interval auto"),
         ("estimate uscrime.csv -c y --interval bac", "--interval must be one of"),

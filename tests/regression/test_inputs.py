@@ -56,7 +56,7 @@ def test_a_dot_leaves_out_clusters_and_weights_and_evaluates_no_header(frame):
         ("y ~ log(Age)", "did you mean 'age'"),
         ("y ~ dose^2", r"write I\(dose\*\*2\)"),
         ("dose + age", "one response"),
-        ("y + age ~ dose", "one response"),
+        ("y ~ age ~ dose", "one response"),
         ("site ~ dose", "one column of numbers"),
         ("y ~ (dose", "cannot use the formula"),
         ("y ~ 0", "no coefficients"),

@@ -10,7 +10,7 @@ from numpy.testing import assert_allclose
 from scipy.optimize import linprog
 
 import bootwise as bw
-from bootwise.data.rows import Groups
+from bootwise.data.groups import Groups
 from bootwise.engine import interrupt
 from bootwise.engine.blocks import Block
 from bootwise.engine.run import Run

@@ -73,7 +73,9 @@ def test_the_contract_covers_every_built_in():
 
 @pytest.mark.parametrize("name", PLAIN)
 def test_the_value_under_whole_weights_is_that_of_repeated_rows(name):
-    estimator = Problem.of(data(name), name, paired=None, nan_policy="raise").estimator
+    estimator = Problem.of(
+        data(name), name, Run.start(0), paired=None, nan_policy="raise"
+    ).estimator
     counts = rng.multinomial(N, np.full(N, 1 / N), 20)
     expected = [PLAIN[name](*(x.repeat(own) for x in data(name))) for own in counts]
     values = estimator.at(counts[:, estimator.units.labels].astype(float))
@@ -116,7 +118,9 @@ def test_the_fast_path_has_the_law_of_the_general_path(name, units):
 def test_reading_only_the_picks_equals_weighting_every_unit(name, scheme):
     weighted = DESIGNS["strata"] | {"weights": DESIGNS["all"]["weights"]}
     for options in (*DESIGNS.values(), weighted):
-        own = Problem.of(data(name), name, paired=None, nan_policy="raise", **options).estimator
+        own = Problem.of(
+            data(name), name, Run.start(0), paired=None, nan_policy="raise", **options
+        ).estimator
         sized, block = replace(scheme, m=min(14, own.units.size - 4)), Block(np.uint64(1), 0, 50)
         with np.errstate(all="ignore"):
             fast, slow = own.resample(sized, block), Estimator.resample(own, sized, block)
@@ -127,7 +131,9 @@ def test_reading_only_the_picks_equals_weighting_every_unit(name, scheme):
 @pytest.mark.parametrize("units", [*DESIGNS, "counts"])
 def test_the_shortcut_for_nudging_each_unit_equals_doing_so(name, units):
     options = DESIGNS.get(units, {"freq_weights": 400 + np.arange(N)})
-    estimator = Problem.of(data(name), name, paired=None, nan_policy="raise", **options).estimator
+    estimator = Problem.of(
+        data(name), name, Run.start(0), paired=None, nan_policy="raise", **options
+    ).estimator
     units, run = estimator.units, Run.start(0, 1)
     own, rest = np.linspace(-1, 0.5, units.n_strata), np.linspace(0.2, -0.1, units.n_strata)
     slow = nudged(estimator, own, rest, run, groups=np.arange(units.n_units))
@@ -138,7 +144,9 @@ def test_the_shortcut_for_nudging_each_unit_equals_doing_so(name, units):
 @pytest.mark.parametrize("units", DESIGNS)
 def test_exact_influence_values_equal_numerical_ones(name, units):
     options = DESIGNS[units]
-    estimator = Problem.of(data(name), name, paired=None, nan_policy="raise", **options).estimator
+    estimator = Problem.of(
+        data(name), name, Run.start(0), paired=None, nan_policy="raise", **options
+    ).estimator
     units = estimator.units
     toward = 1e-5 * units.centred(np.eye(units.n_units))
     numerical = (estimator.at(1 + toward) - estimator.at(1 - toward))[:, 0] / 2e-5 * units.size

@@ -21,7 +21,7 @@ from bootwise.cli.audit import audit
 from bootwise.cli.compare import compare
 from bootwise.cli.estimate import estimate
 from bootwise.cli.messages import as_flag, describe, say
-from bootwise.cli.options import Sampling, Source
+from bootwise.cli.options import RunOptions, Source
 from bootwise.cli.output import Output
 from bootwise.cli.pca import pca
 from bootwise.cli.regress import regress
@@ -126,7 +126,7 @@ def _adapt(command: Callable[..., Report], arguments: list[str]) -> Callable[...
         }
         output = built.pop("output")
         output.check(inputs=[group.file for group in built.values() if isinstance(group, Source)])
-        cluster = built.get("sampling", Sampling()).cluster()
+        cluster = built.get("sampling", RunOptions()).cluster()
         with cluster, warnings.catch_warnings(record=True) as caught:
             report = command(**values, **built)
             notes = dict.fromkeys((*report.notes, *(str(w.message) for w in caught)))

@@ -9,7 +9,7 @@ from typer import Argument, Option
 from bootwise.cli.compare import compare
 from bootwise.cli.estimate import estimate
 from bootwise.cli.loss import Loss
-from bootwise.cli.options import Design, Intervals, Sampling, Source
+from bootwise.cli.options import Intervals, RoleOptions, RunOptions, Source
 from bootwise.cli.pca import pca as run_pca
 from bootwise.cli.regress import regress
 from bootwise.cli.statistic import Statistic
@@ -36,8 +36,8 @@ def audit(
     source: Source,
     loss: Loss,
     statistic: Statistic,
-    design: Design,
-    sampling: Sampling,
+    design: RoleOptions,
+    sampling: RunOptions,
     formula: Annotated[
         str | None, Argument(metavar="[FORMULA]", help='Audit this regression, e.g. "y ~ .".')
     ] = None,
@@ -100,7 +100,7 @@ def audit(
         ),
         "--column": (statistic.column, ["a PCA", "a statistic"]),
         "--cluster, --strata and --weights": (
-            replace(design, freq_weights=None) != Design(),
+            replace(design, freq_weights=None) != RoleOptions(),
             ["a regression", "a statistic"],
         ),
     }

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from typer import Option
 
-from bootwise.cli.options import Design, Intervals, Sampling, Source
+from bootwise.cli.options import Intervals, RoleOptions, RunOptions, Source
 from bootwise.cli.reports import result_report
 from bootwise.cli.statistic import Statistic
 from bootwise.io.report import Report
@@ -17,9 +17,9 @@ def compare(
     source: Source,
     by: Annotated[str, Option(metavar="COLUMN", help="The column that names the groups.")],
     statistic: Statistic,
-    design: Design,
+    design: RoleOptions,
     intervals: Intervals,
-    sampling: Sampling,
+    sampling: RunOptions,
     reference: Annotated[
         str | None, Option(metavar="GROUP", help="Default: the first group in sorted order.")
     ] = None,

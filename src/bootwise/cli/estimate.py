@@ -4,7 +4,7 @@ from typing import Annotated
 
 from typer import Option
 
-from bootwise.cli.options import Design, Intervals, Sampling, Source
+from bootwise.cli.options import Intervals, RoleOptions, RunOptions, Source
 from bootwise.cli.reports import result_report
 from bootwise.cli.statistic import Statistic
 from bootwise.io.report import Report
@@ -13,9 +13,9 @@ from bootwise.io.report import Report
 def estimate(
     source: Source,
     statistic: Statistic,
-    design: Design,
+    design: RoleOptions,
     intervals: Intervals,
-    sampling: Sampling,
+    sampling: RunOptions,
     by: Annotated[
         str | None, Option(metavar="COLUMN", help="Give a row for each value of this column.")
     ] = None,

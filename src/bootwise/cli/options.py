@@ -73,7 +73,7 @@ class Source:
 
 
 @dataclass(frozen=True)
-class Design:
+class RoleOptions:
     """Columns that say how the rows were sampled."""
 
     cluster: Annotated[
@@ -101,7 +101,7 @@ class Design:
 
 
 @dataclass(frozen=True)
-class Sampling:
+class RunOptions:
     """The seed and the amount of work."""
 
     seed: Annotated[

@@ -5,7 +5,7 @@ from typing import Annotated
 
 from typer import Option
 
-from bootwise.cli.options import Design, Intervals, Sampling, Source
+from bootwise.cli.options import Intervals, RoleOptions, RunOptions, Source
 from bootwise.cli.reports import result_report
 from bootwise.errors import OptionError
 from bootwise.io.report import Report
@@ -14,7 +14,7 @@ from bootwise.io.report import Report
 def pca(
     source: Source,
     intervals: Intervals,
-    sampling: Sampling,
+    sampling: RunOptions,
     column: Annotated[
         list[str] | None,
         Option("--column", "-c", metavar="NAME", help="Repeatable. Default: all numeric columns."),
@@ -45,7 +45,7 @@ def pca(
     if column and exclude:
         raise OptionError("give either --column or --exclude, not both", option="exclude")
     table = source.read()
-    roles = Design(freq_weights=freq_weights).roles()
+    roles = RoleOptions(freq_weights=freq_weights).roles()
     unwanted = [*roles, *(table.select(exclude) if exclude else [])]
     columns = table.select(column, without=unwanted)
     if len(columns) < 2:

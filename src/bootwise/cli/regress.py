@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Argument, Option
 
 from bootwise.cli.loss import Loss
-from bootwise.cli.options import Design, Intervals, Sampling, Source
+from bootwise.cli.options import Intervals, RoleOptions, RunOptions, Source
 from bootwise.cli.reports import result_report
 from bootwise.errors import OptionError
 from bootwise.io.report import Report
@@ -22,9 +22,9 @@ def regress(
         Argument(metavar="FORMULA", help='E.g. "y ~ dose + C(site)"; "y ~ ." takes every column.'),
     ],
     loss: Loss,
-    design: Design,
+    design: RoleOptions,
     intervals: Intervals,
-    sampling: Sampling,
+    sampling: RunOptions,
     method: Annotated[
         str,
         Option(
@@ -63,26 +63,27 @@ def formula_frame(formula: str, table: "Table", reserved: Mapping[str, "Role"]) 
 
     The columns are renamed and the formula never is, so no text from the file gets evaluated.
     """
-    from bootwise.data.formula import columns_used, label_columns
+    from bootwise.data.formula import Formula
 
     names = _as_typed(formula, table, reserved)
-    roles: dict[str, Role] = dict.fromkeys(columns_used(formula, names, reserved), "either")
-    roles |= dict.fromkeys(label_columns(formula, names) & roles.keys(), "label")
-    if (response := formula.partition("~")[0].strip(" `")) in roles:
-        roles[response] = "number"
+    parsed = Formula.parse(formula, names, reserved)
+    roles: dict[str, Role] = dict.fromkeys(parsed.used, "either")
+    roles |= dict.fromkeys(parsed.labels, "label")
+    if parsed.response.text in roles:
+        roles[parsed.response.text] = "number"
     # A column that is named only after a minus sign must exist, but is never read.
     return table.data({**reserved, **roles}, unread=[name for name in names if name in formula])
 
 
 def _as_typed(formula: str, table: "Table", reserved: Iterable[str]) -> list[str]:
     """The table's names, in the letter case and spacing in which the user typed them."""
-    from bootwise.data.formula import columns_used
+    from bootwise.data.formula import Formula
 
     typed = {table.index(name): name for name in reserved}
     while True:
         names = list(dict.fromkeys(typed.get(at, name) for at, name in enumerate(table.names)))
         try:
-            columns_used(formula, names)
+            Formula.parse(formula, names)
             return names
         except OptionError as error:
             word = error.column or ""

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 from typer import Argument, Option
 
 from bootwise.checks import check_choice, check_count
-from bootwise.cli.options import Sampling
+from bootwise.cli.options import RunOptions
 from bootwise.errors import OptionError
 from bootwise.io.report import Report
 
@@ -20,7 +20,7 @@ _LABELS = ("errors", "loss", "method", "rows", "spike", "quantile", "quantity", 
 
 
 def reproduce(
-    sampling: Sampling,
+    sampling: RunOptions,
     experiments: Annotated[
         list[str] | None,
         Argument(metavar="[EXPERIMENT]...", help="Names, or all. None lists them."),

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option
 
-from bootwise.cli.options import Design
+from bootwise.cli.options import RoleOptions
 from bootwise.errors import OptionError
 
 if TYPE_CHECKING:
@@ -34,7 +34,7 @@ class Statistic:
         ),
     ] = None
 
-    def arguments(self, table: "Table", design: Design, by: str | None) -> dict[str, Any]:
+    def arguments(self, table: "Table", design: RoleOptions, by: str | None) -> dict[str, Any]:
         """The keywords of `bootwise.bootstrap`, with the data read from ``table``."""
         from bootwise.stats import lookup
 

@@ -1,13 +1,13 @@
 """Rows of the containers that users pass. A statistic gets back the kind that it was given."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from numbers import Real
 from typing import Any
 
 import numpy as np
 
 from bootwise.arrays import Ints
-from bootwise.data.frames import as_floats, is_frame, to_pandas
+from bootwise.data.frames import as_floats, as_series, is_column, is_frame, is_missing, to_pandas
 from bootwise.errors import DataError, InputTypeError
 
 
@@ -23,8 +23,10 @@ def as_container(data: Any, what: str) -> Any:
         return data.tocsr()
     if hasattr(data, "gather"):  # a polars series
         return data
-    if isinstance(data, np.ma.MaskedArray):
+    if isinstance(data, np.ma.MaskedArray) and data.ndim != 1:
         return as_floats(data, what)
+    if is_column(data) or isinstance(data, np.ma.MaskedArray):
+        return _plainest(as_series(data, what))
     if isinstance(data, str) or not (isinstance(data, Iterable) or hasattr(data, "__array__")):
         raise InputTypeError(f"{what} must be an array, a frame or a tuple of arrays, got {data!r}")
     try:
@@ -34,11 +36,22 @@ def as_container(data: Any, what: str) -> Any:
             f"{what} must be rectangular, but its rows differ in length",
             "pass several samples as a tuple",
         ) from None
+    if array.dtype.kind in "US" and not isinstance(data, np.ndarray):
+        mixed = np.array(list(data), dtype=object)  # or a NaN among strings would become "nan"
+        array = mixed if is_missing(mixed).any() else array
     if array.ndim == 0:
         raise InputTypeError(f"{what} must have rows, got the single value {data!r}")
     if array.dtype == object and all(x is None or isinstance(x, Real) for x in array.flat):
         return as_floats(array, what)
     return array
+
+
+def _plainest(series: Any) -> Any:
+    """An array, unless that would lose the order of categories or the digits of long integers."""
+    kind = series.dtype.kind
+    if hasattr(series, "cat") or (series.hasnans and kind in "iu" and series.abs().max() > 2**53):
+        return series
+    return as_floats(series, "data") if series.hasnans and kind in "biuf" else np.asarray(series)
 
 
 def take(container: Any, rows: Ints) -> Any:
@@ -53,14 +66,23 @@ def take(container: Any, rows: Ints) -> Any:
     return taken
 
 
-def fields(container: Any, what: str) -> dict[str, np.ndarray]:
-    """The container as arrays, keyed by what an error should call them."""
+def fields(container: Any, what: str, passed_over: Collection[str] = ()) -> dict[str, Any]:
+    """The container as arrays or series, keyed by what an error should call them."""
     if hasattr(container, "tocsr"):
         return {what: np.asarray(container.sum(axis=1)).ravel()}
     if not is_frame(container):
-        return {what: np.asarray(container)}
-    frame = to_pandas(container)
-    return {f"column {name!r} of {what}": np.asarray(frame[name]) for name in frame.columns}
+        return {what: as_series(container, what) if is_column(container) else container}
+    columns = to_pandas(container).items()
+    return {f"column {name!r} of {what}": own for name, own in columns if name not in passed_over}
+
+
+def without(container: Any, names: Collection[str]) -> Any:
+    """A frame without those of the columns that it has; anything else as it is."""
+    if not (names and is_frame(container)):
+        return container
+    import narwhals as nw
+
+    return nw.from_native(container, eager_only=True).drop(list(names), strict=False).to_native()
 
 
 def columns(container: Any, stem: str) -> list[tuple[str, Any]]:
@@ -71,6 +93,7 @@ def columns(container: Any, stem: str) -> list[tuple[str, Any]]:
     if hasattr(container, "tocsr"):
         container = container.toarray()
     if len(container.shape) == 1:
+        container = as_series(container, stem) if is_column(container) else container
         name = getattr(container, "name", None)
         return [(stem if name in (None, "") else str(name), container)]
     flat = container.reshape(len(container), -1)

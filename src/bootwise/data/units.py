@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from bootwise.arrays import Floats, Ints
-from bootwise.data.rows import Groups, compact
+from bootwise.data.groups import Groups, compact
 from bootwise.errors import DataError
 
 # Units are drawn in segments of at most this many, whose counts and data stay in the cache.
@@ -71,6 +71,10 @@ class Units:
     @property
     def unit_of_row(self) -> Ints:
         return np.arange(self.n_units) if self.unit is None else self.unit
+
+    @cached_property
+    def unit_of_copy(self) -> Ints:
+        return np.arange(self.n_units).repeat(self.observed.astype(np.int64))
 
     @property
     def observed(self) -> Floats:
@@ -211,7 +215,8 @@ def units_of(
     copies = counts if cluster is None else None
     kind = "row" if cluster is None else "cluster"
     if (len(labels) if copies is None else copies.sum()) < 2:
-        raise DataError(f"there is only one {kind}{where}", "its error needs at least two")
+        count = "is only one" if len(labels) else "is no"
+        raise DataError(f"there {count} {kind}{where}", "its error needs at least two")
     cells = None if strata is None else _strata(strata, cluster, copies, kind + where)
     if classes is not None and (own := of_units(classes, cluster)) is not None:
         finer = own if cells is None else cells * (own.max() + 1) + own

@@ -1,15 +1,16 @@
 """Statistics made of others: side by side, on independent data, or through a function."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
 
-from bootwise.arrays import Floats
+from bootwise.arrays import Floats, Ints
 from bootwise.checks import check_size
 from bootwise.data.units import Units
 from bootwise.engine.blocks import Block
-from bootwise.estimators.base import Estimator
+from bootwise.estimators.base import Choice, Estimator
 from bootwise.estimators.statistics.sums import Sums
 from bootwise.results.function import Function
 from bootwise.schemes import Multinomial, Scheme
@@ -112,6 +113,40 @@ class Independent(_Composite):
             blocks[-1][:, at : at + part.shape[1]] = part
             at += part.shape[1]
         return np.vstack(blocks)
+
+
+class OnSomeRows(_Composite):
+    """``inner``, which has only the ``rows`` of a sample, as a function of all of its ``units``.
+
+    So a column with gaps is resampled together with the others, and keeps its covariances.
+    """
+
+    scalar = True
+
+    def __init__(self, inner: Estimator, units: Units, rows: Ints) -> None:
+        own = inner.units
+        self.inner, self.bounds, self._places = inner, inner.bounds, np.empty(own.n_units, np.int64)
+        self._places[own.unit_of_row] = units.unit_of_row[rows]
+        masses = np.zeros(units.n_units)
+        masses[self._places] = 1 if own.masses is None else own.masses
+        super().__init__([inner], replace(units, masses=masses))
+
+    @property
+    def reach(self) -> tuple[float, float]:
+        return self.inner.reach
+
+    def exact_interval(self) -> Choice | None:
+        return self.inner.exact_interval()
+
+    def at(self, weights: Floats) -> Floats:
+        return self.inner.at(weights[:, self._places])
+
+    def gradient(self, weights: Floats) -> Floats | None:
+        if (own := self.inner.gradient(weights[:, self._places])) is None:
+            return None
+        whole = np.zeros((*own.shape[:2], self.units.n_units))
+        whole[..., self._places] = own
+        return whole
 
 
 class Mapped(_Composite):

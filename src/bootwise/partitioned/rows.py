@@ -2,32 +2,27 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, fields, replace
-from typing import Any
+from typing import Any, Self
 
-import numpy as np
 import pandas as pd
 
-from bootwise.arrays import Bools, Floats, Ints
+from bootwise.arrays import Ints
 from bootwise.checks import check_choice
-from bootwise.data.frames import as_floats
-from bootwise.data.rows import select_rows
+from bootwise.data.sampling import NAN_POLICIES, Sampling
 from bootwise.errors import InputTypeError, MethodError, argument
 from bootwise.partitioned.source import DaskFrame, Partitions, is_dask
 from bootwise.partitioned.units import label_ids
 
 
 @dataclass(frozen=True, eq=False)
-class Piece:
-    """``keep`` marks the rows in use, and every other array covers only those."""
+class Piece(Sampling):
+    """The rows in use of one piece. Its clusters go by ids that all pieces agree on."""
 
-    keep: Bools
-    n_dropped: int
-    cluster: Ints | None
-    weights: Floats | None
-    freq_weights: Floats | None
+    cluster_ids: Ints | None = None
 
-    def take(self, values: Any) -> Any:
-        return values if self.keep.all() else values[self.keep]
+    def take(self, rows: Ints) -> Self:
+        ids = None if self.cluster_ids is None else self.cluster_ids[rows]
+        return replace(super().take(rows), cluster_ids=ids)
 
 
 @dataclass(frozen=True)
@@ -45,42 +40,25 @@ class Roles:
         given = (getattr(self, item.name) for item in fields(self)[1:])
         return [name for name in given if name is not None]
 
-    def piece(self, frame: pd.DataFrame, values: Mapping[str, np.ndarray]) -> Piece:
-        """Apply the policy to the roles and to ``values``, keyed by what errors call them."""
-        labels = {f"column {n!r}": gaps(frame[n]) for n in (self.by, self.cluster) if n is not None}
-        weights = {
-            role: numbers(frame, name)
-            for role, name in (("weights", self.weights), ("freq_weights", self.freq_weights))
-            if name is not None
-        }
-        rows = select_rows(
-            labels | dict(values), nan_policy=self.nan_policy, may_be_empty=True, **weights
+    def piece(self, frame: pd.DataFrame, values: Mapping[str, Any]) -> Piece:
+        """Pass the roles and ``values``, keyed by what errors call them, through the gate."""
+        labels = {f"column {n!r}": frame[n] for n in (self.by, self.cluster) if n is not None}
+        sampling = Sampling.of(
+            labels | dict(values),
+            frame=frame,
+            nan_policy=self.nan_policy,
+            may_be_empty=True,
+            weights=self.weights,
+            freq_weights=self.freq_weights,
         )
-        piece = Piece(rows.keep, rows.n_dropped, None, rows.weights, rows.freq_weights)
-        if self.cluster is None:
-            return piece
-        return replace(piece, cluster=label_ids(piece.take(frame[self.cluster])))
-
-
-def numbers(frame: pd.DataFrame, name: str) -> Floats:
-    values = frame[name]
-    if values.dtype.kind in "biuf":
-        return values.to_numpy(dtype=float, na_value=np.nan)
-    return as_floats(values, f"column {name!r}")
-
-
-def gaps(values: pd.Series) -> np.ndarray:
-    """An array that is NaN or infinite where ``values`` of any type are unusable."""
-    if values.dtype.kind == "f":
-        return values.to_numpy(dtype=float, na_value=np.nan)
-    missing = values.isna().to_numpy()
-    return np.where(missing, np.nan, 0.0) if missing.any() else missing
+        ids = None if self.cluster is None else label_ids(sampling.kept(frame[self.cluster]))
+        return Piece(**vars(sampling), cluster_ids=ids)
 
 
 def open_data(data: Any, options: Mapping[str, Any]) -> tuple[Partitions, Roles]:
     """The partitions and roles that a call's arguments give."""
     given = {role: value for role, value in options.items() if value is not None}
-    nan_policy = check_choice("nan_policy", given.pop("nan_policy", None), ("raise", "omit"))
+    nan_policy = check_choice("nan_policy", given.pop("nan_policy", None), NAN_POLICIES)
     if "strata" in given:
         raise MethodError(
             "strata cannot be honoured on partitioned data",

@@ -8,9 +8,10 @@ import numpy as np
 import pandas as pd
 
 from bootwise.arrays import Floats, Ints
-from bootwise.errors import SizeError
+from bootwise.data.frames import as_floats
+from bootwise.errors import MethodError, SizeError
 from bootwise.estimators.statistics.recipes import Extent, is_ordered
-from bootwise.partitioned.rows import Piece, Roles, numbers
+from bootwise.partitioned.rows import Piece, Roles
 from bootwise.partitioned.source import Place
 from bootwise.partitioned.units import Slots
 
@@ -35,12 +36,16 @@ class Group:
 
 @dataclass(frozen=True)
 class Reader:
-    """Splits a piece into groups. A statistic of two columns has its first ``shared``."""
+    """Splits a piece into groups. A statistic of two columns has its first ``shared``.
+
+    The other columns are analysed ``apart``, unless they are compared.
+    """
 
     roles: Roles
     names: Sequence[str]
     shared: int
     centred: bool
+    apart: bool
 
     @property
     def members(self) -> list[list[int]]:
@@ -48,18 +53,20 @@ class Reader:
         return [[0] * self.shared + [j] for j in range(self.shared, len(self.names))]
 
     def read(self, frame: pd.DataFrame) -> tuple[Piece, Iterator[Group]]:
-        columns = {name: numbers(frame, name) for name in self.names}
+        columns = {name: as_floats(frame[name], f"column {name!r}") for name in self.names}
+        if self.apart and self.roles.nan_policy == "omit":
+            _check_gaps_agree({name: columns[name] for name in self.names[self.shared :]})
         piece = self.roles.piece(frame, {f"column {n!r}": x for n, x in columns.items()})
-        return piece, self._groups(frame, piece, [piece.take(columns[n]) for n in self.names])
+        return piece, self._groups(frame, piece, [piece.kept(columns[n]) for n in self.names])
 
     def _groups(self, frame: pd.DataFrame, piece: Piece, columns: list[Floats]) -> Iterator[Group]:
-        extras = (piece.cluster, piece.weights, piece.freq_weights)
-        if not piece.keep.any():
+        extras = (piece.cluster_ids, piece.weights, piece.freq_weights)
+        if not len(piece.rows):
             return
         if self.roles.by is None:
             yield Group(None, columns, *extras)
             return
-        codes, labels = pd.factorize(piece.take(frame[self.roles.by]))
+        codes, labels = pd.factorize(piece.kept(frame[self.roles.by]))
         _check_groups(len(labels))
         order = np.argsort(codes.astype(np.int16), kind="stable")
         held = np.split(order, np.cumsum(np.bincount(codes))[:-1])
@@ -105,6 +112,19 @@ class Summary:
         )
 
 
+def _check_gaps_agree(columns: dict[str, Floats]) -> None:
+    (first, usable), *others = ((name, np.isfinite(x)) for name, x in columns.items())
+    for name, own in others:
+        if (differs := own != usable).any():
+            raise MethodError(
+                f"partitioned columns share their rows, but only one of {first!r} and {name!r} "
+                "is missing",
+                "take one column at a time",
+                row=int(differs.argmax()),
+                column=name,
+            )
+
+
 def _spanning(one: Extent, other: Extent, mean: float) -> Extent:
     ends = {one.low, one.high, other.low, other.high}
     centre = min(one.centre, other.centre, key=lambda value: abs(value - mean))
@@ -130,7 +150,7 @@ class Survey:
         return cls(
             summaries,
             {place: {label: summary.rows for label, summary in summaries.items()}},
-            None if piece.cluster is None else Slots.of(piece.cluster),
+            None if piece.cluster_ids is None else Slots.of(piece.cluster_ids),
             () if by is None else tuple(getattr(frame[by].dtype, "categories", ())),
             piece.n_dropped,
         )

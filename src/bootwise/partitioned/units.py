@@ -14,6 +14,7 @@ import numpy as np
 import pandas as pd
 
 from bootwise.arrays import Ints
+from bootwise.data.groups import check_exact
 from bootwise.engine.counter import bits
 from bootwise.engine.jit import kernel
 from bootwise.errors import DataError
@@ -55,6 +56,7 @@ def _level_ids(levels: pd.Index) -> Ints:
         return np.asarray(levels).astype(np.int64)
     if kind == "f":
         values = np.asarray(levels, dtype=float)
+        check_exact(np.asarray(levels), "cluster")
         whole = (values == np.floor(values)) & (np.abs(values) < 2.0**63)
         return np.where(whole, np.where(whole, values, 0).astype(np.int64), values.view(np.int64))
     if kind in "mM":

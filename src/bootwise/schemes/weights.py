@@ -12,9 +12,21 @@ from bootwise.errors import OptionError
 from bootwise.schemes import draws
 from bootwise.schemes.base import Scheme
 
+_FEW_COPIES = 6
+
 
 def counts_of_copies(units: Units, block: Block, sizes: Ints) -> Floats:
     """Counts of ``sizes[s]`` draws with replacement from strata whose units have copies."""
+    if units.size <= _FEW_COPIES * units.n_units:  # then picking the copies one by one is quicker
+        picks, out = (
+            np.empty((block.size, sizes.sum()), np.int64),
+            np.zeros((block.size, units.n_units)),
+        )
+        draws.picks_with_replacement(
+            block.key, block.start, np.append(0, units.sizes.cumsum()), sizes, picks
+        )
+        draws.count_picks(units.unit_of_copy[picks], out)
+        return out
     rng, pairs = block.generator(), zip(units.strata(), sizes, units.sizes, strict=True)
     parts = [rng.multinomial(m, units.observed[own] / n, block.size) for own, m, n in pairs]
     return np.hstack(parts).astype(float)

@@ -11,7 +11,7 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from bootwise.arrays import Floats
-from bootwise.data.rows import Groups
+from bootwise.data.groups import Groups
 from bootwise.engine.algebra import squared_lengths
 from bootwise.estimators.regression.clusters import adjusted_for_leverage, by_size, summing_matrix
 

@@ -12,7 +12,7 @@ from bootwise.calls.pca.options import METHODS, Options
 from bootwise.calls.pca.result import PCAResult, drawn_result, tabulated_result
 from bootwise.checks import check_choice, check_count, check_size
 from bootwise.data.frames import as_floats, is_frame, to_pandas
-from bootwise.data.rows import select_rows
+from bootwise.data.sampling import Sampling
 from bootwise.engine.run import RNG, Run
 from bootwise.engine.threads import one_blas_thread
 from bootwise.errors import DataError, InputTypeError, OptionError, argument
@@ -164,7 +164,7 @@ def _infer(
 
 def _matrix(data: Any, freq_weights: Any, nan_policy: str) -> tuple[Floats, tuple[str, ...], int]:
     """A copy of the usable rows, the names of the columns, and the number of rows dropped."""
-    frame = to_pandas(data) if isinstance(data, dict) or is_frame(data) else None
+    given, frame = data, to_pandas(data) if isinstance(data, dict) or is_frame(data) else None
     if frame is not None:
         data = frame.drop(columns=[freq_weights] * isinstance(freq_weights, str), errors="ignore")
     if len(shape := getattr(data, "shape", ())) == 2:
@@ -174,10 +174,15 @@ def _matrix(data: Any, freq_weights: Any, nan_policy: str) -> tuple[Floats, tupl
         raise DataError(
             f"data must have a row per observation and at least 2 columns, got shape {matrix.shape}"
         )
-    rows = select_rows(
-        {"data": matrix}, frame=frame, freq_weights=freq_weights, nan_policy=nan_policy
+    rows = Sampling.of(
+        {"data": matrix},
+        given={"data": given},
+        names=getattr(data, "columns", None),
+        frame=frame,
+        freq_weights=freq_weights,
+        nan_policy=nan_policy,
     )
-    matrix, p = np.ascontiguousarray(matrix[rows.keep]), matrix.shape[1]
+    matrix, p = np.ascontiguousarray(matrix[rows.rows]), matrix.shape[1]
     if rows.freq_weights is not None:
         _check_shape(rows.freq_weights.sum(), p)
         matrix = np.repeat(matrix, rows.freq_weights.astype(np.int64), axis=0)

@@ -31,7 +31,12 @@ def weakly_determined(model: Model) -> tuple[str, ...]:
 
 def column_notes(design: Design, weak: tuple[str, ...], clustered: bool) -> Iterator[str]:
     if design.aliased:
-        yield f"Aliased with earlier columns, and left out: {listed(design.aliased)}."
+        yield f"Aliased with other columns, and left out: {listed(design.aliased)}."
+    if design.confounded:
+        yield (
+            f"Not identified: {listed(design.confounded)}. These take up the effects of the "
+            "columns left out, and would change if others had been left out instead."
+        )
     if weak:
         unit = "clusters" if clustered else "rows"
         yield f"Weakly determined, by fewer than {_FEW_UNITS} {unit} in effect: {listed(weak)}."

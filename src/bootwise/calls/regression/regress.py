@@ -1,17 +1,19 @@
 """`regress`: from the user's arguments, through a model and a method, to the result."""
 
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from bootwise.arrays import Ints
 from bootwise.calls.regression import diagnostics
-from bootwise.calls.regression.bridge import from_statsmodels, is_statsmodels
+from bootwise.calls.regression.bridge import from_statsmodels, is_statsmodels, loss_of
 from bootwise.calls.regression.methods import Method, lookup
 from bootwise.calls.regression.result import RegressionResult
 from bootwise.calls.regression.size import peak_values
 from bootwise.checks import check_count, check_size
-from bootwise.data.model_frame import Table, from_arrays, from_formula
+from bootwise.data.model_frame import Check, ModelFrame, from_arrays, from_formula
+from bootwise.data.sampling import Sampling
 from bootwise.engine.run import RNG, Run
 from bootwise.engine.threads import one_blas_thread
 from bootwise.errors import DataError, InputTypeError, MethodError, OptionError, argument
@@ -82,19 +84,21 @@ def regress(
         "nan_policy": nan_policy,
     }
     run = Run.start(rng, workers, progress)
+    chosen = as_loss("squared" if loss is None else loss)
+    if is_statsmodels(X) and loss is None:
+        chosen = loss_of(X)
+    check = partial(_check, named, chosen, run.workers)
     given = y if data is None else data
     if isinstance(X, str) and (y is None or data is None) and is_partitioned(given):
         from bootwise.calls.regression.partitioned.regress import regress_partitions
 
-        chosen = as_loss("squared" if loss is None else loss)
         table = regress_partitions(
-            X, given, chosen, named.name, intercept, options, n_resamples, run
+            X, given, chosen, named.name, intercept, options, n_resamples, run, check
         )
         if isinstance(table, RegressionResult):
             return table
     else:
-        table, chosen = _read(X, y, data, loss, bool(intercept), options)
-    _check_design(named, table, chosen, run.workers)
+        table = _read(X, y, data, bool(intercept), options, check)
     with one_blas_thread():
         model, originals = _model(table, chosen)
         inference = named.infer(model, run, n_resamples)
@@ -105,8 +109,8 @@ def regress(
         inference,
         notes=(*inference.notes, *diagnostics.notes(model, weak)),
         seed=run.seed,
-        n_rows=table.rows.count,
-        n_dropped=table.rows.n_dropped,
+        n_rows=table.sampling.count,
+        n_dropped=table.sampling.n_dropped,
         residuals=model.fit.residuals[originals],
         leverage=design.leverage[originals],
         scale=model.scale,
@@ -117,13 +121,12 @@ def regress(
 
 
 def _read(
-    X: Any, y: Any, data: Any, loss: Any, intercept: bool, options: dict[str, Any]
-) -> tuple[Table, Loss]:
-    chosen = as_loss("squared" if loss is None else loss)
+    X: Any, y: Any, data: Any, intercept: bool, options: dict[str, Any], check: Check
+) -> ModelFrame:
     if isinstance(X, str):
         if (y is None) == (data is None):
             raise InputTypeError('a formula needs one frame, as in regress("y ~ x", data=frame)')
-        return from_formula(X, y if data is None else data, intercept, options), chosen
+        return from_formula(X, y if data is None else data, intercept, options, check)
     if is_partitioned(X):
         raise InputTypeError(
             'partitioned data go with a formula, as in regress("y ~ x", data=frame)'
@@ -131,18 +134,15 @@ def _read(
     if data is not None:
         raise InputTypeError('data= goes with a formula, as in regress("y ~ x", data=frame)')
     if is_statsmodels(X) and y is None:
-        fitted = from_statsmodels(X)
-        options |= {role: v for role, v in fitted.options.items() if options[role] is None}
-        table = from_arrays(fitted.X, fitted.y, False, options, fitted.names)
-        return table, fitted.loss if loss is None else chosen
+        return from_statsmodels(X, options, check)
     if y is None:
         raise InputTypeError('regress needs X and y, or a formula such as "y ~ x" and data=frame')
-    return from_arrays(X, y, intercept, options), chosen
+    return from_arrays(X, y, intercept, options, check)
 
 
-def _check_design(method: Method, table: Table, loss: Loss, workers: int) -> None:
-    rows = table.rows
-    if not table.names:
+def _check(method: Method, loss: Loss, workers: int, rows: Sampling, width: int) -> None:
+    """Refuse what the method cannot honour, and a design too large for the memory."""
+    if not width:
         raise OptionError("the model has no coefficients", "give a predictor or an intercept")
     if rows.cluster and not method.clusters:
         raise MethodError(
@@ -167,23 +167,24 @@ def _check_design(method: Method, table: Table, loss: Loss, workers: int) -> Non
     if rows.strata and not method.strata:
         raise MethodError(
             f"{argument('method', method.name)} cannot honour {argument('strata', '')}",
-            f"use {argument('method', 'pairs')}, or put the strata in the model as a factor",
+            f"use {argument('method', 'pairs')} or {argument('method', 'jackknife')}, or put the "
+            "strata in the model as a factor",
             option="strata",
         )
-    count = rows.count if rows.freq_weights is None else rows.freq_weights.sum()
-    peak = peak_values(count, len(table.names), loss, method.name, bool(rows.cluster), workers)
-    check_size("this regression", peak - table.matrix.size, "use fewer rows or predictors")
+    peak = peak_values(rows.count, width, loss, method.name, bool(rows.cluster), workers)
+    what = f"a regression of {rows.count:,} rows on {width:,} columns"
+    check_size(what, peak, "use fewer rows or predictors, or merge the levels of large factors")
 
 
-def _model(table: Table, loss: Loss) -> tuple[Model, Ints | slice]:
+def _model(table: ModelFrame, loss: Loss) -> tuple[Model, Ints | slice]:
     """The model, with rows repeated by their frequency, and where each original row is in it."""
-    rows = table.rows
+    rows = table.sampling
     copies: Ints | slice = slice(None)
     originals: Ints | slice = slice(None)
     if rows.freq_weights is not None:
         counts = rows.freq_weights.astype(np.int64)
         copies, originals = np.repeat(np.arange(len(counts)), counts), counts.cumsum() - counts
     relative = None if rows.weights is None else rows.weights[copies]
-    design = Design.of(table.matrix[copies], table.names, relative)
+    design = Design.of(table.matrix[copies], table.names, relative, table.precedence)
     cluster, strata = (g and g.take(copies) for g in (rows.cluster, rows.strata))
     return Model.of(design, table.response[copies], loss, cluster, strata), originals

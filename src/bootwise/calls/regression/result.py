@@ -28,7 +28,8 @@ class RegressionResult(Result):
         if the result is ``partitioned``
     scale : the scale of Huber's or a user's loss; the residual standard error for squared loss,
         and its robust counterpart for quantile loss
-    aliased : the columns that earlier ones determine, which are left out
+    aliased : the columns that others determine, which are left out
+    confounded : the coefficients that take up their effects, and so are not identified
     weakly_determined : the coefficients that rest on very few rows or clusters
     """
 
@@ -36,6 +37,7 @@ class RegressionResult(Result):
     leverage: Floats
     scale: float
     aliased: tuple[str, ...]
+    confounded: tuple[str, ...]
     weakly_determined: tuple[str, ...]
     _encode: Callable[[Any], Floats]
     _terms: Mapping[str, list[int]]
@@ -49,6 +51,7 @@ class RegressionResult(Result):
             names=model.names,
             method=found.method,
             aliased=model.design.aliased,
+            confounded=model.design.confounded,
             partitioned=model.condensed,
             _model=model,
             _to_draw=f"fit with {argument('method', 'weighted')} or {argument('method', 'pairs')}",
@@ -73,7 +76,7 @@ class RegressionResult(Result):
             raise DataError("there are no rows to predict")
         if (bad := np.flatnonzero(~np.isfinite(matrix).all(axis=1))).size:
             raise DataError(
-                f"new row {bad[0]} has a missing or infinite predictor", "drop that row"
+                "the new data have a missing or infinite predictor", "drop that row", row=bad[0]
             )
         return self._combinations(self._model.design.estimable(matrix), None, "row", None)
 

@@ -9,16 +9,16 @@ import numpy as np
 from bootwise import stats
 from bootwise.arrays import Floats, Ints
 from bootwise.data import containers
-from bootwise.data.rows import Groups
+from bootwise.data.groups import Groups
 from bootwise.data.sample import Sample
 from bootwise.data.units import Units
 from bootwise.errors import DataError, InputTypeError, MethodError
 from bootwise.estimators.base import Estimator
-from bootwise.estimators.compose import SideBySide
+from bootwise.estimators.compose import OnSomeRows, SideBySide
 from bootwise.estimators.statistics.builtin import Builtin
 from bootwise.estimators.statistics.callables import OfData, OfWeights
 from bootwise.estimators.statistics.functions import Weighted, arity, is_metric
-from bootwise.estimators.statistics.learners import by_sample_weight, is_estimator
+from bootwise.estimators.statistics.learners import Refit, by_sample_weight, is_estimator
 from bootwise.estimators.statistics.ranks import two_classes
 
 Statistic = Builtin | Weighted | Callable[..., Any]
@@ -59,12 +59,20 @@ def recognise(statistic: Statistic, samples: Sequence[Sample], each: bool) -> St
     return stats.auc() if is_auc and len(samples) == 1 and (each or len(arrays) == 2) else statistic
 
 
+def needs_rows(statistic: Statistic) -> bool:
+    """Whether it is a function of the resampled rows, which cannot be given weights instead."""
+    if isinstance(statistic, Refit):
+        return not statistic.splits_rows
+    return not isinstance(statistic, Builtin | Weighted)
+
+
 def classes(statistic: Statistic, sample: Sample) -> Ints | None:
     """The class of each row, if the statistic compares two."""
     if not (isinstance(statistic, Builtin) and statistic.labelled and len(sample.columns) > 1):
         return None
-    labels = np.asarray(sample.columns[0][1])
-    found = two_classes(labels if labels.dtype.kind in "biuf" else Groups.of(labels).codes)
+    labels = sample.columns[0][1]
+    plain = labels.dtype.kind in "biuf"
+    found = two_classes(np.asarray(labels) if plain else Groups.of(labels).codes)
     if (np.bincount(found, sample.freq_weights) < 2).any():
         raise DataError("auc needs at least two rows of each class to have an error, but got one")
     return found
@@ -86,6 +94,8 @@ def bind(
     """
     if isinstance(statistic, Builtin):
         return _builtin(statistic, samples[0], units)
+    if isinstance(statistic, Refit):
+        samples, real_weights = [samples[0].without_roles()], real_weights or statistic.splits_rows
     weighs = any(sample.mass is not None for sample in samples)
     sample, shared = samples[0], arity(statistic) - 1 if each else -1
     if shared in (0, 1) and len(sample.arrays) > shared + 1 and len(samples) == 1:
@@ -97,7 +107,7 @@ def bind(
             members.append(member)
         return SideBySide(members)
     if not isinstance(statistic, Weighted) and (weighs or real_weights) and len(samples) == 1:
-        statistic = by_sample_weight(statistic) or statistic
+        statistic = by_sample_weight(statistic, sample.count) or statistic
     if isinstance(statistic, Weighted):
         return OfWeights(statistic, samples, units)
     if weighs:
@@ -126,9 +136,18 @@ def _builtin(statistic: Builtin, sample: Sample, units: Units) -> Estimator:
     if shared:
         found = classes(statistic, sample)
         first = [sample.floats(0) if found is None else found.astype(float)]
-    members = []
+    members: list[Estimator] = []
     for j in range(shared, count):
-        members.append(statistic.build([*first, sample.floats(j)], sample.mass, units))
-        members[-1].names = (statistic.name if count == statistic.arity else sample.columns[j][0],)
+        name, columns = sample.columns[j][0], [*first, sample.floats(j)]
+        if sample.nan_policy != "omit" or (present := np.isfinite(columns[-1])).all():
+            members.append(statistic.build(columns, sample.mass, units))
+        else:
+            own = sample.take(rows := np.flatnonzero(present))
+            own_units = own.units(where=f" with a value of {name!r}")
+            inner = statistic.build([x[rows] for x in columns], own.mass, own_units)
+            inner.names = (name,)
+            members.append(OnSomeRows(inner, units, rows))
+            members[-1].notes = (f"Rows used for {name!r}: {own.count} of {sample.count}.",)
+        members[-1].names = (statistic.name if count == statistic.arity else name,)
         members[-1].null = statistic.null
     return members[0] if len(members) == 1 else SideBySide(members)

@@ -48,6 +48,7 @@ def delta(
     problem = Problem.of(
         data,
         statistic,
+        run,
         paired=paired,
         nan_policy=nan_policy,
         real_weights=True,

@@ -60,6 +60,7 @@ def jackknife(
     problem = Problem.of(
         data,
         statistic,
+        run,
         paired=paired,
         nan_policy=nan_policy,
         by=by,
@@ -133,7 +134,7 @@ def _check(estimator: Estimator, d: int, groups: int | None) -> None:
             f"groups must be at most the number of units, {n}, got {groups}", option="groups"
         )
     if groups is not None and estimator.units.copies is not None:
-        raise MethodError("large frequency weights cannot be split into groups", "leave out groups")
+        raise MethodError("frequency weights cannot be split into groups", "leave out groups")
 
 
 def looks_like_steps(part: Part, values: Floats) -> bool:

@@ -79,7 +79,7 @@ def partitioned_problem(
         raise DataError(f"{builtin.name} needs {builtin.arity} columns, got {len(names)}")
     if len(names) > builtin.arity and not each and not isinstance(resolve(statistic), Builtin):
         raise OptionError(f"for the {builtin.name} of each column, pass {builtin.name!r} by name")
-    reader = Reader(roles, names, builtin.arity - 1, of_sums.centred)
+    reader = Reader(roles, names, builtin.arity - 1, of_sums.centred, apart=not each)
     sums = summed(table, reader, of_sums, total, run)
     titles = [builtin.name] if len(names) == builtin.arity else names[reader.shared :]
     parts, notes = _parts(sums, titles, builtin.null, roles.cluster is not None)

@@ -2,28 +2,35 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from math import prod
 from typing import Any
 
 import numpy as np
 
 from bootwise.arrays import Floats
-from bootwise.calls.statistics.binding import Statistic, bind, classes, label, recognise, resolve
+from bootwise.calls.statistics.binding import (
+    Statistic,
+    bind,
+    classes,
+    label,
+    needs_rows,
+    recognise,
+    resolve,
+)
 from bootwise.checks import check_size
 from bootwise.data import containers
-from bootwise.data.sample import ROLES, Sample
+from bootwise.data.sample import Sample
+from bootwise.data.sampling import ROLES
 from bootwise.data.units import Units, of_units
-from bootwise.errors import DataError, InputTypeError, OptionError
+from bootwise.engine.run import Run
+from bootwise.errors import DataError, InputTypeError, OptionError, argument
 from bootwise.estimators.base import Estimator
 from bootwise.estimators.compose import Independent, SideBySide
 from bootwise.estimators.statistics.builtin import Builtin
-from bootwise.estimators.statistics.functions import Weighted, arity
+from bootwise.estimators.statistics.functions import arity
 from bootwise.estimators.statistics.learners import Refit
 from bootwise.partitioned.source import check_in_memory
-
-# Frequency weights that add up to no more than this are spelled out as rows.
-_FEW_ROWS = 10_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,7 +66,11 @@ class Part:
 
     def evaluate(self, data: Any) -> Floats:
         """The statistic on other data of the same form."""
-        samples = [Sample.read(own) for own in (data if len(self.samples) > 1 else [data])]
+        policy = self.samples[0].nan_policy
+        samples = [
+            Sample.read(own, policy, own_function=True)
+            for own in (data if len(self.samples) > 1 else [data])
+        ]
         samples = [
             replace(new, named=old.named) for new, old in zip(samples, self.samples, strict=True)
         ]
@@ -82,6 +93,7 @@ class Problem:
         cls,
         data: Any,
         statistic: Any,
+        run: Run,
         *,
         paired: bool | None,
         nan_policy: str,
@@ -97,14 +109,21 @@ class Problem:
         """
         check_in_memory(data, "the jackknife and the delta method")
         statistic = resolve(statistic)
+        if isinstance(statistic, Refit):
+            statistic = statistic.seeded(run.generator("model"))
         samples = _read(data, statistic, paired, each, nan_policy, roles)
-        statistic = recognise(statistic, samples, each)
-        plain = not isinstance(statistic, Builtin | Weighted)
-        rows = [s.repeated() if plain or s.count <= _FEW_ROWS else s for s in samples]
+        if nan_policy != "propagate":
+            statistic = recognise(statistic, samples, each)
+        rows = [s.repeated() if needs_rows(statistic) else s for s in samples]
         if isinstance(statistic, Builtin):  # its working copies, by benchmarks/memory.py
             peak = sum(8 * prod(a.shape) + 2 * len(s.rows) for s in rows for a in s.arrays)
             check_size("this analysis", peak, "use fewer columns, or read the data by partition")
         notes: list[str] = []
+        if needs_rows(statistic) and any(s.n_dropped and len(s.columns) > 1 for s in samples):
+            notes.append(
+                "A row is dropped if any column is missing. If the function needs only some, or "
+                f"imputes, use {argument('nan_policy', 'propagate')}."
+            )
 
         def rebind(own: Sequence[Sample], units: Units) -> Estimator:
             return bind(
@@ -169,7 +188,7 @@ class Problem:
 
     def analysis(self, procedure: Callable[..., Any], **options: Any) -> Analysis:
         """The record of the call ``procedure`` on this problem, with further ``options``."""
-        several = len(self.samples) > 1
+        several, options["nan_policy"] = len(self.samples) > 1, self.samples[0].nan_policy
         for role in ROLES:
             values = tuple(sample.role(role) for sample in self.samples)
             if any(value is not None for value in values):
@@ -213,8 +232,12 @@ def _read(
         data = list(data)
     if isinstance(data, tuple) and len(data) == 1:
         data = data[0]
+    builtin = isinstance(statistic, Builtin)
+    # Columns that are compared with each other must have the same rows.
+    shared = statistic.arity - 1 if isinstance(statistic, Builtin) and not comparing else None
+    read = partial(Sample.read, nan_policy=nan_policy, own_function=not builtin, shared=shared)
     if not isinstance(data, tuple) or _is_paired(data, statistic, paired, comparing):
-        return [Sample.read(data, nan_policy, **roles)]
+        return [read(data, **roles)]
     if roles.pop("by", None) is not None:
         raise OptionError(
             "by splits paired rows into groups",
@@ -232,10 +255,9 @@ def _read(
     samples, start = [], 0
     for j, own in enumerate(data):
         given = {role: value[j] for role, value in roles.items()}
-        own = containers.as_container(own, f"data[{j}]")
-        sample = Sample.read(own, nan_policy, f"data[{j}]", **given)
+        sample = read(own, stem=f"data[{j}]", **given)
         samples.append(replace(sample, rows=sample.rows + start))
-        start += own.shape[0]
+        start += sample.n_input
     return samples
 
 

@@ -80,7 +80,7 @@ def prepare(
         isinstance(named, Poisson) and options["strata"] is not None
     )
     in_order = isinstance(named, Blocks | Parametric)
-    problem = Problem.of(data, statistic, real_weights=real, in_order=in_order, **options)
+    problem = Problem.of(data, statistic, run, real_weights=real, in_order=in_order, **options)
     estimator = problem.parts[0].estimator
     if named is not None and real and not estimator.real_weights:
         raise MethodError(

@@ -109,7 +109,7 @@ class StatisticResult(Result):
                 f"jackknife-after-bootstrap needs the multinomial scheme, not {self.method!r}"
             )
         estimator, (order, influence) = self._estimator, self._influence
-        if estimator.units.copies is not None:
+        if estimator.units.observed.min() > np.log(len(self.replicates)):
             raise MethodError("rows with large frequency weights are in every replicate")
         size = (np.abs(influence) / np.maximum(np.abs(influence).max(axis=0), 1e-300)).max(axis=1)
         chosen = np.argsort(-size[order], kind="stable")[: check_count("max_units", max_units)]

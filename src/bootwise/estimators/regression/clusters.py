@@ -7,7 +7,7 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from bootwise.arrays import Floats, Ints
-from bootwise.data.rows import Groups, members
+from bootwise.data.groups import Groups, members
 from bootwise.estimators.regression.design import EXACT_LEVERAGE, slack_of
 
 

@@ -1,13 +1,13 @@
 """A design matrix in orthonormal coordinates, with aliased columns left out."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 from scipy.linalg import LinAlgError, cholesky, qr
 
-from bootwise.arrays import Bools, Floats
+from bootwise.arrays import Bools, Floats, Ints
 from bootwise.engine.algebra import (
     gram_of,
     inverse_root,
@@ -46,7 +46,14 @@ class Design:
     triangle: Floats
 
     @classmethod
-    def of(cls, matrix: Floats, columns: Sequence[str], weights: Floats | None = None) -> "Design":
+    def of(
+        cls,
+        matrix: Floats,
+        columns: Sequence[str],
+        weights: Floats | None = None,
+        precedence: Ints | None = None,
+    ) -> "Design":
+        """Where columns are dependent, those later in ``precedence`` are left out."""
         n, p = matrix.shape
         relative = np.ones(n) if weights is None else weights / weights.mean()
         low, high = matrix.min(axis=0), matrix.max(axis=0)
@@ -62,12 +69,17 @@ class Design:
         to_scaled = (np.eye(p) - np.outer(constant, centre)) / spread
 
         root = None if weights is None else np.sqrt(relative)[:, None]
-        kept, triangle = _triangle(_times(root, scaled), _ROUNDING * np.sqrt(n) * size / spread)
+        order = np.arange(p) if precedence is None else precedence
+        kept, triangle = _triangle(
+            _times(root, scaled), _ROUNDING * np.sqrt(n) * size / spread, order
+        )
         if kept.sum() >= n:
             raise DataError(
                 f"regression needs more rows than coefficients, got {n} rows and {p} coefficients",
                 "use fewer predictors or more rows",
             )
+        if first < p and not kept[first]:  # the other columns cannot be centred on it after all
+            return cls._without(first, matrix, columns, weights, order)
         inverse = invert(triangle)
         basis = times_triangle(scaled if kept.all() else scaled[:, kept], inverse)
         if np.linalg.norm(inverse) * np.linalg.norm(triangle) > 30 * p:  # rounding shows: repeat
@@ -80,6 +92,19 @@ class Design:
         return cls(
             basis, relative, transform, constant[kept], tuple(columns), kept, aliases, triangle
         )
+
+    @classmethod
+    def _without(
+        cls, j: int, matrix: Floats, columns: Sequence[str], weights: Floats | None, order: Ints
+    ) -> "Design":
+        """The design in which the constant column ``j`` is aliased."""
+        others = np.arange(len(columns)) != j
+        design = cls.of(matrix * others, columns, weights, order)
+        aliases = design.aliases.copy()
+        own = design.transform @ design.project(matrix[:, j])
+        own[np.abs(own) * np.abs(matrix[:, design.kept]).max(axis=0) < 1e-9 * abs(matrix[0, j])] = 0
+        aliases[:, np.count_nonzero(~design.kept[:j])] = own
+        return replace(design, aliases=aliases)
 
     @property
     def n(self) -> int:
@@ -96,6 +121,11 @@ class Design:
     @property
     def aliased(self) -> tuple[str, ...]:
         return tuple(name for name, used in zip(self.columns, self.kept, strict=True) if not used)
+
+    @property
+    def confounded(self) -> tuple[str, ...]:
+        """The coefficients that take up the effect of an aliased column."""
+        return tuple(n for n, own in zip(self.names, self.aliases, strict=True) if own.any())
 
     @cached_property
     def is_weighted(self) -> bool:
@@ -142,8 +172,8 @@ def _times(root: Floats | None, matrix: Floats) -> Floats:
     return matrix if root is None else root * matrix
 
 
-def _triangle(matrix: Floats, rounding: Floats) -> tuple[Bools, Floats]:
-    """The columns that earlier ones do not span, and the R of their QR decomposition."""
+def _triangle(matrix: Floats, rounding: Floats, order: Ints) -> tuple[Bools, Floats]:
+    """The columns that earlier ones in ``order`` do not span, and the R of their QR form."""
     gram = matrix.T @ matrix
     lengths = np.sqrt(np.diag(gram))
     negligible = _ALIASED * lengths + rounding
@@ -158,7 +188,7 @@ def _triangle(matrix: Floats, rounding: Floats) -> tuple[Bools, Floats]:
     reduced = qr(matrix, mode="raw")[1]
     kept = np.zeros(len(gram), dtype=bool)
     spanned = np.empty((len(reduced), len(reduced)))
-    for j, column in enumerate(reduced.T):
+    for j, column in zip(order, reduced.T[order], strict=True):
         earlier = spanned[: kept.sum()]
         for _ in range(2):
             column = column - (earlier @ column) @ earlier

@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 
 from bootwise.arrays import Floats
-from bootwise.data.rows import Groups
+from bootwise.data.groups import Groups
 from bootwise.engine.blocks import Block, block_size
 from bootwise.engine.run import Run
 from bootwise.estimators.regression.clusters import HatBlocks

@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from bootwise.arrays import Floats
-from bootwise.data.rows import Groups
+from bootwise.data.groups import Groups
 from bootwise.data.units import Units, units_of
 from bootwise.engine.blocks import block_size
 from bootwise.engine.run import Run

@@ -9,13 +9,14 @@ import numpy as np
 from bootwise.arrays import Floats, Ints
 from bootwise.data import containers
 from bootwise.data.frames import is_frame
-from bootwise.data.rows import members
+from bootwise.data.groups import members
 from bootwise.data.sample import Sample
 from bootwise.data.units import Units
 from bootwise.engine.blocks import Block
 from bootwise.errors import OptionError
 from bootwise.estimators.base import Choice, Estimator
 from bootwise.estimators.statistics.functions import Weighted, is_metric, n_required, parameters
+from bootwise.estimators.statistics.learners import Coefficients
 from bootwise.results.exact import Binomial
 from bootwise.results.function import as_vector, is_scalar, keys_of, name_of, names_of
 from bootwise.schemes import Scheme
@@ -35,6 +36,7 @@ class _Called(Estimator):
         self.estimate, self.keys = as_vector(returned), keys_of(returned)
         self.names = names_of(returned, name_of(function, "statistic"))
         self.scalar = is_scalar(returned)
+        self.null = 0 if isinstance(returned, Coefficients) else np.nan
         if not self.estimate.size:
             raise OptionError("the statistic must return at least one number, but returned none")
 

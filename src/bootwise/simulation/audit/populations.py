@@ -8,7 +8,7 @@ from scipy.linalg import solve_toeplitz
 from bootwise.arrays import Floats, Ints
 from bootwise.data import containers
 from bootwise.data.frames import is_frame
-from bootwise.data.rows import Groups
+from bootwise.data.groups import Groups
 from bootwise.data.sample import Sample
 from bootwise.data.units import of_units
 from bootwise.errors import MethodError

@@ -15,8 +15,9 @@ from bootwise.calls.statistics.delta import delta
 from bootwise.calls.statistics.jackknife import jackknife
 from bootwise.calls.statistics.problem import Analysis
 from bootwise.calls.statistics.result import StatisticResult
-from bootwise.data.sample import ROLES, Sample
-from bootwise.errors import MethodError, SizeError
+from bootwise.data.sample import Sample
+from bootwise.data.sampling import ROLES
+from bootwise.errors import DataError, MethodError, SizeError
 from bootwise.estimators.statistics.builtin import Builtin
 from bootwise.schemes.blocks import Blocks
 from bootwise.simulation.audit.margins import numeric_columns
@@ -100,14 +101,20 @@ def statistic_world(result: StatisticResult, rng: np.random.Generator) -> World:
 def _samples(analysis: Analysis) -> list[Sample]:
     """The independent samples, with frequency weights spelled out as rows."""
     roles = {role: analysis.options[role] for role in ROLES if role in analysis.options}
-    if analysis.options.get("paired", True):
-        samples = [Sample.read(analysis.data, **roles)]
-    else:
-        samples = [
-            Sample.read(data, **{role: values[at] for role, values in roles.items()})
-            for at, data in enumerate(analysis.data)
-        ]
+    try:
+        samples = _read(analysis, roles)
+    except DataError as error:
+        raise MethodError(f"the audit needs complete rows, but {error.problem}") from None
     return [with_role(own.repeated(), "freq_weights", np.ones(own.count)) for own in samples]
+
+
+def _read(analysis: Analysis, roles: dict[str, Any]) -> list[Sample]:
+    if analysis.options.get("paired", True):
+        return [Sample.read(analysis.data, **roles)]
+    return [
+        Sample.read(data, **{role: values[at] for role, values in roles.items()})
+        for at, data in enumerate(analysis.data)
+    ]
 
 
 def _units(

@@ -7,6 +7,7 @@ import pandas as pd
 
 from bootwise.arrays import Floats
 from bootwise.calls.regression.partitioned.encoding import Encoded, Encoding
+from bootwise.data.encoder import Encoder
 from bootwise.estimators.regression.design import Design
 from bootwise.estimators.regression.model import Model
 from bootwise.losses import Squared
@@ -63,12 +64,13 @@ class Condensed:
     scatter: Scatter
 
     @classmethod
-    def of(cls, scatter: Scatter, names: tuple[str, ...]) -> "Condensed":
-        count = len(names) + 1
+    def of(cls, scatter: Scatter, encode: Encoder) -> "Condensed":
+        count = len(encode.names) + 1
         steps = np.zeros((count, count))
         steps[: len(scatter.root)] = scatter.root * np.sqrt(count / scatter.weight)
         rows = scatter.mean + np.vstack([steps, -steps])
-        model = Model.of(Design.of(rows[:, :-1], names), rows[:, -1], Squared())
+        design = Design.of(rows[:, :-1], encode.names, precedence=encode.precedence)
+        model = Model.of(design, rows[:, -1], Squared())
         return cls(replace(model, condensed=True), scatter)
 
     @property

@@ -1,17 +1,19 @@
 """One encoding of a formula for all partitions, from rows that between them show every level."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from bootwise.arrays import Floats, Ints
-from bootwise.data import formula as formulas
+from bootwise.arrays import Floats
+from bootwise.checks import check_size
+from bootwise.data.encoder import Encoder, holds_numbers
+from bootwise.data.formula import Formula
+from bootwise.data.sampling import Sampling
 from bootwise.errors import MethodError, SizeError
-from bootwise.partitioned.rows import Piece, Roles, gaps
+from bootwise.partitioned.rows import Piece, Roles
 from bootwise.partitioned.source import Place
 from bootwise.partitioned.units import Slots
 
@@ -22,21 +24,19 @@ _TRIAL_ROWS = 64
 
 @dataclass(frozen=True, eq=False)
 class Columns:
-    """The columns that a formula reads; ``factors`` are those inside ``C(...)``."""
+    """The columns that play a role, and those that a formula reads."""
 
     roles: Roles
-    used: Sequence[str]
-    factors: Sequence[str]
+    formula: Formula
 
-    def usable(self, frame: pd.DataFrame, terms: Mapping[str, Floats] | None = None) -> Piece:
-        values = {f"column {name!r}": gaps(frame[name]) for name in self.used}
-        return self.roles.piece(frame, values | dict(terms or {}))
+    def usable(self, frame: pd.DataFrame) -> Piece:
+        return self.roles.piece(frame, {f"column {n!r}": frame[n] for n in self.formula.used})
 
     def exemplars(self, frame: pd.DataFrame) -> pd.DataFrame:
         """The first few rows, and the first of each level."""
         wanted = np.arange(len(frame)) < _TRIAL_ROWS
-        for name in self.used:
-            if name in self.factors or not formulas.holds_numbers(frame[name]):
+        for name in self.formula.used:
+            if name in self.formula.labels or not holds_numbers(frame[name]):
                 first = ~frame[name].duplicated().to_numpy()
                 if first.sum() > MAX_COEFFICIENTS:
                     raise SizeError(
@@ -62,8 +62,8 @@ class Census:
     @classmethod
     def of(cls, columns: Columns, place: Place, frame: pd.DataFrame) -> "Census":
         piece = columns.usable(frame)
-        kept = piece.take(frame[list(columns.used)])
-        clusters = None if piece.cluster is None else Slots.of(piece.cluster)
+        kept = piece.kept(frame[columns.formula.used])
+        clusters = None if piece.cluster_ids is None else Slots.of(piece.cluster_ids)
         rows = len(kept) if piece.freq_weights is None else int(piece.freq_weights.sum())
         lengths = Counter({place.partition: len(frame)})
         return cls(columns, columns.exemplars(kept), lengths, rows, clusters)
@@ -85,10 +85,9 @@ def stacked(frames: Sequence[pd.DataFrame]) -> pd.DataFrame:
 
 @dataclass(frozen=True, eq=False)
 class Encoded:
-    """Rows of the design with the response as last column, and their numbers in the piece."""
+    """Rows of the design with the response as last column."""
 
     values: Floats
-    numbers: Ints
     piece: Piece
 
     @property
@@ -100,48 +99,35 @@ class Encoded:
 @dataclass(frozen=True, eq=False)
 class Encoding:
     columns: Columns
-    encode: formulas.FormulaEncoder
-    terms: Mapping[str, list[int]]
+    encode: Encoder
 
     @classmethod
-    def of(cls, parsed: Any, census: Census) -> "Encoding":
+    def of(cls, census: Census) -> "Encoding":
         """Refuses a formula whose value in one row depends on other rows."""
         rows = stacked([census.exemplars] * 2)  # twice, or the labels would look like row names
-        *_, encode, terms = formulas.evaluate(parsed, rows)
-        states = {**encode.response.transform_state, **encode.spec.transform_state}
-        learnt = [name for name, state in states.items() if state]
-        whole, names = encode.with_response(rows), [*encode.spec.column_names, str(parsed.lhs)]
-        count = len(census.exemplars)
-        for part in (np.arange(0, count, 2), np.arange(count)[::-3], np.array([count // 2])):
-            own = encode.with_response(rows.iloc[part])
-            same = np.isclose(own, whole[part], rtol=1e-12, atol=0, equal_nan=True).all(axis=0)
-            learnt += [names[j] for j in np.flatnonzero(~same)]
-        if learnt:
+        everything = Sampling.of({"data": rows.index}, nan_policy="omit")
+        encode = Encoder.fit(census.columns.formula, rows, everything, _check_trial)[0]
+        learnt = [own for own, states in encode.states.items() if any(states.values())]
+        if dependent := learnt + encode.mixing:
             raise MethodError(
-                f"{learnt[0]} depends on other rows, so it would differ between partitions",
+                f"{dependent[0].text} depends on other rows, so it would differ between partitions",
                 "write its constants out, as in I((x - 40) / 12), or make it a column first",
             )
-        if len(names) - 1 > MAX_COEFFICIENTS:
+        if len(encode.names) > MAX_COEFFICIENTS:
             raise SizeError(
-                f"the formula has {len(names) - 1} coefficients, over the limit of "
+                f"the formula has {len(encode.names)} coefficients, over the limit of "
                 f"{MAX_COEFFICIENTS} for partitioned data",
                 "use fewer predictors or levels",
             )
-        return cls(census.columns, encode, terms)
+        return cls(census.columns, encode)
 
     @property
     def names(self) -> tuple[str, ...]:
-        return tuple(self.encode.spec.column_names)
+        return self.encode.names
 
     def __call__(self, frame: pd.DataFrame) -> Encoded:
-        piece = self.columns.usable(frame)
-        if not piece.keep.any():
-            return Encoded(np.empty((0, len(self.names) + 1)), np.empty(0, np.int64), piece)
-        values = self.encode.with_response(piece.take(frame))
-        if not (finite := np.isfinite(values)).all():  # transforms such as log can spoil rows too
-            terms, names = {}, (*self.names, "that is the response")
-            for j in np.flatnonzero(~finite.all(axis=0)):
-                terms[f"the term {names[j]}"] = column = np.zeros(len(frame))
-                column[piece.keep] = values[:, j]
-            piece, values = self.columns.usable(frame, terms), values[finite.all(axis=1)]
-        return Encoded(values, np.flatnonzero(piece.keep), piece)
+        return Encoded(*self.encode.with_response(frame, self.columns.usable(frame)))
+
+
+def _check_trial(sampling: Sampling, width: int) -> None:
+    check_size("the formula", 3 * sampling.count * width, "use fewer predictors or levels")

@@ -15,8 +15,8 @@ from bootwise.calls.regression.partitioned.condense import Condensed, Scatter
 from bootwise.calls.regression.partitioned.encoding import Census, Columns, Encoding, stacked
 from bootwise.calls.regression.partitioned.weighted import weighted
 from bootwise.calls.regression.result import RegressionResult
-from bootwise.data import formula as formulas
-from bootwise.data.model_frame import Table, from_formula
+from bootwise.data.formula import Formula
+from bootwise.data.model_frame import Check, ModelFrame, from_formula
 from bootwise.engine.algebra import unit_rows
 from bootwise.engine.run import Run
 from bootwise.engine.threads import one_blas_thread
@@ -40,7 +40,8 @@ def regress_partitions(
     options: Mapping[str, Any],
     n_resamples: int,
     run: Run,
-) -> RegressionResult | Table:
+    check: Check,
+) -> RegressionResult | ModelFrame:
     """The result or, if the data prove small, the table for the in-memory methods."""
     if not isinstance(loss, Squared):
         raise MethodError(
@@ -57,23 +58,20 @@ def regress_partitions(
         )
     table, roles = open_data(data, options)
     table = table.only([*(table.chosen or table.columns), *roles.names])
-    parsed = formulas.parse(formula if intercept else f"{formula} - 1", table.columns, roles.names)
-    terms = [*parsed.lhs, *parsed.rhs]
-    used = formulas.columns_read(terms, table.columns)
-    columns = Columns(roles, used, sorted(formulas.factor_columns(terms, table.columns)))
-    named, table = table.columns, table.only([*used, *roles.names])
+    columns = Columns(roles, Formula.parse(formula, table.columns, roles.names, intercept))
+    named, table = table.columns, table.only([*columns.formula.used, *roles.names])
     # Formulas set warning filters, which threads may leave in disorder.
     with one_blas_thread(), warnings.catch_warnings():
         census = table.fold(partial(Census.of, columns), or_, run, "surveying")
         if not census.rows:
             raise DataError("there are no rows to analyse: each has a missing value or no weight")
-        encoding = Encoding.of(parsed, census)
+        encoding = Encoding.of(census)
         if not encoding.names:
             raise OptionError("the model has no coefficients", "give a predictor or an intercept")
         if max(census.rows * len(encoding.names), sum(census.lengths.values())) <= MOST_LOADED:
             frame = stacked(table.fold(_listed, add, run, "loading")).reindex(columns=named)
             given = {role: getattr(roles, role, None) for role in options}
-            return from_formula(formula, frame, intercept, given)
+            return from_formula(formula, frame, intercept, given, check)
         table = replace(table, width=len(encoding.names) + 1)
         return _fit(table, encoding, census, method, n_resamples, run)
 
@@ -94,7 +92,7 @@ def _fit(
             "data",
             "filter those rows and load them into memory",
         )
-    fit = Condensed.of(scatter, encoding.names)
+    fit = Condensed.of(scatter, encoding.encode)
     if method == "weighted":
         inference = weighted(table, encoding, fit, census, total, run)
     elif slots:
@@ -115,7 +113,7 @@ def _fit(
         scale=fit.sigma,
         weakly_determined=weak,
         _encode=encoding.encode,
-        _terms=encoding.terms,
+        _terms=encoding.encode.terms,
     )
 
 

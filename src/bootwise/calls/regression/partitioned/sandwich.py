@@ -10,7 +10,7 @@ import pandas as pd
 from bootwise.arrays import Floats, Ints
 from bootwise.calls.regression.partitioned.condense import Condensed
 from bootwise.calls.regression.partitioned.encoding import Encoding
-from bootwise.data.rows import Groups
+from bootwise.data.groups import Groups
 from bootwise.engine.algebra import orthonormalise, squared_lengths
 from bootwise.engine.jit import simd_kernel
 from bootwise.engine.run import Run
@@ -131,8 +131,8 @@ def _grams(
     encoded = encoding(frame)
     rows = fit.whitened(encoded)
     grams = np.zeros((slots.count, rows.shape[1], rows.shape[1]))
-    assert encoded.piece.cluster is not None
-    _add_products(rows, slots(encoded.piece.cluster), grams)
+    assert encoded.piece.cluster_ids is not None
+    _add_products(rows, slots(encoded.piece.cluster_ids), grams)
     return grams
 
 

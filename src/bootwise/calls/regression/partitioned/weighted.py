@@ -73,9 +73,9 @@ def _equations(
     columns = np.ascontiguousarray(fit.whitened(encoded).T)
     if not len(frame):
         return np.zeros((len(_pairs(fit.model.design.p)[0]), total))
-    codes, ids = None, starts[place.partition] + place.row + encoded.numbers
-    if encoded.piece.cluster is not None:
-        codes, ids = pd.factorize(encoded.piece.cluster)
+    codes, ids = None, starts[place.partition] + place.row + encoded.piece.rows
+    if encoded.piece.cluster_ids is not None:
+        codes, ids = pd.factorize(encoded.piece.cluster_ids)
     units, keys = Units(np.array([0, len(ids)]), ids, codes), hashed(key, ids)
     i, j = _pairs(fit.model.design.p)
     sums = np.zeros((len(i), total))

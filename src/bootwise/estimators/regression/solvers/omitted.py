@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from bootwise.arrays import Floats, Ints
-from bootwise.data.rows import Groups, members
+from bootwise.data.groups import Groups, members
 
 
 @dataclass(frozen=True, eq=False)

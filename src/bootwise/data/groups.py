@@ -1,0 +1,69 @@
+"""Labels as codes."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from bootwise.arrays import Bools, Ints
+from bootwise.errors import DataError
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+@dataclass(frozen=True)
+class Groups:
+    """A label per row, as ``codes`` that index ``levels``. Every level occurs."""
+
+    codes: Ints
+    levels: np.ndarray
+
+    @classmethod
+    def of(cls, labels: Any, as_declared: bool = True) -> "Groups":
+        """From labels of any type. The levels are sorted, but categories stay ``as_declared``."""
+        import pandas as pd
+
+        codes, levels = pd.factorize(labels, sort=True)
+        if isinstance(levels.dtype, pd.CategoricalDtype) and not as_declared:
+            places, levels = pd.factorize(np.asarray(levels), sort=True)
+            codes = places[codes]
+        return cls(codes.astype(np.int64, copy=False), np.asarray(levels))
+
+    @property
+    def labels(self) -> "pd.Categorical":
+        import pandas as pd
+
+        return pd.Categorical.from_codes(self.codes, pd.Index(self.levels, tupleize_cols=False))
+
+    @property
+    def count(self) -> int:
+        return len(self.levels)
+
+    def take(self, rows: Ints | slice) -> "Groups":
+        """Those rows, with the levels that they do not hold left out."""
+        codes, used = compact(self.codes[rows], self.count)
+        return Groups(codes, self.levels[used])
+
+
+def members(codes: Ints, count: int = 0) -> tuple[Ints, Ints, Ints]:
+    """The rows in the order of their codes; where each code's start; how many it has."""
+    sizes = np.bincount(codes, minlength=count)
+    return np.argsort(codes, kind="stable"), sizes.cumsum() - sizes, sizes
+
+
+def compact(codes: Ints, count: int) -> tuple[Ints, Bools]:
+    """Codes without gaps, and which of the ``count`` old ones occur."""
+    used = np.bincount(codes, minlength=count) > 0
+    return (np.cumsum(used) - 1)[codes], used
+
+
+def check_exact(levels: np.ndarray, role: str) -> None:
+    """Refuse labels in floating point that are too long for it."""
+    if levels.dtype.kind == "f" and (np.spacing(np.abs(levels)) > 1).any():
+        raise DataError(
+            f"{role} holds labels such as {np.abs(levels).max():.0f} as floating-point numbers, "
+            "which may have run different ones together",
+            "read them as integers or text",
+            option=role,
+        )

@@ -1,0 +1,207 @@
+"""The one gate for rows: which of them are used, and their groups, clusters, strata and weights."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, Self
+
+import numpy as np
+
+from bootwise.arrays import Bools, Floats, Ints
+from bootwise.checks import check_choice
+from bootwise.data.frames import as_floats, as_series, check_aligned, column, is_unusable
+from bootwise.data.groups import Groups, check_exact
+from bootwise.data.units import Units, units_of
+from bootwise.errors import DataError, InputTypeError, OptionError, argument
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+LABELS, WEIGHTS = ("by", "cluster", "strata"), ("weights", "freq_weights")
+ROLES = (*LABELS, *WEIGHTS)
+NAN_POLICIES = ("raise", "omit", "propagate")
+
+
+@dataclass(frozen=True, eq=False)
+class Sampling:
+    """How the data were sampled. Every array covers only the rows in use.
+
+    Attributes
+    ----------
+    rows : their positions in the input, which has ``n_input``. Rows of zero weight are not used
+    n_dropped : the rows that ``nan_policy`` left out
+    named : the column that plays each of `ROLES`, where a column does
+    """
+
+    rows: Ints
+    n_input: int
+    n_dropped: int
+    nan_policy: str
+    named: dict[str, str]
+    by: Groups | None = None
+    cluster: Groups | None = None
+    strata: Groups | None = None
+    weights: Floats | None = None
+    freq_weights: Floats | None = None
+
+    @staticmethod
+    def of(
+        values: Mapping[str, Any],
+        *,
+        given: Mapping[str, Any] | None = None,
+        names: Sequence[Any] | None = None,
+        frame: "pd.DataFrame | None" = None,
+        nan_policy: str = "raise",
+        own_function: bool = False,
+        may_be_empty: bool = False,
+        **roles: Any,
+    ) -> "Sampling":
+        """Pair up the rows of ``values`` and of the ``roles``, and apply ``nan_policy``.
+
+        ``values`` are arrays or series, keyed by what errors call them, and were read from the
+        user's ``given`` objects; the columns of a matrix among them may have ``names``. A role is
+        an array or the name of a column of ``frame``. Missing values can be propagated only to the
+        user's ``own_function``.
+        """
+        if check_choice("nan_policy", nan_policy, NAN_POLICIES) == "propagate" and not own_function:
+            raise OptionError(
+                f"{argument('nan_policy', 'propagate')} needs a function of your own to take the "
+                "missing values",
+                f"use {argument('nan_policy', 'omit')}",
+                option="nan_policy",
+            )
+        roles = {role: value for role, value in roles.items() if value is not None}
+        named = {role: value for role, value in roles.items() if isinstance(value, str)}
+        check_aligned({**(given or {}), **roles})
+        roles |= {role: column(frame, name, role) for role, name in named.items()}
+        roles = {role: _read(role, value) for role, value in roles.items()}
+        first, n = next((what, len(own)) for what, own in values.items())
+        keep = np.ones(n, dtype=bool)
+        for what, own in (*values.items(), *roles.items()):
+            if len(own) != n:
+                raise DataError(
+                    f"{what} has {len(own)} rows but {first} has {n}", "they must match"
+                )
+            is_role = what in roles
+            if (nan_policy == "propagate" and not is_role) or not (bad := is_unusable(own)).any():
+                continue
+            if nan_policy != "omit":
+                raise _missing(what, own, bad, named.get(what), names, own_function and not is_role)
+            keep &= ~bad.reshape(n, -1).any(axis=1)
+        n_dropped = n - int(np.count_nonzero(keep))
+        for role in roles.keys() & WEIGHTS:
+            _check_weights(role, roles[role], keep, named.get(role))
+            keep &= roles[role] > 0
+        if not (may_be_empty or keep.any()):
+            cause = "every row has a missing value or no weight" if n else "the data are empty"
+            raise DataError(f"there are no rows to analyse: {cause}")
+        for role, own in roles.items():
+            own = own[keep] if role in WEIGHTS or not keep.all() else own
+            roles[role] = own if role in WEIGHTS else _groups(role, own)
+        return Sampling(np.flatnonzero(keep), n, n_dropped, nan_policy, named, **roles)
+
+    def without(self, bad: Bools, what: str) -> Self:
+        """Apply the policy to rows in use in which ``what`` turns out to be missing."""
+        if self.nan_policy != "omit":
+            raise DataError(
+                f"{what} is missing or infinite", _remedy(False), row=self.rows[bad.argmax()]
+            )
+        n_dropped = self.n_dropped + int(np.count_nonzero(bad))
+        return replace(self.take(np.flatnonzero(~bad)), n_dropped=n_dropped)
+
+    def take(self, rows: Ints) -> Self:
+        """Those of the rows in use, with the levels that they do not hold left out."""
+        held = {role: value for role in ROLES if (value := getattr(self, role)) is not None}
+        return replace(self, rows=self.rows[rows], **{r: v.take(rows) for r, v in held.items()})
+
+    def kept(self, values: Any) -> Any:
+        """The rows in use of an input array or frame; no copy is made if they are all."""
+        return values if len(self.rows) == self.n_input else values.take(self.rows, axis=0)
+
+    def role(self, name: str) -> Any:
+        """The argument that gives one of `ROLES` for the rows in use."""
+        value = self.named.get(name, getattr(self, name))
+        return value.labels if isinstance(value, Groups) else value
+
+    @property
+    def count(self) -> int:
+        """The rows, with each repeated as its frequency weight says."""
+        return len(self.rows) if self.freq_weights is None else int(self.freq_weights.sum())
+
+    @cached_property
+    def mass(self) -> Floats | None:
+        """What each row weighs when its unit is drawn once; None if all weigh 1."""
+        mass = None
+        if self.weights is not None and np.ptp(self.weights) > 0:
+            mass = self.weights / self.weights.max()
+            mass /= np.average(mass, weights=self.freq_weights)
+        if self.cluster is not None and self.freq_weights is not None:
+            return self.freq_weights if mass is None else mass * self.freq_weights
+        return mass
+
+    def units(self, classes: Ints | None = None, where: str = "") -> Units:
+        """The units and strata, with the units' masses; see `units_of`."""
+        units = units_of(self.rows, self.cluster, self.strata, self.freq_weights, classes, where)
+        if self.mass is None and self.cluster is None:
+            return units
+        mass = np.ones(len(self.rows)) if self.mass is None else self.mass
+        return replace(units, masses=units.per_unit(mass))
+
+
+def _read(role: str, value: Any) -> Any:
+    if role in LABELS:
+        return as_series(value, role)
+    weights = as_floats(value, role)
+    if weights.ndim != 1:
+        raise DataError(
+            f"{role} must have one value per row, got shape {weights.shape}", option=role
+        )
+    return weights
+
+
+def _groups(role: str, labels: "pd.Series") -> Groups:
+    try:
+        # Only the order of `by` means anything, and no other should change a seeded result.
+        groups = Groups.of(labels, as_declared=role == "by")
+    except TypeError as error:
+        raise InputTypeError(f"{role} must hold one label per row: {error}", option=role) from None
+    check_exact(groups.levels, role)
+    return groups
+
+
+def _remedy(own_function: bool) -> str:
+    remedy = f"correct it, or pass {argument('nan_policy', 'omit')} to drop such rows"
+    return (
+        remedy
+        + own_function
+        * f", or {argument('nan_policy', 'propagate')} to leave them to your function"
+    )
+
+
+def _missing(
+    what: str, values: Any, bad: Bools, name: Any, names: Any, own_function: bool
+) -> DataError:
+    """The error for the first of the ``bad`` values. The columns of a matrix have ``names``."""
+    where = tuple(np.argwhere(bad)[0])
+    value, option = np.asarray(values)[where], what if what in ROLES else None
+    if len(where) > 1:
+        name = int(where[1]) if names is None else names[where[1]]
+        what = what if isinstance(name, int) else f"column {name!r} of {what}"
+    return DataError(
+        f"{what} has a missing or infinite value ({value})",
+        _remedy(own_function),
+        row=where[0],
+        column=getattr(values, "name", None) if name is None else name,
+        option=option,
+    )
+
+
+def _check_weights(role: str, weights: Floats, keep: Bools, name: str | None) -> None:
+    rules = [(weights < 0, "must not be negative", "")]
+    if role == "freq_weights":
+        remedy = f"pass others as {argument('weights', '')}"
+        rules.append((weights != np.round(weights), "must be whole counts", remedy))
+    for broken, rule, remedy in rules:
+        if (rows := np.flatnonzero(broken & keep)).size:
+            problem = f"{argument(role)} {rule}, got {weights[rows[0]]:g}"
+            raise DataError(problem, remedy, row=rows[0], column=name, option=role)
