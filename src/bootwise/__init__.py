@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from bootwise.calls.statistics.compare import compare as compare
     from bootwise.calls.statistics.delta import delta as delta
     from bootwise.calls.statistics.jackknife import jackknife as jackknife
-    from bootwise.partitioned.parquet import parquet as parquet
+    from bootwise.data.partitions.parquet import parquet as parquet
     from bootwise.results.interval import Interval as Interval
     from bootwise.results.result import Result as Result
     from bootwise.simulation.simulate import simulate as simulate
@@ -36,7 +36,7 @@ _HOMES = {
     "compare": "calls.statistics.compare",
     "delta": "calls.statistics.delta",
     "jackknife": "calls.statistics.jackknife",
-    "parquet": "partitioned.parquet",
+    "parquet": "data.partitions.parquet",
     "pca": "calls.pca.pca",
     "regress": "calls.regression.regress",
     "simulate": "simulation.simulate",

@@ -13,9 +13,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from bootwise.data.files import read
+from bootwise.data.files.options import ReadOptions
 from bootwise.errors import DataError
-from bootwise.io import read
-from bootwise.io.options import ReadOptions
 
 CLEAN = """\
 site,dose mg,âge,income

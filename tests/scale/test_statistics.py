@@ -9,9 +9,9 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import stats
 
 import bootwise as bw
-from bootwise.partitioned import source
-from bootwise.partitioned.poisson import CHANCES, poisson_sums
-from bootwise.partitioned.units import hashed, label_ids
+from bootwise.data.partitions import source
+from bootwise.data.partitions.slots import hashed, label_ids
+from bootwise.schemes.keyed import CHANCES, poisson_sums
 
 QUICK = {"rng": 0, "n_resamples": 1999}
 

@@ -28,7 +28,7 @@ from bootwise.cli.regress import regress
 from bootwise.cli.reproduce import reproduce
 from bootwise.cli.theory import theory
 from bootwise.errors import arguments_spelled
-from bootwise.io.report import Report
+from bootwise.report.report import Report
 
 COMMANDS: tuple[Callable[..., Report], ...] = (
     regress,

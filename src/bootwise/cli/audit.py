@@ -14,7 +14,7 @@ from bootwise.cli.pca import pca as run_pca
 from bootwise.cli.regress import regress
 from bootwise.cli.statistic import Statistic
 from bootwise.errors import OptionError
-from bootwise.io.report import Report
+from bootwise.report.report import Report
 
 if TYPE_CHECKING:
     import pandas as pd

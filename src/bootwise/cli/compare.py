@@ -7,7 +7,7 @@ from typer import Option
 from bootwise.cli.options import Intervals, RoleOptions, RunOptions, Source
 from bootwise.cli.reports import result_report
 from bootwise.cli.statistic import Statistic
-from bootwise.io.report import Report
+from bootwise.report.report import Report
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -44,7 +44,7 @@ def compare(
 
 def _level(typed: str, groups: "pd.Series") -> Any:
     """The group that ``typed`` names, which may be a number or be written in another case."""
-    from bootwise.io.spellings import fold
+    from bootwise.data.files.spellings import fold
 
     levels = {str(level): level for level in groups.dropna().unique()}
     if groups.dtype.kind == "f":

@@ -7,11 +7,11 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 from typer import Argument, Option
 
 from bootwise.checks import check_fraction
+from bootwise.data.files.options import ReadOptions
 from bootwise.errors import OptionError
-from bootwise.io.options import ReadOptions
 
 if TYPE_CHECKING:
-    from bootwise.io.table import Role, Table
+    from bootwise.data.files.table import Role, Table
 
 
 @dataclass(frozen=True)
@@ -55,7 +55,7 @@ class Source:
     ] = "omit"
 
     def read(self) -> "Table":
-        from bootwise.io.read import read_table
+        from bootwise.data.files.read import read_table
 
         options = ReadOptions(
             sheet=self.sheet,

@@ -11,8 +11,8 @@ from typer import Option
 from bootwise.checks import check_choice
 from bootwise.cli.messages import say
 from bootwise.errors import OptionError
-from bootwise.io.report import Report
-from bootwise.io.save import check_writable, is_stream, save
+from bootwise.report.report import Report
+from bootwise.report.save import check_writable, is_stream, save
 
 _ENDINGS = {".csv": "csv", ".json": "json"}
 _ANY_TEXT = ("", ".txt", ".log", ".out", ".dat")
@@ -64,7 +64,7 @@ class Output:
 
     def deliver(self, report: Report, command: str) -> None:
         """Render everything first, so that a failure writes nothing."""
-        from bootwise.io.formats import FORMATS
+        from bootwise.report.formats import FORMATS
 
         report = self._shown(report)
         text = FORMATS[self._format()](report)
@@ -112,7 +112,7 @@ class Output:
     def _pictures(self, report: Report, command: str) -> dict[Path, bytes]:
         if not (self.plot or self.report):
             return {}
-        from bootwise.io.page import as_html, as_image
+        from bootwise.report.page import as_html, as_image
 
         files = {}
         if self.plot:

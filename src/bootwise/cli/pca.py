@@ -8,7 +8,7 @@ from typer import Option
 from bootwise.cli.options import Intervals, RoleOptions, RunOptions, Source
 from bootwise.cli.reports import result_report
 from bootwise.errors import OptionError
-from bootwise.io.report import Report
+from bootwise.report.report import Report
 
 
 def pca(

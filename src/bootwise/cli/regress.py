@@ -9,10 +9,10 @@ from bootwise.cli.loss import Loss
 from bootwise.cli.options import Intervals, RoleOptions, RunOptions, Source
 from bootwise.cli.reports import result_report
 from bootwise.errors import OptionError
-from bootwise.io.report import Report
+from bootwise.report.report import Report
 
 if TYPE_CHECKING:
-    from bootwise.io.table import Role, Table
+    from bootwise.data.files.table import Role, Table
 
 
 def regress(
@@ -30,7 +30,8 @@ def regress(
         Option(
             metavar="NAME",
             help="auto, residual, standardized, predicted, deconvolution, pairs, weighted, "
-            "bayesian, wild, jackknife, corrected-jackknife or classical.",
+            "bayesian, wild, jackknife, corrected-jackknife, classical, hc0 to hc3, cr1 to cr3, "
+            "or blocks.",
         ),
     ] = "auto",
 ) -> Report:

@@ -6,12 +6,12 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from bootwise.cli.options import Intervals, Source
-from bootwise.io.report import Report
+from bootwise.report.report import Report
 
 if TYPE_CHECKING:
     import pandas as pd
 
-    from bootwise.io.table import Table
+    from bootwise.data.files.table import Table
     from bootwise.results.result import Result
 
 

@@ -9,7 +9,7 @@ from typer import Argument, Option
 from bootwise.checks import check_choice, check_count
 from bootwise.cli.options import RunOptions
 from bootwise.errors import OptionError
-from bootwise.io.report import Report
+from bootwise.report.report import Report
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -9,7 +9,7 @@ from bootwise.cli.options import RoleOptions
 from bootwise.errors import OptionError
 
 if TYPE_CHECKING:
-    from bootwise.io.table import Role, Table
+    from bootwise.data.files.table import Role, Table
 
 
 @dataclass(frozen=True)

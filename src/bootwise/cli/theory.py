@@ -10,7 +10,7 @@ from typer import Option
 
 from bootwise.cli.loss import Loss
 from bootwise.errors import MethodError, OptionError
-from bootwise.io.report import Report
+from bootwise.report.report import Report
 
 
 def theory(

@@ -1,1 +1,1 @@
-"""From what users pass to clean arrays: frames, labels, weights and missing rows."""
+"""From what users pass to clean rows: frames, files and partitions, the gate, and formulas."""

@@ -10,6 +10,8 @@ from bootwise.arrays import Floats
 from bootwise.data.units import Units
 from bootwise.engine.blocks import Block, block_size
 from bootwise.engine.run import Run
+from bootwise.errors import MethodError
+from bootwise.estimators.linearisation import Linearisation
 from bootwise.results.curves import Curve
 from bootwise.schemes import Scheme
 
@@ -69,6 +71,12 @@ class Estimator:
         return (
             None if values is None else np.where(np.isinf(values), np.nan, values - self.estimate)
         )
+
+    def linearise(self) -> Linearisation:
+        """The tangent at the data, from `slopes`."""
+        if self.slopes is None or not self.smooth:
+            raise MethodError("this estimate has no known derivative in the weights")
+        return Linearisation.of_slopes(self.estimate, self.slopes, self.units)
 
     def exact_interval(self) -> Choice | None:
         """An interval from the statistic's known sampling law, where that beats resampling."""

@@ -15,7 +15,7 @@ from bootwise.engine.counter import below, bits
 from bootwise.engine.jit import kernel
 from bootwise.engine.run import Run
 from bootwise.errors import argument
-from bootwise.estimators.regression.design import EXACT_LEVERAGE
+from bootwise.estimators.hat import EXACT_LEVERAGE
 from bootwise.estimators.regression.leave_out import predicted_errors
 from bootwise.estimators.regression.location import location
 from bootwise.estimators.regression.model import Model

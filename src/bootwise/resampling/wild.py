@@ -8,8 +8,7 @@ from bootwise.engine.counter import bits, uniform
 from bootwise.engine.jit import kernel
 from bootwise.engine.run import Run
 from bootwise.errors import MethodError, argument
-from bootwise.estimators.regression.clusters import adjusted_for_leverage
-from bootwise.estimators.regression.design import EXACT_LEVERAGE
+from bootwise.estimators.hat import EXACT_LEVERAGE, adjusted_for_leverage
 from bootwise.estimators.regression.model import Model
 from bootwise.estimators.regression.solvers.least_squares import LeastSquaresFit
 from bootwise.losses import PiecewiseLinear

@@ -13,7 +13,7 @@ from scipy.sparse import csr_array
 from bootwise.arrays import Floats
 from bootwise.data.groups import Groups
 from bootwise.engine.algebra import squared_lengths
-from bootwise.estimators.regression.clusters import adjusted_for_leverage, by_size, summing_matrix
+from bootwise.estimators.hat import adjusted_for_leverage, by_size, summing_matrix
 
 # CR2 is too small when the clusters of high leverage also vary most. This is halfway to CR3.
 _CAUTION = 0.25

@@ -13,7 +13,7 @@ from scipy.linalg import lu_factor, lu_solve
 
 from bootwise.arrays import Floats, Ints
 from bootwise.engine.algebra import gram_of, squared_lengths
-from bootwise.estimators.regression.design import EXACT_LEVERAGE
+from bootwise.estimators.hat import EXACT_LEVERAGE
 
 _RIDGE = 0.2
 # A row with less slack (1 - leverage) than about this says little of its own variance.

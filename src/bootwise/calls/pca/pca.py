@@ -12,6 +12,7 @@ from bootwise.calls.pca.options import METHODS, Options
 from bootwise.calls.pca.result import PCAResult, drawn_result, tabulated_result
 from bootwise.checks import check_choice, check_count, check_size
 from bootwise.data.frames import as_floats, is_frame, to_pandas
+from bootwise.data.partitions.source import check_in_memory
 from bootwise.data.sampling import Sampling
 from bootwise.engine.run import RNG, Run
 from bootwise.engine.threads import one_blas_thread
@@ -19,7 +20,6 @@ from bootwise.errors import DataError, InputTypeError, OptionError, argument
 from bootwise.estimators.pca.debias import Analysis, Component
 from bootwise.estimators.pca.decompose import standardize
 from bootwise.estimators.pca.loadings import Loadings
-from bootwise.partitioned.source import check_in_memory
 from bootwise.results.function import is_scalar, name_of, names_of
 from bootwise.results.result import Result
 

@@ -8,8 +8,8 @@ from bootwise.arrays import Floats
 from bootwise.display import listed
 from bootwise.engine.algebra import times_triangle
 from bootwise.errors import argument
-from bootwise.estimators.regression.clusters import summing_matrix
-from bootwise.estimators.regression.design import EXACT_LEVERAGE, Design
+from bootwise.estimators.hat import EXACT_LEVERAGE, summing_matrix
+from bootwise.estimators.regression.design import Design
 from bootwise.estimators.regression.model import Model
 from bootwise.estimators.regression.solvers.quantile import QuantileFit
 from bootwise.losses import Huber, Smooth

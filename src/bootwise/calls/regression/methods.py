@@ -13,7 +13,7 @@ from bootwise.calls.regression.diagnostics import zero_width_notes
 from bootwise.checks import check_choice
 from bootwise.engine.run import Run
 from bootwise.errors import MethodError, OptionError, argument
-from bootwise.estimators.regression.clusters import HatBlocks
+from bootwise.estimators.hat import HatBlocks
 from bootwise.estimators.regression.model import Model
 from bootwise.estimators.regression.solvers.least_squares import LeastSquaresFit
 from bootwise.losses import PiecewiseLinear, Squared
@@ -29,6 +29,7 @@ from bootwise.schemes.blocks import Blocks
 from bootwise.theory import weights as theory
 from bootwise.variance.assemble import sandwich
 from bootwise.variance.classical import classical_errors
+from bootwise.variance.named import VARIANCES, by_name
 
 _COEFFICIENTS_PER_TAIL_ROW = 4
 _DISTINCT_SHARE = 1 - np.exp(-1)
@@ -46,9 +47,12 @@ class Method:
 
 
 def lookup(method: str | Scheme) -> Method:
-    """One of `METHODS`, or the bootstrap under a scheme or the name of one."""
-    if isinstance(method, str) and check_choice("method", method, NAMES) in METHODS:
+    """One of `METHODS`, a named variance, or the bootstrap under a scheme or the name of one."""
+    known = dict.fromkeys([*METHODS, *VARIANCES, *schemes.NAMES])
+    if isinstance(method, str) and check_choice("method", method, known) in METHODS:
         return METHODS[method]
+    if isinstance(method, str) and method in VARIANCES:
+        return Method(method, lambda model, *_: by_name(method, model.linearise(), model.names))
     if not isinstance(method, str | Scheme) or isinstance(method, Parametric):
         raise OptionError(
             f"method must be a name or a scheme of weights, got {method!r}", option="method"
@@ -257,4 +261,3 @@ METHODS = {
         Method("classical", _classical, clusters=False),
     )
 }
-NAMES = tuple(dict.fromkeys([*METHODS, *schemes.NAMES]))

@@ -13,6 +13,7 @@ from bootwise.calls.regression.result import RegressionResult
 from bootwise.calls.regression.size import peak_values
 from bootwise.checks import check_count, check_size
 from bootwise.data.model_frame import Check, ModelFrame, from_arrays, from_formula
+from bootwise.data.partitions.source import is_partitioned
 from bootwise.data.sampling import Sampling
 from bootwise.engine.run import RNG, Run
 from bootwise.engine.threads import one_blas_thread
@@ -20,7 +21,6 @@ from bootwise.errors import DataError, InputTypeError, MethodError, OptionError,
 from bootwise.estimators.regression.design import Design
 from bootwise.estimators.regression.model import Model
 from bootwise.losses import Loss, as_loss
-from bootwise.partitioned.source import is_partitioned
 from bootwise.schemes import Scheme
 
 
@@ -52,8 +52,9 @@ def regress(
     loss : ``"squared"`` (the default), ``"huber"``, ``"l1"``, or a value from `bootwise.losses`.
     method : ``"auto"``, or a textbook method: ``"residual"``, ``"standardized"``, ``"predicted"``,
         ``"deconvolution"``, ``"pairs"``, ``"weighted"``, ``"bayesian"``, ``"wild"``,
-        ``"jackknife"``, ``"corrected-jackknife"`` or ``"classical"``. A name or value from
-        `bootwise.schemes`, such as ``"blocks"``, is the bootstrap under that scheme.
+        ``"jackknife"``, ``"corrected-jackknife"`` or ``"classical"``; or a sandwich: ``"hc0"`` to
+        ``"hc3"``, or with clusters ``"cr1"`` to ``"cr3"``. A name or value from `bootwise.schemes`,
+        such as ``"blocks"``, is the bootstrap under that scheme.
     intercept : whether a constant goes before the predictors.
     cluster, strata, weights, freq_weights : each an array or the name of a column. Rows of a
         cluster may be dependent. ``weights`` multiply the rows' losses and are relative;

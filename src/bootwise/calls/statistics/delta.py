@@ -1,5 +1,6 @@
 """The delta method: the tangent of T(w) at equal weights."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -8,10 +9,14 @@ from bootwise.calls.statistics.jackknife import looks_like_steps
 from bootwise.calls.statistics.problem import Part, Problem
 from bootwise.calls.statistics.result import StatisticResult
 from bootwise.calls.statistics.series import dependence_notes
+from bootwise.checks import check_choice
 from bootwise.engine.run import RNG, Run
+from bootwise.errors import MethodError, argument
+from bootwise.estimators.linearisation import Linearisation
 from bootwise.resampling.abc import Tangent, second_order_bias, step_function, tangent
 from bootwise.resampling.influence import Linear, jackknife_slopes, left_out
 from bootwise.results.uncertainty import Factored, Inference
+from bootwise.variance.named import VARIANCES, by_name
 
 # Past this many units the bias, which costs an evaluation per unit, needs a shortcut.
 _MOST_UNITS = 5000
@@ -21,6 +26,7 @@ def delta(
     data: Any,
     statistic: Any,
     *,
+    method: str = "delta",
     paired: bool | None = None,
     by: Any = None,
     cluster: Any = None,
@@ -35,7 +41,9 @@ def delta(
     """The standard error √(ΣL²) / n from the influence values L, with no resampling.
 
     The default interval is the normal one; ``interval(method="abc")`` also allows for skewness and
-    bias. The parameters are those of `bootwise.bootstrap`; nothing depends on ``rng``.
+    bias. ``method`` may instead name a sandwich of `bootwise.regress`, which then treats the
+    influence values as the residuals of a mean. The other parameters are those of
+    `bootwise.bootstrap`; nothing depends on ``rng``.
 
     Examples
     --------
@@ -60,14 +68,26 @@ def delta(
     )
     notes = dependence_notes(problem)
     tangents = [_tangent(part, run, notes) for part in problem.parts]
-    joined = Factored.joined([found for found, _ in tangents])
-    members = [part.estimator for part in problem.parts]
+    if check_choice("method", method, ("delta", *VARIANCES)) == "delta":
+        joined = Factored.joined([own for own, _ in tangents])
+        members = [part.estimator for part in problem.parts]
+        found = Inference(method, Tangent(joined, problem.estimator, members, run))
+    elif len(tangents) == 1:
+        (own, linear), names = tangents[0], problem.estimator.names
+        linearised = Linearisation.of_slopes(own.estimate, linear.slopes, linear.units)
+        found = by_name(method, linearised, names)
+    else:
+        raise MethodError(
+            f"{argument('method', method)} takes one sample",
+            "regress on the groups, or take them one at a time",
+            option="method",
+        )
     return StatisticResult.about(
         problem,
         problem.estimator,
         run,
-        Inference("delta", Tangent(joined, problem.estimator, members, run), tuple(notes)),
-        analysis=problem.analysis(delta),
+        replace(found, notes=(*notes, *found.notes)),
+        analysis=problem.analysis(delta, method=method),
         _linear=(lambda: tangents[0][1]) if len(tangents) == 1 else None,
     )
 

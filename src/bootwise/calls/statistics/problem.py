@@ -20,6 +20,7 @@ from bootwise.calls.statistics.binding import (
 )
 from bootwise.checks import check_size
 from bootwise.data import containers
+from bootwise.data.partitions.source import check_in_memory
 from bootwise.data.sample import Sample
 from bootwise.data.sampling import ROLES
 from bootwise.data.units import Units, of_units
@@ -30,7 +31,6 @@ from bootwise.estimators.compose import Independent, SideBySide
 from bootwise.estimators.statistics.builtin import Builtin
 from bootwise.estimators.statistics.functions import arity
 from bootwise.estimators.statistics.learners import Refit
-from bootwise.partitioned.source import check_in_memory
 
 
 @dataclass(frozen=True, eq=False)

@@ -13,11 +13,11 @@ from bootwise.calls.statistics import series
 from bootwise.calls.statistics.problem import Part, Problem
 from bootwise.checks import check_count, check_size
 from bootwise.data import containers
+from bootwise.data.partitions.source import is_partitioned
 from bootwise.engine.blocks import Block
 from bootwise.engine.run import Run
 from bootwise.errors import MethodError, argument
 from bootwise.estimators.base import Choice
-from bootwise.partitioned.source import is_partitioned
 from bootwise.resampling import subsampling
 from bootwise.resampling.bootstrap import resample, textbook
 from bootwise.resampling.default import choose
@@ -58,7 +58,7 @@ def prepare(
     """The problem and the scheme, if one is named, refusing combinations that make no sense."""
     named = None if scheme is None else schemes.lookup(scheme)
     if is_partitioned(data):
-        from bootwise.calls.statistics.partitioned import partitioned_problem
+        from bootwise.calls.statistics.partitioned.problem import partitioned_problem
 
         total = check_count("n_resamples", n_resamples, minimum=2)
         return partitioned_problem(data, statistic, named, total, run, **options), named

@@ -22,8 +22,6 @@ from bootwise.errors import DataError
 _ALIASED = 1e-7
 # What rounding leaves of a column's size, offset included.
 _ROUNDING = 1e-14
-# A row with 1 - leverage under this is fitted exactly, whatever its response.
-EXACT_LEVERAGE = 1e-9
 
 
 @dataclass(frozen=True, eq=False)
@@ -161,11 +159,6 @@ class Design:
     def project(self, response: Floats) -> Floats:
         """Least-squares coefficients on ``basis``."""
         return (self.weights * response) @ self.basis
-
-
-def slack_of(leverage: Floats) -> Floats:
-    """1 - leverage, as a divisor: infinite where the fit is exact, and the residual zero."""
-    return np.where(1 - leverage > EXACT_LEVERAGE, 1 - leverage, np.inf)
 
 
 def _times(root: Floats | None, matrix: Floats) -> Floats:

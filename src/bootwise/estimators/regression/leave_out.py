@@ -9,8 +9,7 @@ from bootwise.arrays import Floats
 from bootwise.data.groups import Groups
 from bootwise.engine.blocks import Block, block_size
 from bootwise.engine.run import Run
-from bootwise.estimators.regression.clusters import HatBlocks
-from bootwise.estimators.regression.design import EXACT_LEVERAGE
+from bootwise.estimators.hat import EXACT_LEVERAGE, HatBlocks
 from bootwise.estimators.regression.solvers.fit import Fit, Omitter
 from bootwise.estimators.regression.solvers.omitted import Omitted
 

@@ -8,12 +8,15 @@ import numpy as np
 from bootwise.arrays import Floats
 from bootwise.data.groups import Groups
 from bootwise.data.units import Units, units_of
+from bootwise.engine.algebra import gram_of
 from bootwise.engine.blocks import block_size
 from bootwise.engine.run import Run
+from bootwise.errors import MethodError, argument
 from bootwise.estimators.base import Estimator
+from bootwise.estimators.linearisation import Linearisation
 from bootwise.estimators.regression.design import Design
 from bootwise.estimators.regression.leave_out import left_out_changes
-from bootwise.estimators.regression.slopes import window_count
+from bootwise.estimators.regression.slopes import observed_slopes, window_count
 from bootwise.estimators.regression.solvers.fit import Fit
 from bootwise.estimators.regression.solvers.huber import HuberFit
 from bootwise.estimators.regression.solvers.huber_mad import NORMAL_MAD, HuberMadFit, mad_scale
@@ -86,6 +89,23 @@ class Model(Estimator):
     def at(self, weights: Floats) -> Floats:
         return self.coefficients + self.fit.reweighted(self.units.per_row(weights))
 
+    def linearise(self) -> Linearisation:
+        """The bread is (Σ w ψ′(e) x xᵀ)⁻¹, with a kink in ψ smoothed (Huber 1967; Powell 1991)."""
+        design, fit = self.design, self.fit
+        transform, basis = design.transform, design.weighted_basis
+        if not isinstance(fit, LeastSquaresFit) and fit.residuals.any():
+            if self.tied:
+                raise MethodError(
+                    "so many responses lie exactly on the fit that the errors have no density",
+                    f"use {argument('method', 'auto')}",
+                )
+            transform = np.linalg.solve(gram_of(basis, _curvature(fit)), transform.T).T.astype(
+                float
+            )
+        scores = (np.sqrt(design.weights) * fit.scores)[:, None]
+        weights = design.weights if design.is_weighted else None
+        return Linearisation(self.estimate, transform, basis, scores, weights, None, self.cluster)
+
     def leave_out(self, run: Run) -> Floats | None:
         return None if self.units.stratified else left_out_changes(self.fit, self.cluster, run)
 
@@ -101,6 +121,17 @@ class Model(Estimator):
         """Whether so many responses lie exactly on a quantile fit that errors have no density."""
         ties = int(np.sum(self.fit.residuals == 0)) - self.design.p
         return isinstance(self.fit, QuantileFit) and ties > window_count(self.fit) / 2
+
+
+def _curvature(fit: Fit) -> Floats:
+    """ψ′ at each residual, kept above zero: the rows that have any need not span the design."""
+    loss = fit.loss
+    each = (
+        loss.psi_prime(fit.residuals)
+        if isinstance(loss, Huber | Smooth)
+        else observed_slopes(fit).each
+    )
+    return each + 1e-10 * each.max()
 
 
 def robust_scale(fit: QuantileFit) -> float:

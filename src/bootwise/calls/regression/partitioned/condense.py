@@ -8,10 +8,10 @@ import pandas as pd
 from bootwise.arrays import Floats
 from bootwise.calls.regression.partitioned.encoding import Encoded, Encoding
 from bootwise.data.encoder import Encoder
+from bootwise.data.partitions.source import Place
 from bootwise.estimators.regression.design import Design
 from bootwise.estimators.regression.model import Model
 from bootwise.losses import Squared
-from bootwise.partitioned.source import Place
 
 # Rows are factorised this many at a time, while they are in the cache.
 _BATCH = 2048

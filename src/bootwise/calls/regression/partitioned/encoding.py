@@ -11,11 +11,11 @@ from bootwise.arrays import Floats
 from bootwise.checks import check_size
 from bootwise.data.encoder import Encoder, holds_numbers
 from bootwise.data.formula import Formula
+from bootwise.data.partitions.rows import Piece, Roles
+from bootwise.data.partitions.slots import Slots
+from bootwise.data.partitions.source import Place
 from bootwise.data.sampling import Sampling
 from bootwise.errors import MethodError, SizeError
-from bootwise.partitioned.rows import Piece, Roles
-from bootwise.partitioned.source import Place
-from bootwise.partitioned.units import Slots
 
 MAX_COEFFICIENTS = 400
 # Rows kept beside those that show the levels, to try the transforms on.

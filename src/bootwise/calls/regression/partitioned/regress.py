@@ -17,13 +17,13 @@ from bootwise.calls.regression.partitioned.weighted import weighted
 from bootwise.calls.regression.result import RegressionResult
 from bootwise.data.formula import Formula
 from bootwise.data.model_frame import Check, ModelFrame, from_formula
+from bootwise.data.partitions.rows import open_data
+from bootwise.data.partitions.source import Partitions, Place
 from bootwise.engine.algebra import unit_rows
 from bootwise.engine.run import Run
 from bootwise.engine.threads import one_blas_thread
 from bootwise.errors import DataError, MethodError, OptionError, argument
 from bootwise.losses import Loss, Squared
-from bootwise.partitioned.rows import open_data
-from bootwise.partitioned.source import Partitions, Place
 from bootwise.results.uncertainty import Inference
 from bootwise.variance.sandwich import Sandwich
 

@@ -11,12 +11,12 @@ from bootwise.arrays import Floats, Ints
 from bootwise.calls.regression.partitioned.condense import Condensed
 from bootwise.calls.regression.partitioned.encoding import Encoding
 from bootwise.data.groups import Groups
+from bootwise.data.partitions.slots import SLOTS, Slots
+from bootwise.data.partitions.source import Partitions, Place
 from bootwise.engine.algebra import orthonormalise, squared_lengths
 from bootwise.engine.jit import simd_kernel
 from bootwise.engine.run import Run
 from bootwise.errors import DataError, MethodError, SizeError
-from bootwise.partitioned.source import Partitions, Place
-from bootwise.partitioned.units import SLOTS, Slots
 from bootwise.results.uncertainty import Inference
 from bootwise.variance.cluster_variance import ClusterVariance
 from bootwise.variance.sandwich import Bias, Sandwich, Variance

@@ -11,15 +11,15 @@ import pandas as pd
 from bootwise.arrays import Floats
 from bootwise.calls.regression.partitioned.condense import Condensed
 from bootwise.calls.regression.partitioned.encoding import Census, Encoding
+from bootwise.calls.statistics.partitioned.sums import check_sums_size
+from bootwise.data.partitions.slots import hashed
+from bootwise.data.partitions.source import Partitions, Place
 from bootwise.data.units import Units
 from bootwise.engine.run import Run
 from bootwise.errors import argument
-from bootwise.partitioned.poisson import poisson_sums
-from bootwise.partitioned.source import Partitions, Place
-from bootwise.partitioned.sums import check_sums_size
-from bootwise.partitioned.units import hashed
 from bootwise.resampling.replicates import failure_notes
 from bootwise.results.uncertainty import Inference, Replicated
+from bootwise.schemes.keyed import poisson_sums
 
 # Against 1 for the data as they are.
 _SINGULAR = 1e-6

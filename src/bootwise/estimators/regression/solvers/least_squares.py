@@ -6,8 +6,8 @@ import numpy as np
 
 from bootwise.arrays import Floats
 from bootwise.engine.algebra import row_pieces
-from bootwise.estimators.regression.clusters import HatBlocks
-from bootwise.estimators.regression.design import Design, slack_of
+from bootwise.estimators.hat import HatBlocks, slack_of
+from bootwise.estimators.regression.design import Design
 from bootwise.estimators.regression.solvers.fit import NULL_EIGENVALUE, Fit, Omitter
 from bootwise.estimators.regression.solvers.omitted import Omitted
 from bootwise.losses import Squared

@@ -9,11 +9,11 @@ import pandas as pd
 
 from bootwise.arrays import Floats, Ints
 from bootwise.data.frames import as_floats
+from bootwise.data.partitions.rows import Piece, Roles
+from bootwise.data.partitions.slots import Slots
+from bootwise.data.partitions.source import Place
 from bootwise.errors import MethodError, SizeError
 from bootwise.estimators.statistics.recipes import Extent, is_ordered
-from bootwise.partitioned.rows import Piece, Roles
-from bootwise.partitioned.source import Place
-from bootwise.partitioned.units import Slots
 
 MAX_GROUPS = 1000
 

@@ -10,12 +10,12 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from bootwise.data.files.column import TextColumn
+from bootwise.data.files.grid import from_text
+from bootwise.data.files.layout import find_table
+from bootwise.data.files.options import ReadOptions
+from bootwise.data.files.table import Table
 from bootwise.errors import DataError, InputTypeError, OptionError, SizeError
-from bootwise.io.column import TextColumn
-from bootwise.io.grid import from_text
-from bootwise.io.layout import find_table
-from bootwise.io.options import ReadOptions
-from bootwise.io.table import Table
 
 MAX_FILE_BYTES = 2 * 2**30
 _WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
@@ -25,7 +25,7 @@ def read_table(path: str | Path, options: ReadOptions | None = None) -> Table:
     """Read delimited text, Parquet or a workbook, gzipped or not. ``"-"`` is standard input."""
     options = options or ReadOptions()
     if path != "-" and _is_partitioned(Path(path)):
-        from bootwise.io.folder import Folder
+        from bootwise.data.files.folder import Folder
 
         return Folder.of(path, options)
     content = _content(path)
@@ -35,7 +35,7 @@ def read_table(path: str | Path, options: ReadOptions | None = None) -> Table:
     if content.startswith(b"PAR1") and b"\0" in content:
         return _from_parquet(content, options)
     if is_workbook:
-        from bootwise.io.workbook import from_workbook
+        from bootwise.data.files.workbook import from_workbook
 
         return find_table(from_workbook(content, options.sheet), options)
     return find_table(from_text(content, options), options)

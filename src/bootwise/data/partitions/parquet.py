@@ -15,10 +15,10 @@ import pyarrow as pa
 import pyarrow.dataset as ds
 import pyarrow.parquet as pq
 
+from bootwise.data.partitions.source import PIECE_ROWS, Partitions, Task, fold_pieces
 from bootwise.engine.blocks import Block
 from bootwise.engine.run import Run
 from bootwise.errors import DataError, InputTypeError, OptionError
-from bootwise.partitioned.source import PIECE_ROWS, Partitions, Task, fold_pieces
 
 T = TypeVar("T")
 

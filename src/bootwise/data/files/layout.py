@@ -10,13 +10,13 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from bootwise.arrays import Ints
+from bootwise.data.files.column import TextColumn
+from bootwise.data.files.grid import SAMPLE_ROWS, Grid
+from bootwise.data.files.options import ReadOptions, RowError
+from bootwise.data.files.spellings import decimal_marks, is_numeric, is_word
+from bootwise.data.files.table import Table
+from bootwise.data.files.totals import TOTAL, summary_rows
 from bootwise.errors import DataError, OptionError
-from bootwise.io.column import TextColumn
-from bootwise.io.grid import SAMPLE_ROWS, Grid
-from bootwise.io.options import ReadOptions, RowError
-from bootwise.io.spellings import decimal_marks, is_numeric, is_word
-from bootwise.io.table import Table
-from bootwise.io.totals import TOTAL, summary_rows
 
 _SAMPLE_COLUMNS = 100
 _YEAR = re.compile(r"(19|20)\d\d")

@@ -15,7 +15,7 @@ from rich.cells import cell_len
 
 from bootwise import __version__
 from bootwise.display import printable, rounded, shortened
-from bootwise.io.report import Report
+from bootwise.report.report import Report
 
 _ROWS_PER_HEADER = 40
 _LONGEST_NAME = 60

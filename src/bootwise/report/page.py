@@ -13,8 +13,8 @@ import matplotlib
 from bootwise import __version__
 from bootwise.display import printable
 from bootwise.errors import MethodError
-from bootwise.io.formats import readable_facts, readable_rows, text_columns
-from bootwise.io.report import Report
+from bootwise.report.formats import readable_facts, readable_rows, text_columns
+from bootwise.report.report import Report
 
 # Journals refuse Type 3 fonts. The salt and the absent dates make a repeated run the same bytes.
 _SETTINGS: Any = {"pdf.fonttype": 42, "svg.fonttype": "none", "svg.hashsalt": "bootwise"}
@@ -39,7 +39,7 @@ def as_html(report: Report, command: str) -> str:
     """The page: facts, tables, figures, notes, versions, and the ``command`` that made it."""
     from jinja2 import Environment
 
-    source = files("bootwise.io").joinpath("page.html.j2").read_text(encoding="utf-8")
+    source = files(__package__).joinpath("page.html.j2").read_text(encoding="utf-8")
     template = Environment(autoescape=True, trim_blocks=True).from_string(source)
     tables = {"result": report.printed_table, **report.appendices}
     figures = {}

@@ -8,10 +8,10 @@ from typing import NoReturn
 
 import pyarrow as pa
 
+from bootwise.data.files.options import ReadOptions
+from bootwise.data.files.table import Role, Table
+from bootwise.data.partitions.parquet import ParquetFiles, open_files
 from bootwise.errors import OptionError
-from bootwise.io.options import ReadOptions
-from bootwise.io.table import Role, Table
-from bootwise.partitioned.parquet import ParquetFiles, open_files
 
 
 @dataclass

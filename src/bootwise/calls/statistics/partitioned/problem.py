@@ -8,16 +8,16 @@ import numpy as np
 
 from bootwise.arrays import Floats
 from bootwise.calls.statistics.binding import label, recognise, resolve
+from bootwise.calls.statistics.partitioned.sums import Summed, summed
+from bootwise.calls.statistics.partitioned.survey import Reader
 from bootwise.calls.statistics.problem import Analysis, Part, Problem
+from bootwise.data.partitions.rows import open_data
 from bootwise.data.units import Units
 from bootwise.engine.run import Run
 from bootwise.errors import DataError, MethodError, OptionError, argument
 from bootwise.estimators.compose import SideBySide
 from bootwise.estimators.statistics.builtin import Builtin
 from bootwise.estimators.statistics.recipes import OfSums
-from bootwise.partitioned.rows import open_data
-from bootwise.partitioned.sums import Summed, summed
-from bootwise.partitioned.survey import Reader
 from bootwise.schemes import Poisson, Scheme
 
 # A group with fewer clusters needs an interval of its own, which pools shared with others deny it.

@@ -8,8 +8,8 @@ import numpy as np
 import python_calamine as calamine
 
 from bootwise.checks import suggestion
+from bootwise.data.files.grid import SAMPLE_ROWS, Grid
 from bootwise.errors import DataError, OptionError
-from bootwise.io.grid import SAMPLE_ROWS, Grid
 
 
 def from_workbook(content: bytes, name: str | None) -> Grid:

@@ -8,10 +8,10 @@ import pandas as pd
 
 from bootwise.arrays import Ints
 from bootwise.checks import check_choice
+from bootwise.data.partitions.slots import label_ids
+from bootwise.data.partitions.source import DaskFrame, Partitions, is_dask
 from bootwise.data.sampling import NAN_POLICIES, Sampling
 from bootwise.errors import InputTypeError, MethodError, argument
-from bootwise.partitioned.source import DaskFrame, Partitions, is_dask
-from bootwise.partitioned.units import label_ids
 
 
 @dataclass(frozen=True, eq=False)
@@ -90,6 +90,6 @@ def _partitions(data: Any) -> Partitions:
         return data
     if is_dask(data) or isinstance(data, tuple):
         return DaskFrame.of(data)
-    from bootwise.partitioned.parquet import open_files
+    from bootwise.data.partitions.parquet import open_files
 
     return open_files(data)

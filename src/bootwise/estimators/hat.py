@@ -1,4 +1,4 @@
-"""Sums and leverage by cluster."""
+"""The hat matrix: leverage, and its blocks and sums by cluster."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -8,7 +8,14 @@ from scipy.sparse import csr_array
 
 from bootwise.arrays import Floats, Ints
 from bootwise.data.groups import Groups, members
-from bootwise.estimators.regression.design import EXACT_LEVERAGE, slack_of
+
+# A row with 1 - leverage under this is fitted exactly, whatever its response.
+EXACT_LEVERAGE = 1e-9
+
+
+def slack_of(leverage: Floats) -> Floats:
+    """1 - leverage, as a divisor: infinite where the fit is exact, and the residual zero."""
+    return np.where(1 - leverage > EXACT_LEVERAGE, 1 - leverage, np.inf)
 
 
 def summing_matrix(cluster: Groups) -> csr_array:
@@ -35,16 +42,21 @@ class HatBlocks:
     batches: list[tuple[Ints, Floats, Floats]]
 
     @classmethod
-    def of(cls, basis: Floats, codes: Ints) -> "HatBlocks":
+    def of(cls, basis: Floats, codes: Ints, middle: Floats | None = None) -> "HatBlocks":
+        """Of ``basis @ basis.T``, or of ``basis @ middle @ basis.T`` for a symmetric ``middle``."""
         batches = []
         for rows in by_size(codes):
             parts = basis[rows]
-            if rows.shape[1] <= basis.shape[1]:
+            if middle is not None:
+                span, triangle = np.linalg.qr(parts)
+                values, vectors = np.linalg.eigh(triangle @ middle @ triangle.mT)
+                vectors = span @ vectors
+            elif rows.shape[1] <= basis.shape[1]:
                 values, vectors = np.linalg.eigh(parts @ parts.mT)
             else:
                 values, right = np.linalg.eigh(parts.mT @ parts)
                 vectors = parts @ (right / np.sqrt(np.maximum(values, 1e-14))[:, None])
-            batches.append((rows, vectors, np.clip(values, 0, 1)))
+            batches.append((rows, vectors, np.clip(values, 0 if middle is None else None, 1)))
         return cls(batches)
 
     def apply(self, function: Callable[[Floats], Floats], columns: Floats) -> Floats:

@@ -14,10 +14,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from bootwise.arrays import Floats
+from bootwise.data.files import spellings
+from bootwise.data.files.options import ReadOptions, RowError
+from bootwise.data.files.spellings import CURRENCY, GROUPING, NUMBER, QUANTITY
 from bootwise.errors import DataError
-from bootwise.io import spellings
-from bootwise.io.options import ReadOptions, RowError
-from bootwise.io.spellings import CURRENCY, GROUPING, NUMBER, QUANTITY
 
 _TRUTH = pa.array(["false", "true"])
 _LEVELS_COMPARED = 10_000

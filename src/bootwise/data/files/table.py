@@ -14,12 +14,12 @@ import pyarrow as pa
 
 from bootwise.arrays import Bools
 from bootwise.checks import suggestion
+from bootwise.data.files.column import TextColumn
+from bootwise.data.files.options import ReadOptions, RowError
+from bootwise.data.files.spellings import fold, is_numeric
+from bootwise.data.files.totals import ends_in_sums
 from bootwise.data.frames import is_missing
 from bootwise.errors import DataError, Error, OptionError
-from bootwise.io.column import TextColumn
-from bootwise.io.options import ReadOptions, RowError
-from bootwise.io.spellings import fold, is_numeric
-from bootwise.io.totals import ends_in_sums
 
 # Labels name groups of rows; a predictor is either, as its column decides.
 Role: TypeAlias = Literal["number", "label", "either"]

@@ -8,8 +8,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from bootwise.arrays import Bools, Floats
+from bootwise.data.files.column import TextColumn
 from bootwise.errors import DataError
-from bootwise.io.column import TextColumn
 
 TOTAL = "(grand |sub-? ?|zwischen)?(totals?|totale|totaal|sum|summe|suma|somme|gesamt|итого|合计):?"
 _SUMMARY = f"({TOTAL}|(mean|average|avg):?)"

@@ -14,9 +14,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from bootwise.arrays import Floats, Ints
+from bootwise.data.files.options import ReadOptions, RowError
+from bootwise.data.files.spellings import PADDING, is_numeric, is_word
 from bootwise.errors import DataError, OptionError
-from bootwise.io.options import ReadOptions, RowError
-from bootwise.io.spellings import PADDING, is_numeric, is_word
 
 SAMPLE_ROWS = 60
 # Other code pages cannot be told from Windows-1252 by a few accents in a table of numbers.

@@ -11,15 +11,15 @@ import numpy as np
 import pandas as pd
 
 from bootwise.arrays import Floats
+from bootwise.calls.statistics.partitioned.survey import Group, Reader, Summary, Survey
+from bootwise.data.partitions.slots import CHANGED, SLOTS, Slots, hashed
+from bootwise.data.partitions.source import Partitions, Place
 from bootwise.data.units import Units
 from bootwise.engine.run import Run
 from bootwise.errors import DataError, SizeError, argument
 from bootwise.estimators.statistics.recipes import OfSums, Profile, Recipe
 from bootwise.estimators.statistics.sums import Sums
-from bootwise.partitioned.poisson import poisson_sums
-from bootwise.partitioned.source import Partitions, Place
-from bootwise.partitioned.survey import Group, Reader, Summary, Survey
-from bootwise.partitioned.units import CHANGED, SLOTS, Slots, hashed
+from bootwise.schemes.keyed import poisson_sums
 
 # What one partition may hand back. A few for each worker are held at once.
 MAX_SUMS_BYTES = 2**27

@@ -1,0 +1,1 @@
+"""Data larger than memory, read one partition at a time."""

@@ -1,1 +1,0 @@
-"""Data larger than memory: reads partitions one by one, and hands on only their sums."""

@@ -1,0 +1,1 @@
+"""What a command found, as a table, a file or a page."""

@@ -1,0 +1,52 @@
+"""What a textbook variance estimator provides, and the uncertainty that follows from it."""
+
+from abc import ABC, abstractmethod
+from dataclasses import replace
+
+import numpy as np
+
+from bootwise.arrays import Floats
+from bootwise.estimators.linearisation import Linearisation
+from bootwise.results.curves import Student
+from bootwise.results.uncertainty import Factored, HypothesisTest
+
+
+class NamedVariance(ABC):
+    """A variance estimator, applied to one `Linearisation`. It may raise if it cannot serve it."""
+
+    def __init__(self, linear: Linearisation) -> None:
+        self.linear = linear
+
+    @abstractmethod
+    def root(self) -> Floats:
+        """The covariance of the k estimates is ``root.T @ root``."""
+
+    @abstractmethod
+    def df(self, directions: Floats) -> Floats | float:
+        """The degrees of freedom of estimates whose bread is each of the (m, p) ``directions``."""
+
+    def joint_test(self, wald: HypothesisTest, directions: Floats) -> HypothesisTest:
+        """The Wald test that those estimates are all right, with its F law."""
+        return replace(wald, df_error=float(np.min(self.df(directions))))
+
+    def uncertainty(self) -> "NamedUncertainty":
+        return NamedUncertainty(self, self.linear.estimate, self.root(), self.linear.transform)
+
+
+class NamedUncertainty(Factored):
+    """t limits from a named variance, with degrees of freedom for each estimate."""
+
+    def __init__(
+        self, variance: NamedVariance, estimate: Floats, root: Floats, directions: Floats
+    ) -> None:
+        super().__init__(estimate, root, np.zeros(len(estimate)))
+        self._variance, self._directions = variance, directions
+        self.prefer("t", Student(estimate, self.se, variance.df(directions)))
+
+    def combined(self, matrix: Floats, estimate: Floats) -> "NamedUncertainty":
+        root, shared = super().combined(matrix, estimate).root, self._variance.linear.p == 1
+        directions = np.ones((len(matrix), 1)) if shared else matrix @ self._directions
+        return NamedUncertainty(self._variance, estimate, root, directions)
+
+    def test(self, null: Floats) -> HypothesisTest:
+        return self._variance.joint_test(super().test(null), self._directions)

@@ -1,0 +1,129 @@
+"""Cluster-robust variances, as R's ``clubSandwich`` gives them (Pustejovsky and Tipton 2018).
+
+Each is Σ (aᵍᵀ Aᵍ eᵍ)² over clusters g, with loadings a, residuals e and an adjustment A.
+"""
+
+import numpy as np
+
+from bootwise.arrays import Floats
+from bootwise.checks import check_size
+from bootwise.engine.algebra import unit_rows
+from bootwise.errors import MethodError, OptionError, argument
+from bootwise.estimators.hat import HatBlocks, slack_of, summing_matrix
+from bootwise.estimators.linearisation import Linearisation
+from bootwise.results.uncertainty import HypothesisTest
+from bootwise.variance.base import NamedVariance
+
+
+class ClusterRobust(NamedVariance):
+    """On G − 1 degrees of freedom, for G clusters."""
+
+    def __init__(self, linear: Linearisation) -> None:
+        if linear.cluster is None:
+            raise OptionError(
+                f"the cr variances need {argument('cluster', '')}",
+                f"for independent rows use {argument('method', 'hc1')}, hc2 or hc3",
+                option="cluster",
+            )
+        super().__init__(linear)
+        self.cluster = linear.cluster
+        # Within a cluster, c copies of a row act as one row times √c.
+        self.copies = 1.0 if linear.counts is None else np.sqrt(linear.counts)[:, None]
+
+    def df(self, directions: Floats) -> Floats | float:
+        return self.cluster.count - 1.0
+
+
+class CR1(ClusterRobust):
+    """A² = G / (G − 1) × (n − 1) / (n − p), which is Stata's factor."""
+
+    def root(self) -> Floats:
+        linear, count = self.linear, self.cluster.count
+        factor = count / (count - 1) * (linear.n - 1) / (linear.n - linear.p)
+        return linear.influence(linear.scores, by_cluster=True) * np.sqrt(factor)
+
+
+class CR3(ClusterRobust):
+    """A = (I − Hᵍᵍ)⁻¹, which leaves out each cluster in turn."""
+
+    def root(self) -> Floats:
+        blocks = HatBlocks.of(self.copies * self.linear.basis, self.cluster.codes)
+        scores = blocks.apply(lambda h: 1 / slack_of(h), self.copies * self.linear.scores)
+        return self.linear.influence(scores / self.copies, by_cluster=True)
+
+
+class CR2(ClusterRobust):
+    """A is the inverse root of the cluster's block of (I − H)(I − H)ᵀ (Bell and McCaffrey 2002).
+
+    That makes it unbiased if the errors are independent with equal variances, whatever the
+    weights. The degrees of freedom are Satterthwaite's under the same model.
+
+    With H = U Vᵀ, the product is I − Z S Zᵀ for Z = [U V] and S = [[−VᵀV, I], [I, 0]]. Without
+    weights it is simply I − U Uᵀ.
+    """
+
+    def __init__(self, linear: Linearisation) -> None:
+        super().__init__(linear)
+        self._roots = 1.0 if linear.weights is None else np.sqrt(linear.weights)[:, None]
+        basis, identity = self.copies * linear.basis, np.eye(linear.p)
+        self._z, self._s, v = basis, identity, basis * self._roots
+        if linear.weights is not None:
+            self._z = np.hstack([basis / self._roots, v])
+            self._s = np.block([[-v.T @ v, identity], [identity, 0 * identity]])
+        middle = None if linear.weights is None else self._s
+        self._blocks = HatBlocks.of(self._z, self.cluster.codes, middle)
+        self._loadings, self._sum = self._adjusted(v), summing_matrix(self.cluster)
+
+    def _adjusted(self, columns: Floats) -> Floats:
+        return self._blocks.apply(lambda h: slack_of(h) ** -0.5, columns)
+
+    def root(self) -> Floats:
+        scores = self._adjusted(self.copies * self.linear.scores / self._roots)
+        return self.linear.influence(scores * self._roots / self.copies, by_cluster=True)
+
+    def df(self, directions: Floats) -> Floats:
+        """(tr Γ)² / tr Γ², with Γ the covariance of the clusters' terms."""
+        out = np.empty(len(directions))
+        for j, direction in enumerate(unit_rows(directions)[0]):
+            own, sums = self._parts(self._loadings @ direction)
+            shared, between = np.einsum("gj,gj->g", sums @ self._s, sums), sums.T @ sums @ self._s
+            squares = own @ own - 2 * own @ shared + np.sum(between * between.T)
+            out[j] = (own - shared).sum() ** 2 / squares if squares > 1e-20 else np.nan
+        return out
+
+    def _parts(self, loadings: Floats) -> tuple[Floats, Floats]:
+        """Γ is ``diag(own) - sums @ S @ sums.T``."""
+        weighted = self._sum.copy()
+        weighted.data = loadings[weighted.indices]
+        return weighted @ loadings, weighted @ self._z
+
+    def joint_test(self, wald: HypothesisTest, directions: Floats) -> HypothesisTest:
+        """Hotelling's T² on η degrees of freedom, which match the covariance's total variance."""
+        q = len(directions)
+        if self.linear.p == 1:
+            eta = float(self.df(directions[:1])[0])
+        else:
+            eta = q * (q + 1) / self._total_variance(self._loadings @ np.linalg.qr(directions.T)[0])
+        if not eta > q - 1:
+            raise MethodError(f"the clusters are too few to test {q} restrictions", "test fewer")
+        return HypothesisTest(wald.statistic * (eta - q + 1) / eta, q, eta - q + 1)
+
+    def _total_variance(self, loadings: Floats) -> float:
+        """Σₛₜ (tr ΓₛₜΓₛₜ + tr ΓₛₛΓₜₜ), for estimates scaled so that tr Γₛₜ is the identity."""
+        q, count = loadings.shape[1], self.cluster.count
+        check_size("this joint test", q * count * (2 * q + 3 * len(self._s)), "test fewer")
+        sums = np.array([self._parts(own)[1] for own in loadings.T])
+        own = np.array([self._sum @ (loadings * column[:, None]) for column in loadings.T])
+        mean = own.sum(axis=1) - np.einsum("sgj,tgj->st", sums @ self._s, sums)
+        values, vectors = np.linalg.eigh(mean)
+        scale = vectors / np.sqrt(np.maximum(values, 1e-300))
+        sums = np.tensordot(scale.T, sums, 1)
+        own, left = np.einsum("as,agb,bt->gst", scale, own, scale, optimize=True), sums @ self._s
+        # Γₛₜ is diag(own[:, s, t]) less left[s] @ sums[t].T, whose diagonal is shared[:, s, t].
+        shared = np.einsum("sgj,tgj->gst", left, sums)
+        traces, shared_traces = np.einsum("gss->g", own), np.einsum("gss->g", shared)
+        total = np.sum(own * (own - 2 * shared)) + traces @ (traces - 2 * shared_traces)
+        for s, t in np.ndindex(q, q):
+            forth, back = sums[t].T @ left[s], sums[s].T @ left[t]
+            total += np.sum(forth * (forth + back).T)
+        return float(total)
