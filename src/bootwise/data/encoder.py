@@ -15,7 +15,7 @@ from formulaic.errors import DataMismatchWarning, FormulaicError
 from bootwise.arrays import Floats, Ints
 from bootwise.data.expression import Expression, MissingRows, unwrapped
 from bootwise.data.formula import Formula, check_known
-from bootwise.data.frames import as_floats, is_missing, to_pandas
+from bootwise.data.frames import as_floats, as_series, is_missing, to_pandas
 from bootwise.data.groups import check_exact
 from bootwise.data.sampling import Sampling
 from bootwise.data.transforms import State, cannot_count
@@ -241,7 +241,7 @@ def _typed(frame: pd.DataFrame, labels: Collection[str]) -> pd.DataFrame:
     """
     columns = {}
     for name, values in frame.reset_index(drop=True).items():
-        kind = pd.api.types.infer_dtype(values)
+        kind = pd.api.types.infer_dtype(values := as_series(values, name))
         if kind == "categorical":
             columns[name] = values.cat.remove_unused_categories()
         elif name in labels:
@@ -265,7 +265,7 @@ def _typed(frame: pd.DataFrame, labels: Collection[str]) -> pd.DataFrame:
 
 def as_fitted(values: pd.Series, fitted: Any) -> pd.Series:
     """A column of new rows in the type that it had in the fit, as far as no value changes."""
-    values, what = values.reset_index(drop=True), f"column {values.name!r}"
+    values = as_series(values, what := f"column {values.name!r}").reset_index(drop=True)
     if isinstance(fitted, pd.CategoricalDtype):
         return pd.Series(
             pd.Categorical.from_codes(_check_seen(values, fitted.categories, what), dtype=fitted)

@@ -50,8 +50,6 @@ def to_pandas(frame: Any) -> "pd.DataFrame":
         )
     if isinstance(frame, pd.DataFrame):
         _check_unique(frame.columns)
-        if any(isinstance(kind, pd.ArrowDtype) for kind in frame.dtypes):
-            return _from_columns(dict(frame.items()))
         return frame
     import narwhals as nw
 
@@ -92,6 +90,8 @@ def as_series(values: Any, what: str) -> "pd.Series":
     """
     import pandas as pd
 
+    if isinstance(values, pd.Series) and not isinstance(values.dtype, pd.ArrowDtype):
+        return values
     library = type(values).__module__.partition(".")[0]
     if getattr(values, "ndim", 1) != 1 or is_frame(values) or not hasattr(values, "__len__"):
         raise DataError(f"{what} must have one value per row, got shape {np.shape(values)}")

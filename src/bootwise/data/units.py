@@ -12,6 +12,7 @@ from bootwise.errors import DataError
 
 # Units are drawn in segments of at most this many, whose counts and data stay in the cache.
 SEGMENT = 2048
+_FEW_COPIES = 16
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,6 +72,15 @@ class Units:
     @property
     def unit_of_row(self) -> Ints:
         return np.arange(self.n_units) if self.unit is None else self.unit
+
+    @cached_property
+    def has_few_copies(self) -> bool:
+        """Whether it is quicker to draw the copies one by one than to draw each unit's total."""
+        return self.size <= _FEW_COPIES * self.n_units
+
+    @cached_property
+    def of_copies(self) -> "Units":
+        return Units(np.append(0, self.sizes.cumsum()), self.unit_of_copy)
 
     @cached_property
     def unit_of_copy(self) -> Ints:

@@ -124,6 +124,7 @@ class Estimator:
     def block_size(self, total: int, scheme: Scheme | None = None) -> int:
         """How many replicates to take at once: by `resample` or, with no ``scheme``, by `at`."""
         n = self.units.n_units if self.units.unit is None else len(self.units.unit)
+        n = max(n, self.units.size // 4) if self.units.has_few_copies else n
         if not self.compiled:
             return min(64, block_size(total, seconds_each=1e-5 + 1e-8 * n, bytes_each=256 * n))
         # Far under the memory budget, so that a block's weights stay in the cache.

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from bootwise.arrays import Floats
+from bootwise.arrays import Floats, Ints
 from bootwise.display import listed
 from bootwise.errors import MethodError
 
@@ -36,6 +36,11 @@ def mean_and_root(replicates: Floats) -> tuple[Floats, Floats]:
     return mean, deviations / np.sqrt(df)
 
 
+def count_failed(replicates: Floats) -> Ints:
+    failed = np.isnan(replicates)
+    return failed.sum(axis=0) if failed.any() else np.zeros(failed.shape[1], np.int64)
+
+
 def check_failures(
     replicates: Floats, names: Sequence[str], remedy: str, by_name: bool = False
 ) -> tuple[str, ...]:
@@ -44,7 +49,7 @@ def check_failures(
     A textbook method that was asked for ``by_name`` gives its answer unless every component is
     past that, so that one rare level does not cost a regression all its other coefficients.
     """
-    counts = np.isnan(replicates).sum(axis=0)
+    counts = count_failed(replicates)
     if not counts.any():
         return ()
     message = f"{counts.max()} of {len(replicates)} replicates failed"

@@ -1,5 +1,6 @@
 """The one result type."""
 
+import math
 import pickle
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -183,18 +184,21 @@ class Result:
     def summary(self, confidence_level: float = 0.95, *, method: str = "auto") -> "pd.DataFrame":
         """A row per component: estimate, se, low, high, pvalue and bias.
 
-        There is a p-value only where there is a `null`, which has a column unless it is 0.
+        There is a p-value only where there is a `null`, which has a column unless it is 0. Limits
+        from a t law come with their degrees of freedom, df.
         """
         import pandas as pd
 
         low, high = self.interval(confidence_level, method=method)
         columns = {"estimate": self.estimate, "se": self.se, "low": low, "high": high}
+        df = self._curve(self._interval_method(method)).degrees()
+        about = {"bias": self.bias} | ({} if df is None or np.isinf(df).all() else {"df": df})
         nulls = self._nulls
         if not (untested := np.isnan(nulls)).all():
             columns["pvalue"] = np.where(untested, np.nan, self.pvalue(method=method))
             if nulls[~untested].any():
                 columns["null"] = nulls
-        return pd.DataFrame(columns | {"bias": self.bias}, index=pd.Index(self.names, name="name"))
+        return pd.DataFrame(columns | about, index=pd.Index(self.names, name="name"))
 
     def contrast(self, weights: Any, names: Sequence[str] | None = None) -> "Result":
         """Linear combinations of the components, with intervals of their own.
@@ -346,10 +350,11 @@ class Result:
 
 def _one_if_alike(values: Any) -> Any:
     """The components' common value, None for NaN, or else the array."""
-    distinct = np.unique(np.nan if values is None else values)
-    if len(distinct) > 1:
-        return values
-    return None if np.isnan(distinct[0]) else distinct[0].item()
+    if isinstance(values, np.ndarray):
+        if not (np.isnan(values).all() or (values == values[0]).all()):
+            return values
+        values = values[0].item()
+    return None if values is None or math.isnan(values) else values
 
 
 def _restore(kind: type[Result], state: bytes) -> Result:

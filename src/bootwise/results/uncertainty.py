@@ -155,7 +155,7 @@ class Replicated(Uncertainty):
     ) -> None:
         self.estimate, self.replicates, self._influence = estimate, replicates, influence
         self.bias, self.se = moments.bias_and_se(estimate, replicates)
-        self.n_failed = np.isnan(replicates).sum(axis=0)
+        self.n_failed = moments.count_failed(replicates)
         self.curves = {
             "percentile": Deferred(lambda: Percentile.of(replicates)),
             "basic": Deferred(lambda: basic(estimate, replicates)),
@@ -244,7 +244,8 @@ def combine(rows: Floats, matrix: Floats) -> Floats:
 
 def without_rounding(estimate: Floats, changes: Floats) -> Floats:
     """Replicates from their ``changes``. With tied data they lie exactly on the estimate or 0."""
-    rounding = 1e-10 * moments.bias_and_se(np.zeros_like(estimate), changes)[1]
+    squares = np.einsum("bk,bk->k", known := np.where(np.isnan(changes), 0, changes), known)
+    rounding = 1e-10 * np.sqrt(squares / len(changes))
     replicates = estimate + np.where(np.abs(changes) < rounding, 0, changes)
     replicates[np.abs(replicates) < rounding] = 0
     return replicates

@@ -12,19 +12,15 @@ from bootwise.errors import OptionError
 from bootwise.schemes import draws
 from bootwise.schemes.base import Scheme
 
-_FEW_COPIES = 6
-
 
 def counts_of_copies(units: Units, block: Block, sizes: Ints) -> Floats:
     """Counts of ``sizes[s]`` draws with replacement from strata whose units have copies."""
-    if units.size <= _FEW_COPIES * units.n_units:  # then picking the copies one by one is quicker
+    if units.has_few_copies:
         picks, out = (
             np.empty((block.size, sizes.sum()), np.int64),
             np.zeros((block.size, units.n_units)),
         )
-        draws.picks_with_replacement(
-            block.key, block.start, np.append(0, units.sizes.cumsum()), sizes, picks
-        )
+        draws.picks_with_replacement(block.key, block.start, units.of_copies.bounds, sizes, picks)
         draws.count_picks(units.unit_of_copy[picks], out)
         return out
     rng, pairs = block.generator(), zip(units.strata(), sizes, units.sizes, strict=True)
@@ -58,6 +54,8 @@ class Multinomial(Scheme):
 
         The shape is (b, strata, d) if ``by_stratum``, and otherwise (b, 1, d).
         """
+        if units.copies is not None:
+            terms, units = terms.take(units.unit_of_copy, axis=1), units.of_copies
         edges, stratum = units.segments
         out = np.zeros((block.size, units.n_strata if by_stratum else 1, len(terms)))
         shares = self.shares(units, block)

@@ -9,6 +9,7 @@ import numpy as np
 from bootwise import stats
 from bootwise.arrays import Floats, Ints
 from bootwise.data import containers
+from bootwise.data.frames import as_series
 from bootwise.data.groups import Groups
 from bootwise.data.sample import Sample
 from bootwise.data.units import Units
@@ -72,7 +73,9 @@ def classes(statistic: Statistic, sample: Sample) -> Ints | None:
         return None
     labels = sample.columns[0][1]
     plain = labels.dtype.kind in "biuf"
-    found = two_classes(np.asarray(labels) if plain else Groups.of(labels).codes)
+    found = two_classes(
+        np.asarray(labels) if plain else Groups.of(as_series(labels, "labels")).codes
+    )
     if (np.bincount(found, sample.freq_weights) < 2).any():
         raise DataError("auc needs at least two rows of each class to have an error, but got one")
     return found

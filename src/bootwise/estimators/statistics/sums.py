@@ -89,7 +89,7 @@ class Sums(Estimator):
 
     def _all_sums(self, drawn: Floats) -> Floats:
         sums = np.empty((len(self.terms), len(drawn)))
-        sums[:] = self.terms[:, :1] * self.units.n_units
+        sums[:] = self.terms[:, :1] * self.units.size
         sums[self._varies] = drawn.T
         return sums.T
 
@@ -99,7 +99,7 @@ class Sums(Estimator):
 
     def is_fused(self, scheme: Scheme | None) -> bool:
         """Whether the sums can be drawn without forming the weights."""
-        return type(scheme) is Multinomial and self.units.copies is None
+        return type(scheme) is Multinomial and self.units.has_few_copies
 
     @cached_property
     def _by_unit(self) -> Floats:
@@ -123,12 +123,12 @@ class Sums(Estimator):
         return np.vstack([centred, centred[i] * centred[j]]), i, j
 
     def studentize(self, block: Block) -> Floats | None:
-        if self.units.copies is not None:
+        if not self.units.has_few_copies:
             return None
         (terms, i, j), d = self._second_order, len(self.varying)
         drawn = Multinomial().sums(terms, self.units, block, by_stratum=True)
         first, second = drawn[:, :, :d], drawn[:, :, d:].sum(axis=1)
-        sums = self._all_sums(self.varying.sum(axis=1) + first.sum(axis=1))
+        sums = self._all_sums(self.varying @ self.units.observed + first.sum(axis=1))
         slopes = self._derivatives(sums, self._varies)
         squares = (second * slopes[:, i] * slopes[:, j]) @ np.where(i == j, 1.0, 2.0)
         means = np.einsum("bsd,bd->bs", first, slopes) ** 2 @ (1 / self.units.sizes)
@@ -142,4 +142,6 @@ class Sums(Estimator):
             return super().block_size(total)
         # A block has a fixed cost in Python of about a hundred microseconds, so it is kept long.
         held = 8 * len(self.terms) ** 2 * len(self.units.segments[1])
-        return block_size(total, seconds_each=1e-10 * max(self.varying.size, 1), bytes_each=held)
+        return block_size(
+            total, seconds_each=1e-10 * max(len(self.varying) * self.units.size, 1), bytes_each=held
+        )
