@@ -16,6 +16,7 @@ import numpy as np
 from bootwise.arrays import Floats
 from bootwise.checks import check_choice, check_fraction
 from bootwise.errors import InputTypeError, OptionError
+from bootwise.roots import newton
 
 __all__ = ["Absolute", "Huber", "Loss", "Quantile", "Smooth", "Squared", "as_loss"]
 
@@ -198,7 +199,7 @@ class Smooth(Loss):
             raise OptionError("a loss must have its minimum at 0", "shift it")
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return _load_smooth, (cloudpickle.dumps(vars(self)),)
+        return _load_smooth, (cloudpickle.dumps(vars(self)),)  # pickle alone refuses lambdas
 
     @property
     def _unit(self) -> float:
@@ -215,19 +216,10 @@ class Smooth(Loss):
         return self.second_derivative(np.divide(z, self._unit))
 
     def prox(self, z: Any, c: Any) -> Floats:
-        """Newton's method on ``u + c * psi(u) = z``, kept inside a shrinking bracket."""
+        """The root of ``u + c * psi(u) = z``, which lies between 0 and ``z``."""
         z, c = np.broadcast_arrays(np.asarray(z, dtype=float), c)
-        low, high, u = np.minimum(z, 0), np.maximum(z, 0), np.zeros_like(z)
-        for _ in range(100):
-            excess = u + c * self.psi(u) - z
-            low, high = np.where(excess < 0, u, low), np.where(excess > 0, u, high)
-            done = np.minimum(np.abs(excess), high - low) <= 1e-12 * np.abs(z)
-            if done.all():
-                break
-            newton = u - excess / (1 + c * self.psi_prime(u))
-            safe = (newton >= low) & (newton <= high) & (np.abs(newton - u) <= 0.9 * (high - low))
-            u = np.where(done, u, np.where(safe, newton, (low + high) / 2))
-        return u
+        excess, slope = (lambda u: u + c * self.psi(u) - z), (lambda u: 1 + c * self.psi_prime(u))
+        return newton(excess, slope, np.zeros_like(z), z, 1e-12 * np.abs(z))
 
     def prox_slope(self, z: Any, c: Any) -> Floats:
         return 1 / (1 + c * self.psi_prime(self.prox(z, c)))

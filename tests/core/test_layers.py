@@ -10,6 +10,7 @@ ROOT = Path(bootwise.__file__).parent
 LAYERS = [
     ["errors", "memory"],
     ["arrays", "checks", "display", "__version__"],
+    ["roots"],
     ["engine", "losses"],
     ["data"],
     ["schemes", "theory"],

@@ -113,3 +113,9 @@ def test_least_squares_overtakes_the_likelihood_s_loss_near_kappa_three_tenths()
 def test_domains(arguments, message):
     with pytest.raises(ValueError, match=message):
         theory.risk(*arguments)
+
+
+def test_the_proximal_map_of_a_steep_loss_converges_far_from_zero():
+    steep, z = losses.Smooth(np.cosh, np.sinh, np.cosh), np.array([-900.0, 0, 3, 1000])
+    u = steep.prox(z, 1.0)
+    assert u + np.sinh(u) == pytest.approx(z, rel=1e-11)

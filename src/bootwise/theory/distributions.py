@@ -12,7 +12,8 @@ from scipy.special import airy
 from scipy.stats import rv_continuous
 
 from bootwise.arrays import Floats
-from bootwise.theory.domain import bisect, check_gamma
+from bootwise.roots import bisect
+from bootwise.theory.domain import check_gamma
 
 # Between these the law is computed; beyond, where the tails are under 1e-13, it is extended.
 _LEFT, _RIGHT = -8.5, 24.0

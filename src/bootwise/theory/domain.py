@@ -1,6 +1,5 @@
 """Checks that arguments lie in a formula's domain, and the shape of what formulas return."""
 
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -44,13 +43,3 @@ def shaped(values: ArrayLike) -> Any:
     """A Python number for a scalar, and an array otherwise."""
     array = np.asarray(values)
     return array if array.ndim else array.item()
-
-
-def bisect(rising: Callable[[Floats], Floats], low: ArrayLike, high: ArrayLike) -> Floats:
-    """The zeros of a vectorised increasing function, which is never evaluated at the ends."""
-    below, above = np.asarray(low, dtype=float), np.asarray(high, dtype=float)
-    for _ in range(52):
-        middle = (below + above) / 2
-        past = rising(middle) > 0
-        below, above = np.where(past, below, middle), np.where(past, middle, above)
-    return (below + above) / 2

@@ -11,7 +11,8 @@ from numpy.typing import ArrayLike
 
 from bootwise.arrays import Floats
 from bootwise.errors import MethodError, OptionError
-from bootwise.theory.domain import bisect, check_gamma, shaped, within
+from bootwise.roots import bisect
+from bootwise.theory.domain import check_gamma, shaped, within
 from bootwise.theory.laws import POISSON, Law, as_law
 
 _WHITE = Law(np.ones(1), np.ones(1))
@@ -33,8 +34,8 @@ def top_eigenvalue_scaling(
     rows, columns = df - 0.5, within("p", p, 1, np.inf, closed=True) - 0.5
     law, gamma = _bulk(population), columns / rows
     threshold = _threshold(law, gamma)
-    centre = threshold * (1 + gamma * _mean_push(law, threshold, 1))
-    scale = threshold * np.cbrt((1 + gamma * _mean_push(law, threshold, 3)) / rows**2)
+    centre = _sample_limit(law, gamma, threshold)
+    scale = threshold * np.cbrt((1 + gamma * _moment(law, threshold, 3)) / rows**2)
     return shaped(centre * rows / df), shaped(scale * rows / df)
 
 
@@ -62,8 +63,7 @@ def spike_map(spike: ArrayLike, gamma: ArrayLike, population: Any = None) -> Any
     >>> spike_map(3, 0.5)
     3.75
     """
-    law, ratio, spike = _spiked(spike, gamma, population)
-    return shaped(spike * (1 + ratio * _mean_push(law, spike, 1)))
+    return shaped(_sample_limit(*_spiked(spike, gamma, population)))
 
 
 def spike_inverse(sample: ArrayLike, gamma: ArrayLike, population: Any = None) -> Any:
@@ -80,11 +80,8 @@ def spike_inverse(sample: ArrayLike, gamma: ArrayLike, population: Any = None) -
             f"sample must lie above the bulk's edge, {edge[lost][0]:.6g}, got {seen[lost][0]:g}",
             "every spike up to spike_threshold shows up at the edge",
         )
-
-    def excess(spike: Floats) -> Floats:
-        return spike * (1 + ratio * _mean_push(law, spike, 1)) - seen
-
-    return shaped(bisect(excess, _threshold(law, ratio), seen))
+    low = _threshold(law, ratio)
+    return shaped(bisect(lambda spike: _sample_limit(law, ratio, spike) - seen, low, seen))
 
 
 def spike_overlap(spike: ArrayLike, gamma: ArrayLike, population: Any = None) -> Any:
@@ -94,8 +91,8 @@ def spike_overlap(spike: ArrayLike, gamma: ArrayLike, population: Any = None) ->
     0.7
     """
     law, ratio, raised = _spiked(spike, gamma, population)
-    slope = np.where(raised > np.asarray(spike), 0, 1 - ratio * _mean_push(law, raised, 2))
-    return shaped(np.maximum(slope, 0) / (1 + ratio * _mean_push(law, raised, 1)))
+    slope = np.where(raised > np.asarray(spike), 0, 1 - ratio * _moment(law, raised, 2))
+    return shaped(np.maximum(slope, 0) / (1 + ratio * _moment(law, raised, 1)))
 
 
 def stieltjes(z: ArrayLike, gamma: ArrayLike, population: Any = None, weights: Any = None) -> Any:
@@ -148,7 +145,10 @@ def _row_factor(z: Any, gamma: Floats, columns: Law, rows: Law) -> Any:
             slope = (
                 gamma[..., 0] * (down**2 @ rows.probabilities) * (across**2 @ columns.probabilities)
             )
-            a = a + ((down @ rows.probabilities - a[..., 0]) / (1 - slope))[..., None]
+            step = ((down @ rows.probabilities - a[..., 0]) / (1 - slope))[..., None]
+            a = a + step
+    if not (np.abs(step) <= 1e-4 * np.abs(a)).all():
+        raise MethodError("the transform did not converge", "move z further from the real line")
     return a
 
 
@@ -163,15 +163,21 @@ def _bulk(population: Any) -> Law:
     return Law(values[law.probabilities > 0], law.probabilities[law.probabilities > 0])
 
 
-def _mean_push(law: Law, spike: Floats, power: int) -> Floats:
+def _moment(law: Law, spike: Floats, power: int) -> Floats:
     """The mean of (t / (spike - t))**power over the bulk."""
     return (law.values / (spike[..., None] - law.values)) ** power @ law.probabilities
 
 
+def _sample_limit(law: Law, gamma: Floats, spike: Floats) -> Floats:
+    """spike * (1 + gamma * E[t / (spike - t)]), over the bulk's eigenvalues t."""
+    return spike * (1 + gamma * _moment(law, spike, 1))
+
+
 def _threshold(law: Law, gamma: Floats) -> Floats:
+    """The spike above the bulk at which gamma * E[(t / (spike - t))**2] = 1."""
     top = law.values.max()
     margin = bisect(
-        lambda x: 1 - gamma * _mean_push(law, top * (1 + np.maximum(x, 1e-15)), 2),
+        lambda x: 1 - gamma * _moment(law, top * (1 + np.maximum(x, 1e-15)), 2),
         0 * gamma,
         2 * np.sqrt(gamma),
     )

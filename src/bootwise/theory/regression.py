@@ -7,7 +7,7 @@ With z = error + r * Z and Z standard normal, the pair (r, c) solves
 where prox is the proximal map of c times the loss (El Karoui, Bean, Bickel, Lim and Yu, PNAS 2013).
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -192,34 +192,39 @@ def _expectations(loss: Loss, law: Law, shift: float, sd: float, c: float) -> Fl
     return np.array([slope * inside, slope * first, slope**2 * second]) @ law.probabilities
 
 
+def _root_near(
+    f: Callable[[float], float], x: float, width: float, tol: float, tries: int
+) -> float:
+    """The zero of a monotone ``f``, in a bracket about ``x`` that is quadrupled until it holds."""
+    for reach in width * 4.0 ** np.arange(tries):
+        if np.sign(f(x - reach)) != np.sign(f(x + reach)):
+            return brentq(f, x - reach, x + reach, xtol=tol)
+    raise MethodError("the equations have no solution at the scale of these errors")
+
+
 def _solve(
-    loss: Loss, law: Law, kappa: float, intercept: bool, blur: float = 0.0
+    loss: Loss, law: Law, kappa: float, intercept: bool, noise: float = 0.0
 ) -> tuple[float, float, float]:
-    """(r, c, shift), for errors from ``law`` plus normal noise of variance ``blur``."""
+    """(r, c, shift), for errors from ``law`` plus a normal variable of variance ``noise``."""
     centre = law.median if intercept else 0.0
-    size = np.sqrt(Law(np.abs(law.values - centre), law.probabilities).median ** 2 + blur)
+    size = np.sqrt(Law(np.abs(law.values - centre), law.probabilities).median ** 2 + noise)
     size = size or float(np.abs(law.values - centre) @ law.probabilities)
     if size == 0:
         raise DataError("the errors are all the same, so the fit is exact", "give errors that vary")
 
     def means(r: float, c: float, shift: float) -> Floats:
-        return _expectations(loss, law, shift, np.sqrt(r**2 + blur), c)
+        return _expectations(loss, law, shift, np.sqrt(r**2 + noise), c)
 
     def step_for(r: float, shift: float) -> float:
         """The c at which the first equation holds; its left side is monotone in c."""
         start = np.log(kappa) + np.log(size / abs(float(loss.psi(size))))
-        for width in (4, 16, 64):
-            ends = start - width, start + width
-            if means(r, np.exp(ends[0]), shift)[0] < kappa < means(r, np.exp(ends[1]), shift)[0]:
-                break
-        return np.exp(brentq(lambda x: means(r, np.exp(x), shift)[0] - kappa, *ends, xtol=1e-3))
+        return np.exp(
+            _root_near(lambda x: means(r, np.exp(x), shift)[0] - kappa, start, 4, 1e-3, 3)
+        )
 
     def shift_for(r: float, c: float, near: float) -> float:
         """The shift at which the mean score is zero."""
-        width = size + r
-        while means(r, c, near - width)[1] < 0 or means(r, c, near + width)[1] > 0:
-            width *= 4
-        return brentq(lambda x: means(r, c, x)[1], near - width, near + width, xtol=1e-4 * r)
+        return _root_near(lambda x: means(r, c, x)[1], near, size + r, 1e-4 * r, 100)
 
     def equations(x: Floats) -> list[float]:
         r, c = np.exp(np.clip(x[:2], -300, 300))

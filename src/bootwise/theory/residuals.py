@@ -8,7 +8,7 @@ from scipy.stats import rv_continuous
 
 from bootwise.arrays import Floats
 from bootwise.losses import Loss, PiecewiseLinear
-from bootwise.theory.domain import bisect
+from bootwise.roots import bisect
 from bootwise.theory.laws import Law
 
 

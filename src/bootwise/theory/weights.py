@@ -12,13 +12,16 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from bootwise.arrays import Floats
-from bootwise.theory.domain import bisect, check_kappa, shaped, within
+from bootwise.errors import MethodError
+from bootwise.roots import bisect
+from bootwise.theory.domain import check_kappa, shaped, within
 from bootwise.theory.laws import EXPONENTIAL, POISSON, as_law
 
 # As alpha nears 1 the rows of positive count get leverage 1, and V rises only to
 # (e - 1) * (1 - kappa)**2. That gives a ratio of 1 where kappa**2 = 1 - 1/e.
 MAX_ALPHA_KAPPA = math.sqrt(1 - math.exp(-1))
 _TINY_KAPPA = 1e-9
+_MOST_STEPS = 200
 
 
 def _ratio(kappa: Floats, values: Floats, probabilities: Floats) -> Floats:
@@ -26,15 +29,15 @@ def _ratio(kappa: Floats, values: Floats, probabilities: Floats) -> Floats:
     kappa = np.maximum(kappa, _TINY_KAPPA)
     # The leverage cw/(1+cw) is concave in c, so Newton's steps rise to the root from the left.
     c = kappa / (1 - kappa) / (values @ probabilities)
-    for _ in range(200):
-        slack = 1 / (1 + c[..., None] * values)
-        excess = kappa - c * ((values * slack) @ probabilities)
+    for _ in range(_MOST_STEPS):
+        complement = 1 / (1 + c[..., None] * values)  # of the leverage
+        excess = kappa - c * ((values * complement) @ probabilities)
         if (excess <= 1e-14 * kappa).all():
-            break
-        c = c + excess / ((values * slack**2) @ probabilities)
-    leverage = c[..., None] * values * slack
-    spread = (leverage - kappa[..., None]) ** 2 @ probabilities
-    return spread / (kappa * ((leverage * slack) @ probabilities))
+            leverage = c[..., None] * values * complement
+            variance = (leverage - kappa[..., None]) ** 2 @ probabilities
+            return variance / (kappa * ((leverage * complement) @ probabilities))
+        c = c + excess / ((values * complement**2) @ probabilities)
+    raise MethodError(f"the equation for the leverages did not converge in {_MOST_STEPS} steps")
 
 
 def variance_ratio(weights: Any, kappa: ArrayLike) -> Any:

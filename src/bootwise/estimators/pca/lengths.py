@@ -10,7 +10,7 @@ import numpy as np
 
 from bootwise.arrays import Floats
 from bootwise.estimators.pca.decompose import decompose, unit_variance
-from bootwise.theory.domain import bisect
+from bootwise.roots import bisect
 
 # Stronger components are scaled down to twice this one, so that no few decide a length.
 _DIRECTIONS = 10
