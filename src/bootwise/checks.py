@@ -1,6 +1,6 @@
 """Checks of scalar arguments. Each error gives the rule, the value and a remedy."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from difflib import get_close_matches
 from numbers import Integral, Real
 
@@ -28,6 +28,18 @@ def check_choice(name: str, value: object, choices: Collection[str]) -> str:
         suggestion(value, choices),
         option=name,
     )
+
+
+def check_names(names: str | Sequence[str], known: Sequence[str]) -> list[int]:
+    """Return the places of ``names`` among the ``known`` components of a result."""
+    chosen = [names] if isinstance(names, str) else list(names)
+    if not chosen:
+        raise OptionError("names is empty", "name at least one component", option="names")
+    for name in chosen:
+        if name not in known:
+            problem = f"the result has no component {name!r}"
+            raise OptionError(problem, suggestion(name, known), option="names")
+    return [known.index(name) for name in chosen]
 
 
 def check_count(name: str, value: object, minimum: int = 1) -> int:

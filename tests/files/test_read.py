@@ -236,7 +236,7 @@ def test_what_is_left_out_is_noted(table_of):
 
 def test_missing_values_can_be_an_error(table_of):
     with pytest.raises(ValueError, match="row 4, column 'âge' is missing"):
-        whole(table_of(CLEAN, drop_missing=False))
+        whole(table_of(CLEAN, nan_policy="raise"))
 
 
 def test_size_limit_applies_after_decompression(table_of, monkeypatch):

@@ -171,3 +171,10 @@ def test_bad_input_is_named(crowded):
         bw.audit(bw.bootstrap([1.0, 2, 4], "mean"))
     with pytest.raises(ValueError, match="no component 'x99'"):
         crowded.summary("x99")
+
+
+def test_a_fault_in_a_method_stops_the_audit(monkeypatch):
+    fit = bw.regress(*problem(30, 3)[:2])
+    monkeypatch.setattr(bw.Result, "interval", lambda *_: np.ones(2) + np.ones(3))
+    with pytest.raises(ValueError, match=r"^operands could not be broadcast"):
+        bw.audit(fit, methods="classical", n_datasets=10, **QUICK)

@@ -18,27 +18,18 @@ from typer.core import TyperCommand
 
 from bootwise import __version__
 from bootwise.cli.audit import audit
-from bootwise.cli.compare import compare
-from bootwise.cli.estimate import estimate
 from bootwise.cli.messages import as_flag, describe, say
 from bootwise.cli.options import RunOptions, Source
 from bootwise.cli.output import Output
 from bootwise.cli.pca import pca
 from bootwise.cli.regress import regress
 from bootwise.cli.reproduce import reproduce
+from bootwise.cli.statistic import compare, estimate
 from bootwise.cli.theory import theory
 from bootwise.errors import arguments_spelled
 from bootwise.report.report import Report
 
-COMMANDS: tuple[Callable[..., Report], ...] = (
-    regress,
-    estimate,
-    compare,
-    pca,
-    audit,
-    reproduce,
-    theory,
-)
+COMMANDS: list[Callable[..., Report]] = [regress, estimate, compare, pca, audit, reproduce, theory]
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -57,9 +48,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
     app.callback()(_root)
     # Building a command's options is slow, so only help on all of them builds them all.
     for command in [c for c in COMMANDS if c.__name__ == arguments[0]] or COMMANDS:
-        app.command(command.__name__, cls=_Command, help=command.__doc__)(
-            _adapt(command, arguments)
-        )
+        register = app.command(command.__name__, cls=_Command, help=command.__doc__)
+        register(_adapt(command, arguments))
     try:
         return app(arguments, prog_name="bootwise", standalone_mode=False) or 0
     except KeyboardInterrupt:

@@ -2,40 +2,27 @@
 
 from dataclasses import replace
 from functools import partial
-from typing import TYPE_CHECKING, Annotated, Any, Literal
+from typing import Annotated
 
 from typer import Argument, Option
 
-from bootwise.cli.compare import compare
-from bootwise.cli.estimate import estimate
-from bootwise.cli.loss import Loss
-from bootwise.cli.options import Intervals, RoleOptions, RunOptions, Source
+import bootwise as bw
+from bootwise.checks import check_names
+from bootwise.cli.loss import LossOptions
+from bootwise.cli.options import Contrast, Intervals, Level, RoleOptions, RunOptions, Source
 from bootwise.cli.pca import pca as run_pca
 from bootwise.cli.regress import regress
-from bootwise.cli.statistic import Statistic
+from bootwise.cli.statistic import StatisticOptions, compare, estimate
 from bootwise.errors import OptionError
 from bootwise.report.report import Report
 
-if TYPE_CHECKING:
-    import pandas as pd
-
-_FACTS = (
-    "file",
-    "n_rows",
-    "n_dropped",
-    "loss",
-    "by",
-    "cluster",
-    "strata",
-    "weights",
-    "freq_weights",
-)
+_FACTS = ("file", "n_rows", "n_dropped", "loss", "by", *RoleOptions.__annotations__)
 
 
 def audit(
     source: Source,
-    loss: Loss,
-    statistic: Statistic,
+    loss: LossOptions,
+    statistic: StatisticOptions,
     design: RoleOptions,
     sampling: RunOptions,
     formula: Annotated[
@@ -55,8 +42,7 @@ def audit(
         str | None, Option(metavar="COLUMN", help="Take --stat in each group of this column.")
     ] = None,
     contrast: Annotated[
-        Literal["difference", "ratio", "lift"] | None,
-        Option(help="With --by: audit this comparison of the groups."),
+        Contrast | None, Option(help="With --by: audit this comparison of the groups.")
     ] = None,
     reference: Annotated[
         str | None, Option(metavar="GROUP", help="With --by: compare with this group.")
@@ -68,9 +54,7 @@ def audit(
         list[str] | None,
         Option("--name", metavar="NAME", help="Score only this coefficient or row. Repeatable."),
     ] = None,
-    level: Annotated[
-        float, Option("--level", "--confidence-level", metavar="P", help="The confidence level.")
-    ] = 0.95,
+    level: Level = 0.95,
     datasets: Annotated[
         int | None, Option(min=10, metavar="N", help="Simulated data sets for each method.")
     ] = None,
@@ -79,9 +63,9 @@ def audit(
 
     Give a FORMULA for a regression, --pca for a PCA, or --stat and --column for a statistic.
     """
-    import bootwise as bw
     from bootwise.engine.run import Run
-    from bootwise.simulation.audit.findings import component_places, main_columns
+    from bootwise.plots.audit import miss_rates
+    from bootwise.simulation.audit.findings import SOUND, main_columns
 
     intervals = Intervals(level)
     sampling = replace(sampling, seed=Run.start(sampling.seed).seed)
@@ -89,13 +73,13 @@ def audit(
     kind = "a regression" if formula else "a PCA" if pca else "a statistic"
     # For each group of options: whether any was given, and the kinds of audit that take them.
     uses = {
-        "--loss and its options": (loss != Loss(), ["a regression"]),
+        "--loss and its options": (loss != LossOptions(), ["a regression"]),
         "--pca, -k, --correlation and --exclude": (
             pca or components is not None or correlation or exclude,
             ["a PCA"],
         ),
         "--stat, --scheme and --by": (
-            replace(statistic, column=None) != Statistic() or by or contrast or reference,
+            replace(statistic, column=None) != StatisticOptions() or by or contrast or reference,
             ["a statistic"],
         ),
         "--column": (statistic.column, ["a PCA", "a statistic"]),
@@ -133,7 +117,7 @@ def audit(
         first = estimate(source, statistic, design, intervals, plain, by)
     result = first.result
     if name and not pca:
-        component_places(name, result.names)  # a misspelling should not cost the whole run
+        check_names(name, result.names)  # a misspelling should not cost the whole run
 
     found = bw.audit(
         result,
@@ -158,13 +142,6 @@ def audit(
         facts,
         table,
         (*of_file, *found.notes(name)),
-        {"audit": partial(_draw, level)},
+        {"audit": partial(miss_rates, level=level, sound=SOUND)},
         json_only=tuple(column for column in table if column not in main_columns(table)),
     )
-
-
-def _draw(level: float, shown: "pd.DataFrame") -> Any:
-    from bootwise.plots.audit import miss_rates
-    from bootwise.simulation.audit.findings import SOUND
-
-    return miss_rates(shown, level, SOUND)

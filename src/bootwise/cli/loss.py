@@ -5,12 +5,13 @@ from typing import Annotated, Any
 
 from typer import Option
 
+import bootwise as bw
 from bootwise.checks import check_choice
 from bootwise.errors import OptionError
 
 
 @dataclass(frozen=True)
-class Loss:
+class LossOptions:
     loss: Annotated[
         str | None, Option(metavar="NAME", help="squared (the default), huber, l1 or quantile.")
     ] = None
@@ -26,8 +27,6 @@ class Loss:
 
     def choose(self) -> tuple[str, Any]:
         """The loss as a label and as the library's value."""
-        from bootwise import losses
-
         name = (self.loss or ("squared" if self.quantile is None else "quantile")).lower()
         check_choice("loss", name, ("squared", "huber", "l1", "quantile"))
         if (name == "quantile") != (self.quantile is not None):
@@ -37,11 +36,11 @@ class Loss:
         if settings and name != "huber":
             raise OptionError("--huber-k and --huber-scale need --loss huber", option="loss")
         if self.quantile is not None:
-            return f"quantile {self.quantile:g}", losses.Quantile(self.quantile)
+            return f"quantile {self.quantile:g}", bw.losses.Quantile(self.quantile)
         if not settings:
             return name, name
         listed = ", ".join(f"{key}={value}" for key, value in settings.items())
-        return f"huber ({listed})", losses.Huber(**settings)
+        return f"huber ({listed})", bw.losses.Huber(**settings)
 
     def _scale(self) -> Any:
         if self.huber_scale is None or self.huber_scale == "mad":

@@ -13,6 +13,11 @@ from bootwise.errors import OptionError
 if TYPE_CHECKING:
     from bootwise.data.files.table import Role, Table
 
+Level = Annotated[
+    float, Option("--level", "--confidence-level", metavar="P", help="The confidence level.")
+]
+Contrast = Literal["difference", "ratio", "lift"]
+
 
 @dataclass(frozen=True)
 class Source:
@@ -57,19 +62,8 @@ class Source:
     def read(self) -> "Table":
         from bootwise.data.files.read import read_table
 
-        options = ReadOptions(
-            sheet=self.sheet,
-            encoding=self.encoding,
-            delimiter=self.delimiter,
-            decimal=self.decimal,
-            header_row=self.header_row,
-            last_row=self.last_row,
-            missing=tuple(self.missing or ()),
-            categorical=tuple(self.categorical or ()),
-            numeric=tuple(self.numeric or ()),
-            drop_missing=self.nan_policy == "omit",
-        )
-        return read_table(self.file, options)
+        given = {name: value for name, value in vars(self).items() if value is not None}
+        return read_table(given.pop("file"), ReadOptions(**given))
 
 
 @dataclass(frozen=True)
@@ -145,9 +139,7 @@ class RunOptions:
 class Intervals:
     """Which intervals to report."""
 
-    level: Annotated[
-        float, Option("--level", "--confidence-level", metavar="P", help="The confidence level.")
-    ] = 0.95
+    level: Level = 0.95
     interval: Annotated[
         str, Option(metavar="NAME", help="auto, percentile, basic, normal, bca, studentized, abc.")
     ] = "auto"

@@ -5,7 +5,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
-from bootwise.cli.loss import Loss
+import bootwise as bw
+from bootwise.cli.loss import LossOptions
 from bootwise.cli.options import Intervals, RoleOptions, RunOptions, Source
 from bootwise.cli.reports import result_report
 from bootwise.errors import OptionError
@@ -21,7 +22,7 @@ def regress(
         str,
         Argument(metavar="FORMULA", help='E.g. "y ~ dose + C(site)"; "y ~ ." takes every column.'),
     ],
-    loss: Loss,
+    loss: LossOptions,
     design: RoleOptions,
     intervals: Intervals,
     sampling: RunOptions,
@@ -39,8 +40,6 @@ def regress(
 
     Write a name with spaces in backticks, or with underscores: 'y ~ `dose mg`', 'y ~ dose_mg'.
     """
-    import bootwise as bw
-
     name, chosen = loss.choose()
     table = source.read()
     columns = design.arguments()
@@ -51,7 +50,7 @@ def regress(
             data=frame,
             loss=chosen,
             method=method,
-            nan_policy=table.nan_policy,
+            nan_policy=source.nan_policy,
             **columns,
             **sampling.arguments(),
         )

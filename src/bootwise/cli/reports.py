@@ -28,9 +28,13 @@ def result_report(
 
     from bootwise.plots import kinds
 
-    interval = result.interval(**intervals.arguments())
+    options = intervals.arguments()
+    interval = result.interval(**options)
     everything = {
-        **data_facts(source, table, result.n_rows, result.n_dropped),
+        "file": "standard input" if source.file == "-" else Path(source.file).name,
+        "n_columns": len(table.names),
+        "n_rows": result.n_rows,
+        "n_dropped": result.n_dropped,
         **facts,
         "method": result.method,
         "n_resamples": None if result.replicates is None else len(result.replicates),
@@ -41,7 +45,6 @@ def result_report(
         "simultaneous": intervals.simultaneous,
         "seed": result.seed,
     }
-    options = intervals.arguments()
     if (leverage := getattr(result, "leverage", None)) is None:
         options["row_labels"] = None if "cluster" in facts else table.row_numbers
     elif not table.partitioned and len(leverage) == len(table.complete_rows):
@@ -49,20 +52,10 @@ def result_report(
         options["row_labels"] = table.complete_rows
     figures = {kind: partial(_draw, result, kind, options) for kind in kinds(result)}
     notes = (*table.notes, *result.notes)
-    return Report(title, everything, result_table(result, intervals), notes, figures, result=result)
+    return Report(title, everything, _table(result, intervals), notes, figures, result=result)
 
 
-def data_facts(source: Source, table: "Table", n_rows: int, n_dropped: int) -> dict[str, Any]:
-    """The file and its shape."""
-    return {
-        "file": "standard input" if source.file == "-" else Path(source.file).name,
-        "n_columns": len(table.names),
-        "n_rows": n_rows,
-        "n_dropped": n_dropped,
-    }
-
-
-def result_table(result: "Result", intervals: Intervals) -> "pd.DataFrame":
+def _table(result: "Result", intervals: Intervals) -> "pd.DataFrame":
     """The result's summary, with the intervals that were asked for."""
     table = result.summary(intervals.level, method=intervals.interval)
     if intervals.simultaneous or intervals.alternative != "two-sided":

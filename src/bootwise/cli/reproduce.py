@@ -1,8 +1,7 @@
 """``bootwise reproduce``."""
 
-from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, Literal
+from typing import Annotated, Any, Literal
 
 from typer import Argument, Option
 
@@ -10,9 +9,6 @@ from bootwise.checks import check_choice, check_count
 from bootwise.cli.options import RunOptions
 from bootwise.errors import OptionError
 from bootwise.report.report import Report
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 _LOSSES = {"squared": "squared", "huber": "Huber", "l1": "absolute", "absolute": "absolute"}
 # A row's name already spells these out.
@@ -42,6 +38,7 @@ def reproduce(
     import pandas as pd
 
     from bootwise.engine.run import Run
+    from bootwise.plots.experiments import figure
     from bootwise.simulation.experiments import EXPERIMENTS
     from bootwise.simulation.experiments.base import Effort
 
@@ -71,7 +68,9 @@ def reproduce(
     )
     found = {name: EXPERIMENTS[name][1](effort) for name in names}
     tables = {name: pd.DataFrame(own.rows).set_index("name") for name, own in found.items()}
-    figures = {name: partial(_draw, name, tables[name], found[name].samples) for name in names}
+    figures: dict[str, Any] = {
+        n: lambda _, n=n: figure(n, tables[n], found[n].samples) for n in names
+    }
     title, table, notes = EXPERIMENTS[names[0]][0], tables[names[0]], found[names[0]].notes
     if len(names) > 1:
         title = "Experiments"
@@ -80,9 +79,3 @@ def reproduce(
     hidden = tuple(column for column in (*_LABELS, "low", "high") if column in table)
     facts = {"experiment": ", ".join(names), "size": size, "seed": run.seed}
     return Report(title, facts, table, notes, figures, json_only=hidden)
-
-
-def _draw(name: str, table: "pd.DataFrame", samples: Any, shown: "pd.DataFrame") -> Any:
-    from bootwise.plots.experiments import figure
-
-    return figure(name, table, samples)

@@ -8,13 +8,14 @@ from typing import Annotated, Any
 
 from typer import Option
 
-from bootwise.cli.loss import Loss
+import bootwise as bw
+from bootwise.cli.loss import LossOptions
 from bootwise.errors import MethodError, OptionError
 from bootwise.report.report import Report
 
 
 def theory(
-    loss: Loss,
+    loss: LossOptions,
     kappa: Annotated[
         list[float] | None, Option(metavar="P/N", help="Predictors per row. Repeatable.")
     ] = None,
@@ -48,8 +49,7 @@ def theory(
 
 
 def _rows(loss: Any, law: Any, kappa: float, notes: list[str]) -> list[tuple[Any, ...]]:
-    from bootwise import theory
-
+    theory = bw.theory
     risk = theory.risk(loss, law, kappa)
     # Heavy tails carry over to residuals, where quadrature would give a finite spread.
     has_sd = math.isfinite(law.std())

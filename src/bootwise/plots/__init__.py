@@ -1,7 +1,7 @@
 """Figures of results, one kind to a file. They read only a result's public attributes."""
 
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from bootwise.checks import check_choice
 from bootwise.errors import MethodError
@@ -9,17 +9,20 @@ from bootwise.plots.forest import forest
 from bootwise.plots.histogram import histogram
 from bootwise.plots.influence import influence, jackknife
 from bootwise.plots.scree import scree
-from bootwise.plots.style import Request
+from bootwise.plots.style import Axes, Request
 
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-
-_KINDS: dict[str, Callable[[Any, Request], "Axes"]] = {
+_KINDS: dict[str, Callable[[Any, Request], Axes]] = {
     "forest": forest,
     "histogram": histogram,
     "influence": influence,
     "jackknife": jackknife,
     "scree": scree,
+}
+# The attributes, of which a result must have one, for the kinds that not every result can give.
+_NEEDS = {
+    "scree": {"sample_eigenvalues"},
+    "influence": {"influence", "leverage"},
+    "jackknife": {"jackknife_after_bootstrap"},
 }
 # With more rows no single one matters, and the figure takes longer than the analysis.
 _JACKKNIFE_ROWS = 5000
@@ -27,15 +30,15 @@ _JACKKNIFE_ROWS = 5000
 
 def kinds(result: Any) -> list[str]:
     """The kinds of figure that suit ``result``, best first."""
-    if _has(result, "sample_eigenvalues"):
+    if _has(result, "scree"):
         return ["scree"]
     drawn = result.replicates is not None
     suited = ["forest"] if len(result.names) > 1 or not drawn else []
     if drawn:
         suited.append("histogram")
-    if _has(result, "influence") or _has(result, "leverage"):
+    if _has(result, "influence"):
         suited.append("influence")
-    if drawn and _has(result, "jackknife_after_bootstrap") and result.n_rows <= _JACKKNIFE_ROWS:
+    if drawn and _has(result, "jackknife") and result.n_rows <= _JACKKNIFE_ROWS:
         suited.append("jackknife")
     return suited
 
@@ -52,7 +55,7 @@ def plot(
     method: str = "auto",
     alternative: str = "two-sided",
     simultaneous: bool = False,
-) -> "Axes":
+) -> Axes:
     """Draw a result on ``ax``, or on a new figure, and return the axes.
 
     Parameters
@@ -75,9 +78,7 @@ def plot(
     """
     if check_choice("kind", kind, ("auto", *_KINDS)) == "auto":
         kind = kinds(result)[0]
-    needs = {"scree": ["sample_eigenvalues"], "influence": ["influence", "leverage"]}
-    needs["jackknife"] = ["jackknife_after_bootstrap"]
-    if kind in needs and not any(_has(result, name) for name in needs[kind]):
+    if kind in _NEEDS and not _has(result, kind):
         raise MethodError(f"this result has no {kind!r} plot", f"use one of {kinds(result)}")
     interval = {
         "confidence_level": confidence_level,
@@ -85,10 +86,9 @@ def plot(
         "alternative": alternative,
         "simultaneous": simultaneous,
     }
-    chosen = [names] if isinstance(names, str) else names
-    return _KINDS[kind](result, Request(ax, chosen, standardize, row_labels, interval))
+    return _KINDS[kind](result, Request(ax, names, standardize, row_labels, interval))
 
 
-def _has(result: Any, name: str) -> bool:
-    """Whether ``result`` has these values by row. Unlike ``hasattr``, it computes no property."""
-    return name in dir(result) and not getattr(result, "partitioned", False)
+def _has(result: Any, kind: str) -> bool:
+    """Whether ``result`` has what ``kind`` needs. Unlike ``hasattr``, it computes no property."""
+    return not (_NEEDS[kind].isdisjoint(dir(result)) or getattr(result, "partitioned", False))

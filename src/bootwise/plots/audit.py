@@ -1,27 +1,35 @@
 """The miss rate of each method in an audit."""
 
-from typing import TYPE_CHECKING
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
 
-import numpy as np
-
-from bootwise.plots.style import BLUE, GREEN, GREY, ORANGE, label, legend_above, new_axes
+from bootwise.plots.style import (
+    BLUE,
+    GREEN,
+    GREY,
+    ORANGE,
+    Axes,
+    label,
+    legend_above,
+    new_axes,
+    rows_of_text,
+)
 
 if TYPE_CHECKING:
     import pandas as pd
-    from matplotlib.axes import Axes
 
 _COLOURS = {"too narrow": ORANGE, "too wide": BLUE, "sound": GREEN, "unclear": GREY}
 
 
 def miss_rates(
-    summary: "pd.DataFrame", level: float, sound: tuple[float, float], ax: "Axes | None" = None
-) -> "Axes":
+    summary: "pd.DataFrame", level: float, sound: Sequence[float], ax: Any = None
+) -> Axes:
     """From `Audit.summary`. ``sound`` bounds the shaded band, in multiples of the stated rate."""
     ax = new_axes(ax, 7.2, 1.5 + 0.3 * len(summary))
-    stated, y = 100 * (1 - level), np.arange(len(summary))
+    stated = 100 * (1 - level)
     ax.axvspan(stated * sound[0], stated * sound[1], color=GREEN, alpha=0.12, linewidth=0)
     ax.axvline(stated, color=GREY, linewidth=0.8, linestyle="--")
-    for at, row in zip(y, summary.itertuples(), strict=True):
+    for at, row in enumerate(summary.itertuples()):
         colour = _COLOURS[row.verdict]
         rate, worst = 100 * row.miss_rate, 100 * row.worst_miss_rate
         ax.errorbar(rate, at, xerr=200 * row.miss_rate_mc, fmt="o", color=colour, markersize=5)
@@ -32,12 +40,8 @@ def miss_rates(
     ax.errorbar([], [], xerr=[], fmt="o", color=GREY, label="average, ± 2 Monte Carlo errors")
     if summary.worst.astype(bool).any():
         ax.plot([], [], "D", color=GREY, markerfacecolor="white", label="worst component")
-    ax.set(xlim=(0, 1.12 * ax.get_xlim()[1]), ylim=(len(summary) - 0.4, -0.6))
+    ax.set_xlim(0, 1.12 * ax.get_xlim()[1])
     ax.set_xlabel(f"% of {100 * level:g}% intervals that miss")
-    ax.set_yticks(y, summary.index)
-    verdicts = ax.secondary_yaxis("right")
-    verdicts.set_ticks(y, summary.verdict, fontsize=9)
-    verdicts.tick_params(length=0)
-    verdicts.spines["right"].set_visible(False)
+    rows_of_text(ax, summary.index, summary.verdict)
     legend_above(ax)
     return ax

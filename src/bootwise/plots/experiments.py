@@ -2,28 +2,28 @@
 
 from collections.abc import Callable, Mapping
 from functools import partial
+from itertools import product
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from bootwise import theory
 from bootwise.plots.simplex import surfaces
-from bootwise.plots.style import BLUE, GREEN, GREY, ORANGE, PALE
+from bootwise.plots.style import BLUE, GREEN, GREY, ORANGE, PALE, Axes
 
 if TYPE_CHECKING:
     import pandas as pd
-    from matplotlib.axes import Axes
 
 Samples = Mapping[Any, Any]
 _COLOURS = (ORANGE, BLUE, GREEN, "#CC79A7", "#E69F00", "#000000")
 
 
-def figure(experiment: str, table: "pd.DataFrame", samples: Samples) -> "Axes":
+def figure(experiment: str, table: "pd.DataFrame", samples: Samples) -> Axes:
     """Draw the experiment on a new figure, and return its first axes."""
     return _FIGURES.get(experiment, _miss_rates)(table, samples)
 
 
-def _panels(rows: int, columns: int, xlabel: str, ylabel: str, **sharing: Any) -> list["Axes"]:
+def _panels(rows: int, columns: int, xlabel: str, ylabel: str, **sharing: Any) -> list[Axes]:
     from matplotlib import pyplot
 
     size = (max(3.3 * columns, 6), 1.4 + 2.5 * rows)
@@ -37,7 +37,7 @@ def _panels(rows: int, columns: int, xlabel: str, ylabel: str, **sharing: Any) -
     return list(axes.flat)
 
 
-def _finish(axes: list["Axes"]) -> "Axes":
+def _finish(axes: list[Axes]) -> Axes:
     """One legend for all the panels."""
     entries: dict[str, Any] = {}
     for ax in axes:
@@ -48,7 +48,7 @@ def _finish(axes: list["Axes"]) -> "Axes":
     return axes[0]
 
 
-def _curves(ax: "Axes", table: "pd.DataFrame", by: str, order: list[str], unit: float = 1) -> None:
+def _curves(ax: Axes, table: "pd.DataFrame", by: str, order: list[str], unit: float = 1) -> None:
     """A line with error bars for each value of ``by``, and crosses for what was published."""
     for name, own in table.groupby(by, sort=False):
         colour = "black" if name == "auto" else _COLOURS[order.index(name)]
@@ -59,12 +59,12 @@ def _curves(ax: "Axes", table: "pd.DataFrame", by: str, order: list[str], unit: 
             ax.plot([], [], "x", color=GREY, label="published, 500 rows")
 
 
-def _miss_rates(table: "pd.DataFrame", samples: Samples) -> "Axes":
+def _miss_rates(table: "pd.DataFrame", samples: Samples) -> Axes:
     errors, losses = table.errors.unique(), table.loss.unique()
     ylabel = "% of 95% intervals that miss"
     axes = _panels(len(errors), len(losses), "p / n", ylabel, sharex=True, sharey=True)
     methods = [name for name in table.method.unique() if name != "auto"]
-    for ax, (law, loss) in zip(axes, ((e, x) for e in errors for x in losses), strict=True):
+    for ax, (law, loss) in zip(axes, product(errors, losses), strict=True):
         _curves(ax, table[(table.errors == law) & (table.loss == loss)], "method", methods, 100)
         ax.axhline(5, color=GREY, linewidth=0.8, linestyle="--")
         ax.set_title(f"{loss} loss, {law} errors", fontsize=10)
@@ -72,7 +72,7 @@ def _miss_rates(table: "pd.DataFrame", samples: Samples) -> "Axes":
     return _finish(axes)
 
 
-def _inflation(ylabel: str, power: float, table: "pd.DataFrame", samples: Samples) -> "Axes":
+def _inflation(ylabel: str, power: float, table: "pd.DataFrame", samples: Samples) -> Axes:
     (ax,) = axes = _panels(1, 1, "p / n", ylabel)
     _curves(ax, table, "loss", list(table.loss.unique()))
     grid = np.linspace(0, 0.5, 51)
@@ -82,7 +82,7 @@ def _inflation(ylabel: str, power: float, table: "pd.DataFrame", samples: Sample
     return _finish(axes)
 
 
-def _risk(table: "pd.DataFrame", samples: Samples) -> "Axes":
+def _risk(table: "pd.DataFrame", samples: Samples) -> Axes:
     (ax,) = axes = _panels(1, 1, "p / n", "risk / true risk")
     for (loss, errors), own in table.groupby(["loss", "method"], sort=False):
         style: Any = {"color": BLUE if loss == "Huber" else ORANGE, "label": f"{loss}, {errors}"}
@@ -92,11 +92,11 @@ def _risk(table: "pd.DataFrame", samples: Samples) -> "Axes":
     return axes[0]
 
 
-def _boxes(ylabel: str, scale: str, table: "pd.DataFrame", samples: Samples) -> "Axes":
+def _boxes(ylabel: str, scale: str, table: "pd.DataFrame", samples: Samples) -> Axes:
     """``samples`` holds the bootstrap's values and the true one, by rows, spike and p/n."""
     laws, spikes, kappas = (list(dict.fromkeys(part)) for part in zip(*samples, strict=True))
     axes = _panels(len(spikes), len(laws), "p / n", ylabel, sharex=True, sharey="col")
-    for ax, (spike, law) in zip(axes, ((s, x) for s in spikes for x in laws), strict=True):
+    for ax, (spike, law) in zip(axes, product(spikes, laws), strict=True):
         values, true = zip(*(samples[law, spike, kappa] for kappa in kappas), strict=True)
         drawn = ax.boxplot(
             values, patch_artist=True, manage_ticks=False, label="bootstrap", sym="."
@@ -112,7 +112,7 @@ def _boxes(ylabel: str, scale: str, table: "pd.DataFrame", samples: Samples) -> 
     return _finish(axes)
 
 
-def _null_laws(table: "pd.DataFrame", samples: Samples) -> "Axes":
+def _null_laws(table: "pd.DataFrame", samples: Samples) -> Axes:
     axes = _panels(2, 2, "error in the top eigenvalue", "cumulative probability", sharey=True)
     for ax, ((law, kappa), (errors, levels, drawn)) in zip(axes, samples.items(), strict=True):
         lines = ax.plot(drawn[:30].T, levels, color=BLUE, alpha=0.4, linewidth=0.8)
@@ -122,7 +122,7 @@ def _null_laws(table: "pd.DataFrame", samples: Samples) -> "Axes":
     return _finish(axes)
 
 
-def _maximum(table: "pd.DataFrame", samples: Samples) -> "Axes":
+def _maximum(table: "pd.DataFrame", samples: Samples) -> Axes:
     (ax,) = axes = _panels(1, 1, "n × (end − maximum)", "cumulative probability")
     for (name, values), colour in zip(samples.items(), ("black", ORANGE, BLUE), strict=True):
         ax.ecdf(values, color=colour, label=name)
@@ -130,7 +130,7 @@ def _maximum(table: "pd.DataFrame", samples: Samples) -> "Axes":
     return _finish(axes)
 
 
-_FIGURES: dict[str, Callable[["pd.DataFrame", Samples], "Axes"]] = {
+_FIGURES: dict[str, Callable[["pd.DataFrame", Samples], Axes]] = {
     "width": partial(_inflation, "pairs width / normal-theory width", 0.5),
     "variance": partial(_inflation, "pairs variance / true variance", 1),
     "risk": _risk,

@@ -1,20 +1,17 @@
 """Estimates and their intervals, one to a row."""
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from bootwise.display import rounded
-from bootwise.plots.style import BLUE, GREY, Request, label, new_axes
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
+from bootwise.plots.style import BLUE, GREY, Axes, Request, label, new_axes, rows_of_text
 
 _MOST_ROWS = 40
 _WIDEST_SPREAD = 20  # of standard errors that can share an axis
 
 
-def forest(result: Any, request: Request) -> "Axes":
+def forest(result: Any, request: Request) -> Axes:
     """Of more than 40 components that were not named, the 40 furthest from zero are drawn."""
     limits = result.interval(**request.interval)
     estimate, se, low, high = np.atleast_1d(result.estimate, result.se, *limits)
@@ -44,14 +41,10 @@ def forest(result: Any, request: Request) -> "Axes":
         ax.autoscale_view()
         left, right = ax.get_xlim()
     ax.hlines(y, np.clip(low / unit, left, right), np.clip(high / unit, left, right), color=BLUE)
-    ax.set(xlim=(left, right), ylim=(len(rows) - 0.4, -0.6))
+    ax.set_xlim(left, right)
     ax.set_xlabel("in standard errors of each estimate" if standardize else "estimate")
-    ax.set_yticks(y, names)
     ax.set_title(title, fontsize=10, loc="left")
-    figures = ax.secondary_yaxis("right")
     values = zip(estimate, low, high, se, strict=True)
     texts = [f"{rounded(e, s)}  [{rounded(a, s)}, {rounded(b, s)}]" for e, a, b, s in values]
-    figures.set_ticks(y, texts, fontsize=9)
-    figures.tick_params(length=0)
-    figures.spines["right"].set_visible(False)
+    rows_of_text(ax, names, texts)
     return ax

@@ -1,21 +1,18 @@
 """The replicates of one component, with its estimate and interval."""
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from bootwise.arrays import Floats
 from bootwise.display import rounded
 from bootwise.errors import MethodError
-from bootwise.plots.style import BLUE, ORANGE, PALE, Request, label, legend_above, new_axes
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
+from bootwise.plots.style import BLUE, ORANGE, PALE, Axes, Request, label, legend_above, new_axes
 
 _BINS = 50
 
 
-def histogram(result: Any, request: Request) -> "Axes":
+def histogram(result: Any, request: Request) -> Axes:
     """Replicates with few distinct values, as a median's, are drawn as spikes."""
     if result.replicates is None:
         raise MethodError(f"{result.method!r} draws no replicates", 'use kind="forest"')

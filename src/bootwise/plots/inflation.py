@@ -1,20 +1,16 @@
 """How far the textbook methods misjudge the variance of least squares, by p/n."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from bootwise import theory
-from bootwise.plots.style import BLUE, GREEN, GREY, ORANGE, legend_above, new_axes
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
+from bootwise.plots.style import BLUE, GREEN, GREY, ORANGE, Axes, legend_above, new_axes
 
 
-def inflation(kappas: Sequence[float], ax: "Axes | None" = None) -> "Axes":
+def inflation(kappas: Sequence[float]) -> Axes:
     """The limiting variance ratios, with a vertical line at each of ``kappas``."""
-    ax = new_axes(ax)
+    ax = new_axes()
     for ratio, last, colour, text in (
         (theory.pairs_inflation, 0.62, ORANGE, "pairs bootstrap"),
         (theory.jackknife_inflation, 0.95, BLUE, "jackknife"),

@@ -1,20 +1,17 @@
 """Which rows drive the estimate, and which drive its error bar."""
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from bootwise.arrays import Floats
-from bootwise.plots.style import BLUE, GREY, ORANGE, Request, label, legend_above, new_axes
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
+from bootwise.plots.style import BLUE, GREY, ORANGE, Axes, Request, label, legend_above, new_axes
 
 _N_LABELLED = 3
 _MOST_VECTOR_POINTS = 2000  # more would swell an SVG or PDF file
 
 
-def influence(result: Any, request: Request) -> "Axes":
+def influence(result: Any, request: Request) -> Axes:
     """Each unit's influence value; for a regression, residuals against leverage."""
     if "leverage" in dir(result):
         x, y = np.asarray(result.leverage), np.asarray(result.residuals)
@@ -37,7 +34,7 @@ def influence(result: Any, request: Request) -> "Axes":
     return ax
 
 
-def jackknife(result: Any, request: Request) -> "Axes":
+def jackknife(result: Any, request: Request) -> Axes:
     """Quantiles of the replicates that leave out each unit, against that unit's influence."""
     name = result.names[request.components(result)[0]]
     table = result.jackknife_after_bootstrap()
@@ -62,7 +59,7 @@ def jackknife(result: Any, request: Request) -> "Axes":
 
 
 def _mark_largest(
-    ax: "Axes", x: Floats, y: Floats, weight: Floats, units: np.ndarray, request: Request
+    ax: Axes, x: Floats, y: Floats, weight: Floats, units: np.ndarray, request: Request
 ) -> None:
     for at in np.argsort(-weight, kind="stable")[:_N_LABELLED]:
         name = units[at] if request.row_labels is None else f"row {request.row_labels[units[at]]}"

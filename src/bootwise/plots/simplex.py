@@ -1,20 +1,17 @@
 """A statistic of three observations as a surface over the triangle of their weights."""
 
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
-from bootwise.plots.style import BLUE, GREEN, GREY, ORANGE, PALE
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
+from bootwise.plots.style import BLUE, GREEN, GREY, ORANGE, PALE, Axes
 
 _CORNERS = np.array([[0, 0], [1, 0], [0.5, np.sqrt(0.75)]])
 _STEPS = 30
 
 
-def surfaces(by_name: Mapping[str, Any]) -> "Axes":
+def surfaces(by_name: Mapping[str, Any]) -> Axes:
     """A row for each surface: with its tangent plane, jackknife plane and bootstrap points."""
     from matplotlib import pyplot
 

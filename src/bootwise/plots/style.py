@@ -2,15 +2,15 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeAlias
 
-from bootwise.checks import suggestion
+from bootwise.checks import check_names
 from bootwise.display import shortened
-from bootwise.errors import OptionError
 
 if TYPE_CHECKING:
-    from matplotlib.axes import Axes
+    import matplotlib.axes
 
+Axes: TypeAlias = "matplotlib.axes.Axes"  # matplotlib is slow to load, so it waits for a figure
 # From Okabe and Ito's palette, which colour-blind readers can tell apart.
 BLUE, ORANGE, GREEN, PALE, GREY = "#0072B2", "#D55E00", "#009E73", "#A6CEE8", "#707070"
 
@@ -20,7 +20,7 @@ def label(text: object, limit: int = 40) -> str:
     return shortened(text, limit).replace("$", r"\$")
 
 
-def new_axes(ax: "Axes | None" = None, width: float = 6.4, height: float = 4.0) -> "Axes":
+def new_axes(ax: "Axes | None" = None, width: float = 6.4, height: float = 4.0) -> Axes:
     """``ax`` if one is given, or else the axes of a new figure of this size in inches."""
     if ax is not None:
         return ax
@@ -31,9 +31,19 @@ def new_axes(ax: "Axes | None" = None, width: float = 6.4, height: float = 4.0) 
     return created
 
 
-def legend_above(ax: "Axes", columns: int = 3) -> None:
+def legend_above(ax: Axes, columns: int = 3) -> None:
     """A legend where it cannot hide any data."""
     ax.legend(loc="lower left", bbox_to_anchor=(0, 1), ncols=columns, frameon=False, fontsize=9)
+
+
+def rows_of_text(ax: Axes, left: Sequence[str], right: Sequence[str]) -> None:
+    """Label the rows at 0, 1, 2, ... on both sides, with the first at the top."""
+    ax.set_ylim(len(left) - 0.4, -0.6)
+    ax.set_yticks(range(len(left)), left)
+    side = ax.secondary_yaxis("right")
+    side.set_ticks(range(len(right)), right, fontsize=9)
+    side.tick_params(length=0)
+    side.spines["right"].set_visible(False)
 
 
 @dataclass(frozen=True)
@@ -41,7 +51,7 @@ class Request:
     """The options of one call to `plot`. ``interval`` holds the keywords of `Result.interval`."""
 
     ax: "Axes | None"
-    names: Sequence[str] | None
+    names: str | Sequence[str] | None
     standardize: bool | None
     row_labels: Sequence[Any] | None
     interval: Mapping[str, Any]
@@ -53,14 +63,6 @@ class Request:
 
     def components(self, result: Any) -> list[int]:
         """The places of the named components; by default all but a regression's intercept."""
-        known = list(result.names)
-        if self.names is None:
-            return [at for at, name in enumerate(known) if name.lower() != "intercept"] or [0]
-        if not len(self.names):
-            raise OptionError("names is empty", "name at least one component", option="names")
-        for name in self.names:
-            if name not in known:
-                raise OptionError(
-                    f"the result has no component {name!r}", suggestion(name, known), option="names"
-                )
-        return [known.index(name) for name in self.names]
+        if self.names is not None:
+            return check_names(self.names, result.names)
+        return [at for at, name in enumerate(result.names) if name.lower() != "intercept"] or [0]

@@ -19,12 +19,7 @@ from bootwise.report.report import Report
 
 _ROWS_PER_HEADER = 40
 _LONGEST_NAME = 60
-_FACT_NAMES = {
-    "n_rows": "rows used",
-    "n_dropped": "rows dropped",
-    "n_resamples": "resamples",
-    "n_failed": "resamples failed",
-}
+_FACT_NAMES = {"n_rows": "rows used", "n_dropped": "rows dropped", "n_failed": "resamples failed"}
 _GOES_WITHOUT_SAYING = [("n_failed", 0), ("alternative", "two-sided"), ("simultaneous", False)]
 # A spreadsheet runs a cell that starts with one of these, and may split cells at semicolons.
 _FORMULA_START = re.compile(r"(?:^|(?<=;))(?=[\s\"]*[-=+@])")

@@ -1,4 +1,4 @@
-"""A study's progress on disk: a line of JSON that names the study, then a line per data set."""
+"""A simulation's progress on disk: a line of JSON with its settings, then a line per data set."""
 
 import json
 from pathlib import Path
@@ -17,7 +17,7 @@ class Checkpoint:
 
     def __init__(self, path: Path) -> None:
         self.path = path
-        self.study: dict[str, Any] | None = None
+        self.settings: dict[str, Any] | None = None
         self.outcomes: list[Outcome] = []
         content = path.read_bytes() if path.exists() else b""
         self._intact = content.rfind(b"\n") + 1
@@ -25,7 +25,7 @@ class Checkpoint:
             return
         try:
             head, *lines = map(json.loads, content[: self._intact].splitlines())
-            self.study = head[_MARK]
+            self.settings = head[_MARK]
             self.outcomes = [
                 Outcome({name: np.array(rows) for name, rows in values.items()}, errors)
                 for values, errors in lines
@@ -33,22 +33,22 @@ class Checkpoint:
         except (ValueError, KeyError, TypeError):
             raise DataError(f"{path} is not a checkpoint", "name another file") from None
 
-    def refusal(self, reason: str) -> ValueError:
-        """The error for a file that belongs to another study."""
+    def refusal(self, reason: str) -> DataError:
+        """The error for a file that belongs to another simulation."""
         return DataError(
             f"{self.path} is the checkpoint of a different study: {reason}",
             "delete it or name another file",
         )
 
-    def claim(self, study: dict[str, Any]) -> None:
-        """Start the file for ``study``, or check that it was started for it."""
-        if self.study is None:
+    def claim(self, settings: dict[str, Any]) -> None:
+        """Start the file for ``settings``, or check that it was started for them."""
+        if self.settings is None:
             self.path.parent.mkdir(parents=True, exist_ok=True)
-            self._append({_MARK: study})
+            self._append({_MARK: settings})
             return
-        for key, value in study.items():
-            if self.study.get(key) != value:
-                raise self.refusal(f"it has {key} {self.study.get(key)}, not {value}")
+        for key, value in settings.items():
+            if self.settings.get(key) != value:
+                raise self.refusal(f"it has {key} {self.settings.get(key)}, not {value}")
 
     def add(self, outcome: Outcome) -> None:
         """Record the next data set."""

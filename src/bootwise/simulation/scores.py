@@ -1,12 +1,14 @@
 """From the records of a simulation to miss rates, widths, bias and their Monte Carlo errors."""
 
 import warnings
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from bootwise.arrays import Bools, Floats
+from bootwise.errors import OptionError
 
 _HALVES = 50
 
@@ -20,6 +22,15 @@ class Records:
     se: Floats
     low: Floats
     high: Floats
+
+    @classmethod
+    def of(cls, label: str, answers: Sequence[Floats | None]) -> "Records":
+        """From a (5, k) array of the fields per data set, or None where there was no answer."""
+        shapes = {answer.shape for answer in answers if answer is not None} or {(5, 1)}
+        if len(shapes) > 1:
+            raise OptionError(f"{label!r} must return equally many estimates on every data set")
+        absent = np.full(shapes.pop(), np.nan)
+        return cls(*np.stack([absent if a is None else a for a in answers], axis=1))
 
     @property
     def failed(self) -> Bools:
@@ -69,6 +80,13 @@ def score(records: Records, level: float) -> dict[str, float]:
         }
 
 
+def oracle_width(errors: Floats, level: float) -> Floats:
+    """The width of the central range that holds a share ``level`` of each column's known errors."""
+    quantile = np.nanquantile if np.isnan(errors).any() else np.quantile  # which is far quicker
+    tails = [(1 - level) / 2, (1 + level) / 2]
+    return np.ptp(quantile(errors, tails, axis=0, method="median_unbiased"), axis=0)
+
+
 def _pooled_mean(values: Floats) -> tuple[float, float]:
     """The mean of all known values, and its standard error with data sets as the units."""
     mean, counts = float(np.nanmean(values)), np.count_nonzero(~np.isnan(values), axis=1)
@@ -81,9 +99,7 @@ def _pooled_mean(values: Floats) -> tuple[float, float]:
 
 def _spreads(error: Floats, width: Floats, se: Floats, level: float) -> Floats:
     """Width, oracle width, their ratio and the s.e. ratio: per component, then the median."""
-    quantile = np.nanquantile if np.isnan(error).any() else np.quantile
-    tails = [(1 - level) / 2, (1 + level) / 2]
-    low, high = quantile(error, tails, axis=0, method="median_unbiased")
+    oracle = oracle_width(error, level)
     typical = (np.nanmedian if np.isnan(width).any() else np.median)(width, axis=0)
     se_ratio = np.sqrt(np.nanmean(se**2, axis=0) / np.nanvar(error, axis=0, ddof=1))
-    return np.nanmedian([typical, high - low, typical / (high - low), se_ratio], axis=1)
+    return np.nanmedian([typical, oracle, typical / oracle, se_ratio], axis=1)

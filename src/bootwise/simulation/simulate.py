@@ -14,7 +14,7 @@ from bootwise.engine.run import RNG, Run
 from bootwise.errors import InputTypeError, OptionError
 from bootwise.simulation.checkpoint import Checkpoint
 from bootwise.simulation.scores import Records, score
-from bootwise.simulation.trial import FIELDS, Outcome, Procedure, Trial
+from bootwise.simulation.trial import Outcome, Procedure, Trial
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -31,7 +31,7 @@ class Simulation:
     records : per procedure, ``truth``, ``estimate``, ``se``, ``low``, ``high`` and ``failed``,
         each of shape (n_datasets, k)
     errors : per procedure that raised, how often it gave each message
-    seed : pass it as ``rng`` to repeat the study
+    seed : pass it as ``rng`` to repeat the simulation
     """
 
     records: Mapping[str, Records]
@@ -107,8 +107,8 @@ def simulate(
     >>> def z_interval(x, rng):
     ...     mean, se = x.mean(), x.std(ddof=1) / len(x) ** 0.5
     ...     return mean, se, mean - 1.96 * se, mean + 1.96 * se
-    >>> study = simulate(lambda rng: rng.normal(size=5), 0.0, {"z": z_interval}, rng=0)
-    >>> bool(study.summary().loc[("z", "all"), "miss_rate"] > 0.09)
+    >>> found = simulate(lambda rng: rng.normal(size=5), 0.0, {"z": z_interval}, rng=0)
+    >>> bool(found.summary().loc[("z", "all"), "miss_rate"] > 0.09)
     True
     """
     n_datasets = check_count("n_datasets", n_datasets)
@@ -119,8 +119,8 @@ def simulate(
         raise OptionError("procedures is empty", "name at least one", option="procedures")
     trial = Trial(generate, truth, {str(name): f for name, f in procedures.items()}, level)
     saved = None if checkpoint is None else Checkpoint(Path(checkpoint))
-    if rng is None and saved and saved.study:
-        rng = saved.study["seed"]
+    if rng is None and saved and saved.settings:
+        rng = saved.settings["seed"]
     run = Run.start(rng, workers, progress)
     outcomes = _resume(saved, trial, run)[:n_datasets] if saved else []
     for outcome in run.map(
@@ -155,16 +155,12 @@ def _resume(saved: Checkpoint, trial: Trial, run: Run) -> list[Outcome]:
 
 
 def _records(trial: Trial, outcomes: list[Outcome]) -> dict[str, Records]:
-    shapes = {label: v.shape for outcome in outcomes for label, v in outcome.values.items()}
+    answered = dict.fromkeys(label for outcome in outcomes for label in outcome.values)
     records = {}
     for name in trial.procedures:
-        labels = [label for label in shapes if f"{label}/".startswith(f"{name}/")]
+        labels = [label for label in answered if f"{label}/".startswith(f"{name}/")]
         for label in labels or [name]:
-            absent = np.full(shapes.get(label, (len(FIELDS), 1)), np.nan)
-            values = [outcome.values.get(label, absent) for outcome in outcomes]
-            if any(v.shape != absent.shape for v in values):
-                raise OptionError(f"{label!r} must return equally many estimates on every data set")
-            records[label] = Records(*np.stack(values, axis=1))
+            records[label] = Records.of(label, [o.values.get(label) for o in outcomes])
     return records
 
 

@@ -15,8 +15,8 @@ from bootwise.results.result import Result
 
 Procedure: TypeAlias = Callable[[Any, np.random.Generator], Any]
 FIELDS = ("truth", "estimate", "se", "low", "high")
-# What a method raises when the data defeat it. Anything else is a bug, and stops the study.
-_REFUSALS = (ValueError, ArithmeticError, RuntimeError)
+# What a method raises when the data defeat it. Anything else is a bug, and stops the run.
+REFUSALS = (ValueError, ArithmeticError, RuntimeError)
 
 
 @dataclass(frozen=True)
@@ -53,7 +53,7 @@ class Trial:
             rng = np.random.default_rng([block.start, int(block.key), crc32(name.encode()), 1])
             try:
                 answers = _by_name(name, procedure(deepcopy(data), rng))
-            except _REFUSALS as error:
+            except REFUSALS as error:
                 outcome.errors[name] = f"{type(error).__name__}: {error}"
                 continue
             for label, answer in answers.items():

@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
@@ -126,7 +126,7 @@ class TextColumn:
                 return _doubles(self._without(("NA",)))
         return None
 
-    def _without(self, missing: tuple[str, ...]) -> pa.Array:
+    def _without(self, missing: Sequence[str]) -> pa.Array:
         return pc.if_else(pc.is_in(self.cells, pa.array(["", *missing])), None, self.cells)
 
     def _present(self) -> pa.Array:

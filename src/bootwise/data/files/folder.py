@@ -1,8 +1,7 @@
 """Parquet files that are too large to load, as a `Table` whose data stay on disk."""
 
-from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager
-from dataclasses import dataclass, field, replace
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NoReturn
 
@@ -23,7 +22,7 @@ class Folder(Table):
 
     @classmethod
     def of(cls, path: str | Path, options: ReadOptions) -> "Folder":
-        plain = vars(replace(ReadOptions(), drop_missing=options.drop_missing))
+        plain = vars(ReadOptions(nan_policy=options.nan_policy))
         for name, value in vars(options).items():
             if value != plain[name]:
                 raise OptionError(
@@ -42,11 +41,6 @@ class Folder(Table):
 
     def frame(self, roles: Mapping[str, Role]) -> NoReturn:
         _not_loaded()
-
-    @contextmanager
-    def rows_as_in_file(self) -> Iterator[None]:
-        """Errors already name the file and its row."""
-        yield
 
 
 def _not_loaded(*_: int) -> NoReturn:

@@ -1,5 +1,6 @@
 """What a user can say about a file when it does not speak for itself, and a fault in a row."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from bootwise.errors import DataError
@@ -15,10 +16,10 @@ class ReadOptions:
     decimal: str | None = None
     header_row: int | None = None
     last_row: int | None = None
-    missing: tuple[str, ...] = ()
-    categorical: tuple[str, ...] = ()
-    numeric: tuple[str, ...] = ()
-    drop_missing: bool = True
+    missing: Sequence[str] = ()
+    categorical: Sequence[str] = ()
+    numeric: Sequence[str] = ()
+    nan_policy: str = "omit"
 
 
 class RowError(DataError):

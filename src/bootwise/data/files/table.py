@@ -104,7 +104,7 @@ class Table:
         if (gaps == len(frame)).any():
             name = gaps.idxmax()
             raise DataError(f"column {name!r} has no values", "leave it out", column=name)
-        if gaps.any() and not self.options.drop_missing:
+        if gaps.any() and self.options.nan_policy == "raise":
             row, column = np.argwhere(absent)[0]
             raise RowError(
                 "is missing or infinite",
@@ -132,17 +132,13 @@ class Table:
             frame[name] = 0.0
         return frame
 
-    @property
-    def nan_policy(self) -> str:
-        return "omit" if self.options.drop_missing else "raise"
-
     @contextmanager
     def rows_as_in_file(self) -> Iterator[None]:
         """Renumber the row in the library's errors about a `frame`, which count from 0."""
         try:
             yield
         except Error as error:
-            if error.row is None:
+            if error.row is None or self.partitioned:  # those errors name their file and row
                 raise
             message = error.worded(f"row {self.row_numbers[error.row]}")
             raise type(error)(message, column=error.column, option=error.option) from error
@@ -179,7 +175,7 @@ class Table:
             self.notes.append(f"Read {name!r} as categories, since {reason}; see --numeric.")
 
 
-def _without(values: pd.Series, missing: tuple[str, ...]) -> pd.Series:
+def _without(values: pd.Series, missing: Sequence[str]) -> pd.Series:
     """Mask the ``missing`` codes. Numbers are compared by value, in the column's own precision."""
     if not missing:
         return values

@@ -110,7 +110,7 @@ class _Sorted(Estimator):
         return self.units.per_unit(values if self.mass is None else values * self.mass)[:, None]
 
 
-class Quantile(_Sorted):
+class SampleQuantile(_Sorted):
     """The mean over one row's worth of weight, which for whole counts is `numpy.quantile`."""
 
     smooth = False
@@ -232,7 +232,7 @@ def quantile(q: float) -> Builtin:
     """Quantile ``q``, interpolated as `numpy.quantile` does by default."""
     q = float(q) if isinstance(q, Real) and q in (0, 1) else check_fraction("q", q)
     name = {0.0: "min", 0.5: "median", 1.0: "max"}.get(q, f"quantile({q:g})")
-    return Builtin(name, 1, partial(Quantile, q))
+    return Builtin(name, 1, partial(SampleQuantile, q))
 
 
 def trimmed_mean(fraction: float) -> Builtin:

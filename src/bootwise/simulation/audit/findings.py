@@ -8,9 +8,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from bootwise.arrays import Ints
-from bootwise.checks import check_choice, suggestion
+from bootwise.checks import check_choice, check_names
 from bootwise.display import printable
-from bootwise.errors import OptionError
 from bootwise.simulation.audit.tally import Tally
 
 if TYPE_CHECKING:
@@ -60,7 +59,7 @@ class Audit:
         """
         import pandas as pd
 
-        pooled = component_places(self.pooled if names is None else names, self.names)
+        pooled = np.array(check_names(self.pooled if names is None else names, self.names))
         searched = np.arange(len(self.names)) if names is None else pooled
         rows = {name: self._row(tally, pooled, searched) for name, tally in self._tallies.items()}
         return pd.DataFrame.from_dict(rows, orient="index").rename_axis("method")
@@ -147,16 +146,3 @@ def main_columns(summary: "pd.DataFrame") -> list[str]:
     """The columns of `Audit.summary` that are printed."""
     worst = ["worst", "worst_miss_rate"] if summary.worst.astype(bool).any() else []
     return ["verdict", "miss_rate", "miss_rate_mc", "se_ratio", "width_ratio", *worst]
-
-
-def component_places(names: str | Sequence[str], known: Sequence[str]) -> Ints:
-    """Where ``names`` are among the ``known`` components."""
-    chosen = [names] if isinstance(names, str) else list(names)
-    if not chosen:
-        raise OptionError("names is empty", "name at least one component", option="names")
-    for name in chosen:
-        if name not in known:
-            raise OptionError(
-                f"there is no component {name!r}", suggestion(name, known), option="names"
-            )
-    return np.array([known.index(name) for name in chosen])

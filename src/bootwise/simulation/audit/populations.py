@@ -22,7 +22,7 @@ from bootwise.simulation.audit.margins import (
 
 
 @dataclass(frozen=True, eq=False)
-class Units:
+class FinitePopulation:
     """A finite population of independent rows or clusters, sampled with replacement.
 
     It is several copies of the sample, each jittered. Resampling the sample itself would give ties
@@ -49,7 +49,7 @@ class Units:
         copies: int,
         tails: str,
         rng: np.random.Generator,
-    ) -> "Units":
+    ) -> "FinitePopulation":
         """``columns`` are jittered. The sizes of groups, strata and ``classes`` stay fixed."""
         n = len(sample.rows)
         unit = sample.cluster.codes if sample.cluster else np.arange(n)
@@ -78,7 +78,7 @@ class Units:
 
 
 @dataclass(frozen=True, eq=False)
-class Series:
+class Autoregression:
     """A stationary series in each group or stratum, by autoregression of normal scores.
 
     The columns' innovations are drawn together, which keeps their correlation.
@@ -92,7 +92,7 @@ class Series:
     innovations: list[Floats]
 
     @classmethod
-    def of(cls, sample: Sample, tails: str, rng: np.random.Generator) -> "Series":
+    def of(cls, sample: Sample, tails: str, rng: np.random.Generator) -> "Autoregression":
         columns = numeric_columns(sample)
         if len(columns) < len(sample.columns):
             raise MethodError("a series can be audited only if all its columns are numbers")

@@ -1,7 +1,7 @@
 """`audit`: from a result, through a simulated world, to a verdict on each method."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -16,7 +16,7 @@ from bootwise.checks import check_choice, check_count, check_fraction, check_siz
 from bootwise.engine.blocks import Block, block_size
 from bootwise.engine.run import RNG, Run
 from bootwise.engine.threads import one_blas_thread
-from bootwise.errors import InputTypeError, MethodError, OptionError
+from bootwise.errors import Error, InputTypeError, MethodError, OptionError
 from bootwise.results.result import Result
 from bootwise.simulation.audit.findings import Audit
 from bootwise.simulation.audit.regression import regression_world
@@ -25,7 +25,7 @@ from bootwise.simulation.audit.statistic import statistic_world
 from bootwise.simulation.audit.tally import Tally
 from bootwise.simulation.audit.world import Method, World
 from bootwise.simulation.scores import Records
-from bootwise.simulation.trial import FIELDS, Outcome, Trial
+from bootwise.simulation.trial import FIELDS
 
 _FEWEST_DATASETS = 10
 # A method that gives no answer on this many data sets in a row does not apply.
@@ -79,11 +79,11 @@ def audit(
     tallies, skipped = {}, {}
     for method in chosen:
         count, replicates = world.effort(method, level, given)
-        outcomes = _outcomes(world, method, count, replicates, level, run)
+        answers, reason = _answers(world, method, count, replicates, level, run)
         for label in method.labels:
-            records = _records(world, outcomes, label)
+            records = Records.of(label, [found.get(label) for found in answers])
             if records.failed.all(axis=1).mean() > 0.5:
-                skipped[label] = _reason(outcomes)
+                skipped[label] = reason
             else:
                 drawn = replicates if method.seconds_per_replicate else 0
                 tallies[label] = Tally.of(records, level, drawn, errors)
@@ -150,32 +150,39 @@ def _errors(world: World, run: Run, n_datasets: int | None) -> Floats | None:
     return errors[~np.isnan(errors).any(axis=1)]
 
 
-def _outcomes(
+def _answers(
     world: World, method: Method, count: int, n_resamples: int, level: float, run: Run
-) -> list[Outcome]:
+) -> tuple[list[dict[str, Floats]], str]:
+    """The `FIELDS` by label for each data set, and the commonest reason for giving none."""
     answer = partial(method.answer, labels=method.labels, n_resamples=n_resamples, level=level)
-    task = partial(_batch, Trial(world.draw, world.truth, {"": answer}, level))
+    task = partial(_block, world.draw, world.truth, world.refusals, answer, method.labels[0])
     seconds = method.seconds + n_resamples * method.seconds_per_replicate
-    size, outcomes = block_size(count, seconds_each=seconds), []
-    for batch in run.map(task, count, size, stream=method.name, holds_gil=world.holds_gil):
-        outcomes += batch
-        if len(outcomes) >= _PATIENCE and not any(outcome.values for outcome in outcomes):
+    size, answers, reasons = block_size(count, seconds_each=seconds), [], Counter[str]()
+    for found, refused in run.map(task, count, size, stream=method.name, holds_gil=world.holds_gil):
+        answers += found
+        reasons.update(refused)
+        if len(answers) >= _PATIENCE and not any(answers):
             break
-    return outcomes
+    silent = "it gives no interval on most data sets like this one"
+    return answers, max(reasons, key=reasons.__getitem__, default=silent)
 
 
-def _batch(trial: Trial, block: Block) -> list[Outcome]:
-    return [trial(Block(block.key, at, at + 1)) for at in range(block.start, block.stop)]
-
-
-def _records(world: World, outcomes: list[Outcome], label: str) -> Records:
-    absent = np.full((len(FIELDS), len(world.truth)), np.nan)
-    values = [o.values.get(f"/{label}", o.values.get("", absent)) for o in outcomes]
-    return Records(*np.stack(values, axis=1))
-
-
-def _reason(outcomes: list[Outcome]) -> str:
-    messages = Counter(text for outcome in outcomes for text in outcome.errors.values())
-    if not messages:
-        return "it gives no interval on most data sets like this one"
-    return messages.most_common(1)[0][0].partition(": ")[2].partition("; ")[0]
+def _block(
+    draw: Callable[..., Any],
+    truth: Floats,
+    refusals: tuple[type[Exception], ...],
+    answer: Callable[..., Any],
+    label: str,
+    block: Block,
+) -> tuple[list[dict[str, Floats]], list[str]]:
+    answers, reasons = [], []
+    for at in range(block.start, block.stop):
+        data = draw(Block(block.key, at, at + 1).generator())
+        try:
+            found = answer(data, np.random.default_rng([at, int(block.key), 0, 1]))
+        except refusals as error:
+            found = {}
+            reasons.append(error.problem if isinstance(error, Error) else str(error))
+        by_label = found if isinstance(found, dict) else {label: found}
+        answers.append({k: np.stack(np.broadcast_arrays(truth, *v)) for k, v in by_label.items()})
+    return answers, reasons

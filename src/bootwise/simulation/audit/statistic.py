@@ -17,12 +17,13 @@ from bootwise.calls.statistics.problem import Analysis
 from bootwise.calls.statistics.result import StatisticResult
 from bootwise.data.sample import Sample
 from bootwise.data.sampling import ROLES
-from bootwise.errors import DataError, MethodError, SizeError
+from bootwise.errors import DataError, Error, MethodError, SizeError
 from bootwise.estimators.statistics.builtin import Builtin
 from bootwise.schemes.blocks import Blocks
 from bootwise.simulation.audit.margins import numeric_columns
-from bootwise.simulation.audit.populations import Series, Units, with_role
+from bootwise.simulation.audit.populations import Autoregression, FinitePopulation, with_role
 from bootwise.simulation.audit.world import Method, World
+from bootwise.simulation.trial import REFUSALS
 
 _FEWEST_UNITS, _MOST_ROWS = 5, 2_000_000
 # The rows of a population. A user's function may take quadratic time or memory.
@@ -51,9 +52,9 @@ def statistic_world(result: StatisticResult, rng: np.random.Generator) -> World:
         analysis.options.get("scheme") is None and "subsampling" in result.default_interval
     )
     tails = "flat" if extreme else "exponential"
-    populations: Sequence[Units | Series]
+    populations: Sequence[FinitePopulation | Autoregression]
     if isinstance(analysis.options.get("scheme"), Blocks):
-        populations = series = [Series.of(sample, tails, rng) for sample in samples]
+        populations = series = [Autoregression.of(sample, tails, rng) for sample in samples]
         whole = [own.draw(rng, min(max(_MOST_ROWS // n, 20), 400)) for own in series]
         assumptions = [
             "The series is stationary, with the data's values and a linear autoregression of "
@@ -95,6 +96,7 @@ def statistic_world(result: StatisticResult, rng: np.random.Generator) -> World:
         budget=40,
         datasets=(200, 2000),
         tail_replicates=(25, 50),
+        refusals=(Error,) if builtin else (Error, *REFUSALS),
     )
 
 
@@ -119,14 +121,18 @@ def _read(analysis: Analysis, roles: dict[str, Any]) -> list[Sample]:
 
 def _units(
     sample: Sample, analysis: Analysis, copies: int, tails: str, rng: np.random.Generator
-) -> Units:
+) -> FinitePopulation:
     # A user's function may take whole numbers for labels.
     kinds = "iuf" if isinstance(analysis.statistic, Builtin) else "f"
     columns = [c for c in numeric_columns(sample) if c.values.dtype.kind in kinds and c.varied]
-    return Units.of(sample, classes(analysis.statistic, sample), columns, copies, tails, rng)
+    return FinitePopulation.of(
+        sample, classes(analysis.statistic, sample), columns, copies, tails, rng
+    )
 
 
-def _draw(populations: Sequence[Units | Series], rng: np.random.Generator) -> list[Sample]:
+def _draw(
+    populations: Sequence[FinitePopulation | Autoregression], rng: np.random.Generator
+) -> list[Sample]:
     return [population.draw(rng) for population in populations]
 
 

@@ -7,24 +7,27 @@ import numpy as np
 from scipy.special import ndtri
 
 from bootwise.arrays import Floats, Ints
-from bootwise.simulation.scores import Records
+from bootwise.simulation.scores import Records, oracle_width
 
 # At this many data sets, a component's own count of misses weighs as much as the pairing below.
-_EVEN = 200
+_EQUAL_WEIGHT = 200
 
 
 @dataclass(frozen=True, eq=False)
 class Tally:
-    """Counting one component's misses to a point takes a thousand data sets, and a costly method
-    gets dozens. So where bare estimates are cheap, each interval is also tried against the errors
-    of many of those. That pairing ignores any link between an interval's width and its own error;
-    what it gets wrong on average over all the components is added back.
+    """A miss rate is ``counted * count + (1 - counted) * (paired + correction)``.
+
+    ``count`` is the share of a component's intervals that miss, which is noisy for a method that
+    gets only dozens of data sets. ``paired`` is a two-sample U-statistic: the share that miss when
+    every interval is moved to every one of many bare estimates. It ignores any link between an
+    interval's width and its own error, so ``correction`` is the mean of count less paired over all
+    the components. Without bare estimates, ``counted`` is 1.
 
     Attributes
     ----------
     errors : (fits, k), the estimate less the truth
     misses : (data sets, k), whose column means are the miss rates
-    wobble : (fits, k), each error's part in the Monte Carlo error of those
+    influence : (fits, k), of each bare estimate on those rates, for their Monte Carlo error
     counted : the weight of the plain count in ``misses``
     """
 
@@ -33,7 +36,7 @@ class Tally:
     n_resamples: int
     errors: Floats
     misses: Floats
-    wobble: Floats
+    influence: Floats
     counted: float
 
     @classmethod
@@ -41,13 +44,13 @@ class Tally:
     def of(cls, records: Records, level: float, n_resamples: int, errors: Floats | None) -> "Tally":
         """``errors`` come from other data sets than ``records``."""
         truth, failed = records.truth, records.failed
-        slack = 1e-12 * np.abs(truth)  # a limit of discrete data may be the truth, but for rounding
-        missed = (truth < records.low - slack) | (truth > records.high + slack)
+        rounding = 1e-12 * np.abs(truth)  # a limit of discrete data may be the truth itself
+        missed = (truth < records.low - rounding) | (truth > records.high + rounding)
         misses = np.where(failed, np.nan, missed)
         if errors is None:
             errors = np.where(failed, np.nan, records.estimate - truth)
             return cls(records, level, n_resamples, errors, misses, np.zeros_like(errors), 1.0)
-        paired, wobble = np.full_like(misses, np.nan), np.full_like(errors, np.nan)
+        paired, influence = np.full_like(misses, np.nan), np.full_like(errors, np.nan)
         for j in np.flatnonzero(~failed.all(axis=0)):
             rows = ~failed[:, j]
             own = (
@@ -56,17 +59,16 @@ class Tally:
             )
             low, high = _covered(*own)
             paired[rows, j] = _share(errors[:, j], low, -1) + _share(errors[:, j], high, 1)
-            wobble[:, j] = _share(low, errors[:, j], 1) + _share(high, errors[:, j], -1)
+            influence[:, j] = _share(low, errors[:, j], 1) + _share(high, errors[:, j], -1)
         paired += _mean(misses - paired, axis=1)[:, None]
-        wobble -= _mean(wobble, axis=1)[:, None]
-        counted = len(misses) / (len(misses) + _EVEN)
+        influence -= _mean(influence, axis=1)[:, None]
+        counted = len(misses) / (len(misses) + _EQUAL_WEIGHT)
         misses = counted * misses + (1 - counted) * paired
-        return cls(records, level, n_resamples, errors, misses, (1 - counted) * wobble, counted)
+        return cls(records, level, n_resamples, errors, misses, (1 - counted) * influence, counted)
 
     def score(self, columns: Ints | list[int]) -> dict[str, float]:
         """Averages over ``columns``: of the miss rates, and on the log scale of the ratios."""
         records, errors = self.records.take(columns), self.errors[:, columns]
-        tails = [(1 - self.level) / 2, (1 + self.level) / 2]
         # A component that always fails, or never varies, scores NaN.
         with warnings.catch_warnings(action="ignore", category=RuntimeWarning):
             rate = np.clip(np.nanmean(self.misses[:, columns]), 0, 1)
@@ -75,27 +77,25 @@ class Tally:
             sd, claimed = np.nanstd(errors, axis=0, ddof=1), np.sqrt(np.nanmean(se**2, axis=0))
             se_ratio = _typical(claimed / sd)
             widths = np.where(records.failed, np.nan, records.high - records.low)
-            oracle = np.ptp(np.nanquantile(errors, tails, axis=0, method="median_unbiased"), axis=0)
             return {
                 "miss_rate": rate,
-                "miss_rate_mc": _mc(self.misses[:, columns], self.wobble[:, columns]),
+                "miss_rate_mc": _mc(self.misses[:, columns], self.influence[:, columns]),
                 "se_ratio": se_ratio,
                 "se_ratio_mc": se_ratio / 2 * _mc((se / claimed) ** 2, squares / sd**2),
-                "width_ratio": _typical(np.nanmedian(widths, axis=0) / oracle),
+                "width_ratio": _typical(
+                    np.nanmedian(widths, axis=0) / oracle_width(errors, self.level)
+                ),
                 "bias": np.nanmean(np.nanmean(errors, axis=0) / sd),
                 "failure_rate": records.failed.mean(),
             }
 
     def standing_out(self, columns: Ints, rate: float) -> int | None:
         """The column that misses most, of those over ``rate`` by a Bonferroni test."""
-        misses, wobble = self.misses[:, columns], self.wobble[:, columns]
+        misses, influence = self.misses[:, columns], self.influence[:, columns]
         rates, answered = _mean(misses, axis=0), np.maximum((~np.isnan(misses)).sum(axis=0), 1)
-        noise = np.maximum(
-            _mean((misses - rates) ** 2, axis=0), self.counted**2 * rate * (1 - rate)
-        )
-        noise = noise / answered + _mean((wobble - _mean(wobble, axis=0)) ** 2, axis=0) / len(
-            wobble
-        )
+        floor = self.counted**2 * rate * (1 - rate)
+        noise = np.maximum(_mean((misses - rates) ** 2, axis=0), floor) / answered
+        noise += _mean((influence - _mean(influence, axis=0)) ** 2, axis=0) / len(influence)
         clear = rates > rate - ndtri(0.025 / len(columns)) * np.sqrt(noise)
         return int(columns[np.argmax(np.where(clear, rates, 0))]) if clear.any() else None
 

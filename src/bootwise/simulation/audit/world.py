@@ -8,14 +8,15 @@ import numpy as np
 
 from bootwise.arrays import Floats
 from bootwise.engine.blocks import Block
+from bootwise.errors import Error
 
 
 @dataclass(frozen=True)
 class Method:
     """One run on a data set, which gives the audit's rows ``labels``; ``name`` keys its draws.
 
-    ``answer(data, rng, labels=..., n_resamples=..., level=...)`` returns what a procedure of
-    `simulate` does: with several labels, a dict by label. The costs are rough seconds that follow
+    ``answer(data, rng, labels=..., n_resamples=..., level=...)`` returns ``(estimate, se, low,
+    high)``, or a dict of these by label. The costs are rough seconds that follow
     from the problem's shape, never from a clock, so that a seed fixes the whole audit.
     """
 
@@ -36,7 +37,8 @@ class Sampler:
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class World:
-    """
+    """A law of data sets that resemble the user's, with the truth that their methods estimate.
+
     Attributes
     ----------
     names, truth : of the components. Entries of ``truth`` past the names only steady the scores
@@ -46,6 +48,7 @@ class World:
     budget : the rough seconds of one core that the whole audit may take
     datasets : the fewest and most data sets for a method
     tail_replicates : the replicates beyond a percentile interval, for a costly and a cheap method
+    refusals : the errors that count as no answer on a data set. Any other stops the audit
     """
 
     title: str
@@ -61,6 +64,7 @@ class World:
     tail_replicates: tuple[int, int] = (5, 10)
     estimator: Sampler | None = None
     holds_gil: bool = True
+    refusals: tuple[type[Exception], ...] = (Error,)
 
     def effort(self, method: Method, level: float, given: Mapping[str, int]) -> tuple[int, int]:
         """The data sets and replicates for ``method``, unless they are ``given``."""

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from functools import partial
 
 from bootwise.simulation.experiments import eigenvalues, geometry, maximum, regression
-from bootwise.simulation.experiments.base import Effort, Finding
+from bootwise.simulation.experiments.base import Effort, Measurements
 
 _MISSES = {
     "residual": "Miss rates of the residual bootstrap, raw and standardized",
@@ -13,7 +13,7 @@ _MISSES = {
     "jackknife": "Miss rates of the jackknife",
     "miss-rates": "All the published miss rates, and those of the default",
 }
-EXPERIMENTS: dict[str, tuple[str, Callable[[Effort], Finding]]] = {
+EXPERIMENTS: dict[str, tuple[str, Callable[[Effort], Measurements]]] = {
     **{name: (title, partial(regression.miss_rates, name)) for name, title in _MISSES.items()},
     "width": ("Width of pairs intervals over the normal-theory width", regression.width),
     "variance": ("Variance by the pairs bootstrap over the true variance", regression.variance),

@@ -9,7 +9,8 @@ import numpy as np
 
 from bootwise.arrays import Floats
 from bootwise.engine.progress import progress_bar
-from bootwise.simulation.simulate import Simulation, simulate
+from bootwise.simulation.scores import Records
+from bootwise.simulation.simulate import simulate
 from bootwise.simulation.trial import Procedure
 
 T = TypeVar("T")
@@ -41,8 +42,8 @@ class Effort:
         truth: float,
         procedures: Mapping[str, Procedure],
         n_datasets: int,
-    ) -> Simulation:
-        """The study of the cell that ``key`` describes."""
+    ) -> Mapping[str, Records]:
+        """The records of the cell that ``key`` describes."""
         name = "-".join(map(str, (*key, self.seed)))
         return simulate(
             generate,
@@ -53,7 +54,7 @@ class Effort:
             workers=self.workers,
             progress=False,
             checkpoint=self.folder and self.folder / f"{name}.jsonl",
-        )
+        ).records
 
     def each(self, cells: Sequence[T]) -> Iterator[T]:
         """``cells``, under a progress bar."""
@@ -65,7 +66,7 @@ class Effort:
 
 
 @dataclass(frozen=True)
-class Finding:
+class Measurements:
     """``rows`` form the table; ``samples`` holds what else the figure draws."""
 
     rows: list[dict[str, Any]]

@@ -1,4 +1,4 @@
-"""One cell of the published regression study: an error law, a loss, a method and a p/n."""
+"""One cell of the published regression experiments: an error law, a loss, a method and a p/n."""
 
 from dataclasses import astuple, dataclass
 
@@ -58,5 +58,5 @@ class Cell:
     def run(self, effort: Effort) -> Records:
         """Cells that differ only in loss or method see the same data sets."""
         count = effort.datasets(quick=int(np.clip(800 // self.p, 25, 300)))
-        study = effort.simulate(astuple(self), self.draw, 0.0, {self.method: self.fit}, count)
-        return study.records[self.method]
+        procedures = {self.method: self.fit}
+        return effort.simulate(astuple(self), self.draw, 0.0, procedures, count)[self.method]

@@ -1,15 +1,16 @@
 """The bootstrap of the top sample eigenvalue (El Karoui and Purdom, AISTATS 2019)."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import astuple, dataclass
 from functools import lru_cache
 from itertools import product
+from typing import Any
 
 import numpy as np
 
 from bootwise.arrays import Floats
 from bootwise.calls.pca.pca import pca
-from bootwise.simulation.experiments.base import Effort, Finding, mean_and_error, row
+from bootwise.simulation.experiments.base import Effort, Measurements, mean_and_error, row
 from bootwise.simulation.experiments.published import KAPPAS
 
 # A row is a Gaussian vector times a factor of unit mean square.
@@ -19,7 +20,7 @@ _FACTORS = {
     "elliptical normal": lambda rng, n: rng.standard_normal(n),
     "elliptical exponential": lambda rng, n: rng.exponential(np.sqrt(0.5), n),
 }
-_SPIKES = (0, 3, 11)
+_AXES = (_FACTORS, (0, 3, 11), KAPPAS)  # the rows, spike and kappa of the cells
 _QUICK = 12
 _LEVELS = np.arange(1, 40) / 40
 
@@ -67,31 +68,32 @@ class _Cell:
         return {"estimate": np.r_[changes.mean(), changes.var(ddof=1), quantiles]}
 
 
-def bias(effort: Effort) -> Finding:
+def bias(effort: Effort) -> Measurements:
     rows, samples = [], {}
-    for cell, errors, found in _grid(list(product(_FACTORS, _SPIKES, KAPPAS)), effort):
+    for cell, errors, found in _grid(effort):
         samples[cell.rows, cell.spike, cell.kappa] = found[:, 0], errors.mean()
         more = {"kappa": cell.kappa, "true": errors.mean()}
         rows.append(row(cell.labels, *mean_and_error(found[:, 0]), **more))
-    return Finding(rows, _notes(effort), samples)
+    return Measurements(rows, _notes(effort), samples)
 
 
-def variance(effort: Effort) -> Finding:
+def variance(effort: Effort) -> Measurements:
     rows, samples = [], {}
-    for cell, errors, found in _grid(list(product(_FACTORS, _SPIKES, KAPPAS)), effort):
-        true, doubt = mean_and_error((errors - errors.mean()) ** 2)
+    for cell, errors, found in _grid(effort):
+        true, true_error = mean_and_error((errors - errors.mean()) ** 2)
         ratios = found[:, 1] / true
         samples[cell.rows, cell.spike, cell.kappa] = ratios, 1.0
         ratio, error = mean_and_error(ratios)
         more = {"kappa": cell.kappa, "median": np.median(ratios)}
-        rows.append(row(cell.labels, ratio, np.hypot(error, ratio * doubt / true), **more))
-    return Finding(rows, _notes(effort), samples)
+        rows.append(row(cell.labels, ratio, np.hypot(error, ratio * true_error / true), **more))
+    return Measurements(rows, _notes(effort), samples)
 
 
-def law(effort: Effort) -> Finding:
+def law(effort: Effort) -> Measurements:
     rows, samples = [], {}
-    grid = list(product(("Gaussian", "elliptical exponential"), [0], (0.01, 0.3)))
-    for cell, errors, found in _grid(grid, effort):
+    for cell, errors, found in _grid(
+        effort, (("Gaussian", "elliptical exponential"), [0], (0.01, 0.3))
+    ):
         samples[cell.rows, cell.kappa] = errors, _LEVELS, found[:, 2:]
         for at in (0, len(_LEVELS) // 2, -1):
             labels = {"rows": cell.rows, "quantile": f"{100 * _LEVELS[at]:g}%"}
@@ -101,7 +103,7 @@ def law(effort: Effort) -> Finding:
         "estimate is a quantile of the replicates less the sample eigenvalue, and true is that of "
         "the sample eigenvalue less the population's."
     )
-    return Finding(rows, (note, *_notes(effort)), samples)
+    return Measurements(rows, (note, *_notes(effort)), samples)
 
 
 def _sizes(effort: Effort) -> tuple[int, int]:
@@ -117,11 +119,9 @@ def _notes(effort: Effort) -> tuple[str, ...]:
     )
 
 
-def _grid(
-    keys: Sequence[tuple[str, int, float]], effort: Effort
-) -> Iterator[tuple[_Cell, Floats, Floats]]:
-    for key in effort.each(keys):
-        cell = _Cell(*key, *_sizes(effort))
+def _grid(effort: Effort, axes: Any = _AXES) -> Iterator[tuple[_Cell, Floats, Floats]]:
+    for rows, spike, kappa in effort.each(list(product(*axes))):
+        cell = _Cell(rows, spike, kappa, *_sizes(effort))
         yield cell, *_run(cell, effort)
 
 
@@ -132,7 +132,7 @@ def _run(cell: _Cell, effort: Effort) -> tuple[Floats, Floats]:
     drawn = effort.datasets(_QUICK)
     for procedure, count in ((cell.error, max(drawn, 150)), (cell.bootstrap, drawn)):
         name = procedure.__name__
-        study = effort.simulate((name, *astuple(cell)), cell.draw, 0.0, {name: procedure}, count)
-        records = study.records[name]
-        found.append(records.estimate[np.isfinite(records.estimate[:, 0])])
+        key = (name, *astuple(cell))
+        values = effort.simulate(key, cell.draw, 0.0, {name: procedure}, count)[name].estimate
+        found.append(values[np.isfinite(values[:, 0])])
     return found[0][:, 0], found[1]

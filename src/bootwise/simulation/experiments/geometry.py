@@ -11,7 +11,7 @@ import numpy as np
 
 from bootwise.arrays import Floats
 from bootwise.calls.statistics.delta import delta
-from bootwise.simulation.experiments.base import Effort, Finding, row
+from bootwise.simulation.experiments.base import Effort, Measurements, row
 from bootwise.stats import weighted
 
 _DATA = np.array([1.0, 2.0, 4.0])
@@ -29,7 +29,7 @@ class Surface:
     chances: Floats
 
 
-def simplex(effort: Effort) -> Finding:
+def simplex(effort: Effort) -> Measurements:
     left_out = (1 - np.eye(3)) / 2
     counts = [np.bincount(picks, minlength=3) for picks in product(range(3), repeat=3)]
     resamples, ways = np.unique(np.divide(counts, 3), axis=0, return_counts=True)
@@ -50,7 +50,7 @@ def simplex(effort: Effort) -> Finding:
         "The data are 1, 2 and 4, and the bootstrap is exact, over all 27 resamples. The unbiased "
         "variance is the plug-in over 1 − Σw², and 0 where one value has all the weight."
     )
-    return Finding(rows, (note,), samples)
+    return Measurements(rows, (note,), samples)
 
 
 def _plug_in(x: Floats, w: Floats) -> Floats:

@@ -9,7 +9,7 @@ from bootwise import theory
 from bootwise.errors import OptionError
 from bootwise.losses import Huber
 from bootwise.simulation.experiments import published
-from bootwise.simulation.experiments.base import Effort, Finding, ratio_and_error, row
+from bootwise.simulation.experiments.base import Effort, Measurements, ratio_and_error, row
 from bootwise.simulation.experiments.cells import Cell
 from bootwise.simulation.scores import score
 
@@ -29,7 +29,7 @@ _SERIES = {
 }
 
 
-def miss_rates(experiment: str, effort: Effort) -> Finding:
+def miss_rates(experiment: str, effort: Effort) -> Measurements:
     cells, rows = _cells(_SERIES[experiment], published.KAPPAS, effort), []
     for cell in effort.each(cells):
         records = cell.run(effort)
@@ -47,30 +47,30 @@ def miss_rates(experiment: str, effort: Effort) -> Finding:
     )
     if effort.published:
         note += " z is estimate less published, in combined standard errors."
-    return Finding(rows, (note, _sizes(cells)))
+    return Measurements(rows, (note, _sizes(cells)))
 
 
-def width(effort: Effort) -> Finding:
+def width(effort: Effort) -> Measurements:
     cells, rows = _cells([("normal", "squared", "pairs")], published.KAPPAS, effort), []
     for cell in effort.each(cells):
         classical = Cell.of(cell.errors, cell.loss, "classical", cell.kappa, effort)
         widths = [(r.high - r.low).mean(axis=1) for r in (cell.run(effort), classical.run(effort))]
         more = {"published": published.WIDTHS[cell.kappa], "theory": _inflation(cell) ** 0.5}
         rows.append(row(_labels(cell), *ratio_and_error(*widths), kappa=cell.kappa, **more))
-    return Finding(rows, (_sizes(cells),))
+    return Measurements(rows, (_sizes(cells),))
 
 
-def variance(effort: Effort) -> Finding:
+def variance(effort: Effort) -> Measurements:
     series = product(["normal"], _LOSSES, ["pairs"])
     cells, rows = _cells(series, (0.01, 0.1, 0.2, 0.3, 0.4, 0.5), effort), []
     for cell in effort.each(cells):
         records = cell.run(effort)
         found = ratio_and_error((records.se**2).mean(axis=1), (records.estimate**2).mean(axis=1))
         rows.append(row(_labels(cell), *found, kappa=cell.kappa, theory=_inflation(cell)))
-    return Finding(rows, (_sizes(cells),))
+    return Measurements(rows, (_sizes(cells),))
 
 
-def risk(effort: Effort) -> Finding:
+def risk(effort: Effort) -> Measurements:
     from scipy.stats import laplace
 
     kappas, rows = [0.01, 0.05, *np.arange(1, 10) / 10], []
@@ -80,7 +80,7 @@ def risk(effort: Effort) -> Finding:
             labels = {"loss": name, "method": resampled}
             rows += [row(labels, r, kappa=k) for k, r in zip(kappas, ratios, strict=True)]
     note = "The limit theory for Laplace errors, with Huber's threshold at 1; nothing is simulated."
-    return Finding(rows, (note,))
+    return Measurements(rows, (note,))
 
 
 def _cells(
