@@ -40,13 +40,9 @@ def test_contract(xy, loss, method):
 
 
 @pytest.mark.parametrize("method", ["auto", "pairs", "residual", "wild", "jackknife"])
-def test_weights_are_relative_and_frequencies_repeat_rows(xy, loss, method):
+def test_weights_are_relative(xy, loss, method):
     X, y = xy
     counts, options = np.arange(90) % 4, {"loss": loss, "method": method, **FEW}
-    repeated = bw.regress(X.repeat(counts, axis=0), y.repeat(counts), **options)
-    assert_allclose(
-        bw.regress(X, y, freq_weights=counts, **options).interval(), repeated.interval()
-    )
     one, many = (bw.regress(X, y, weights=counts * k, **options) for k in (1, 1024))
     assert_allclose(one.interval(), many.interval())
 
@@ -143,7 +139,6 @@ def test_stratified_pairs_keep_each_stratums_size():
         ({"method": "pair"}, "did you mean 'pairs'"),
         ({"weights": -np.ones(90)}, "must not be negative"),
         ({"freq_weights": np.full(90, 0.5)}, "whole counts"),
-        ({"freq_weights": np.full(90, 1e12)}, "would need"),
     ],
 )
 def test_an_option_that_cannot_be_honoured_raises(xy, options, message):

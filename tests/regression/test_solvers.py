@@ -11,6 +11,7 @@ from scipy.optimize import linprog
 
 import bootwise as bw
 from bootwise.data.groups import Groups
+from bootwise.data.sampling import Sampling
 from bootwise.engine import interrupt
 from bootwise.engine.blocks import Block
 from bootwise.engine.run import Run
@@ -28,6 +29,10 @@ PROBLEMS = st.tuples(
     st.sampled_from([(8, 2), (40, 5), (40, 30), (120, 45), (400, 70), (3000, 3)]),
     st.integers(0, 10**6),
 )
+
+
+def model_of(design, y, loss):
+    return Model.of(design, y, loss, Sampling.of({"y": y}))
 
 
 def awkward(kind, shape, seed):
@@ -60,12 +65,12 @@ def least_check_loss(basis, y, weights, q):
 def test_quantile_fits_and_refits_reach_the_linear_programmes_minimum(problem, q):
     design, y = awkward(*problem)
     loss, basis, rng = Quantile(q), design.basis, np.random.default_rng(0)
-    fit = Model.of(design, y, loss).fit
+    fit = model_of(design, y, loss).fit
     counts, errors = rng.poisson(1.0, design.n) * 1.0, rng.permutation(fit.residuals)
     for weights, response, shift in [
         (design.weights, y, None),
         (counts, fit.residuals, fit._reweighted(counts[None])[0]),
-        (design.weights, errors, fit._with_errors(errors[None])[0]),
+        (design.weights, errors, fit._with_errors(errors[None], design.masses[None])[0]),
     ]:
         residuals = fit.residuals if shift is None else response - basis @ shift
         best = least_check_loss(basis, response, weights, q)
@@ -77,7 +82,7 @@ def test_quantile_fits_and_refits_reach_the_linear_programmes_minimum(problem, q
 def test_huber_fits_and_refits_have_zero_gradient(problem, scale):
     design, y = awkward(*problem)
     loss, counts = Huber(scale=scale), np.random.default_rng(0).poisson(1.0, design.n) * 1.0
-    fit = Model.of(design, y, loss).fit
+    fit = model_of(design, y, loss).fit
     moved = fit.residuals - design.basis @ fit._reweighted(counts[None])[0]
     assert_allclose(design.project(loss.psi(fit.residuals)), 0, atol=1e-6 * scale)
     assert_allclose(design.project(counts * loss.psi(moved)), 0, atol=1e-6 * scale)
@@ -101,7 +106,7 @@ def test_leaving_out_rows_equals_refitting_without_them(loss, shape, size):
     X, y, weights = rng.normal(size=(n, p)), rng.laplace(size=n), rng.uniform(1, 2, n)
     names, loss = list(map(str, range(p))), as_loss(loss)
     weights = None if getattr(loss, "scale", 0) == "mad" else weights
-    model = Model.of(Design.of(X, names, weights), y, loss)
+    model = model_of(Design.of(X, names, weights), y, loss)
     held = loss if weights is None else model.fit.loss
     cluster = Groups.of(rng.integers(n // size, size=n) if size > 1 else np.arange(n))
     shifts = model.fit.omitter(size)(Omitted.by(cluster).part(2, 14))
@@ -109,7 +114,7 @@ def test_leaving_out_rows_equals_refitting_without_them(loss, shape, size):
         kept = cluster.codes != code
         design = Design.of(X[kept], names, None if weights is None else weights[kept])
         assert_allclose(
-            model.coefficients + change, Model.of(design, y[kept], held).coefficients, atol=1e-8
+            model.coefficients + change, model_of(design, y[kept], held).coefficients, atol=1e-8
         )
 
 
@@ -117,12 +122,12 @@ def test_leaving_out_rows_equals_refitting_without_them(loss, shape, size):
 def test_counts_equal_repeated_rows(loss, shape):
     rng, (n, p) = np.random.default_rng(2), shape
     X, y, names = rng.normal(size=(n, p)), rng.normal(size=n), list(map(str, range(p)))
-    model = Model.of(Design.of(X, names), y, as_loss(loss))
+    model = model_of(Design.of(X, names), y, as_loss(loss))
     held = model.loss if getattr(loss, "scale", 0) == "mad" else model.fit.loss
     rows = rng.integers(n, size=(4, n))
     changes = model.fit.reweighted(np.array([np.bincount(r, minlength=n) for r in rows], float))
     for r, change in zip(rows, changes, strict=True):
-        again = Model.of(Design.of(X[r], names), y[r], held)
+        again = model_of(Design.of(X[r], names), y[r], held)
         assert_allclose(model.coefficients + change, again.coefficients, atol=1e-7)
 
 
@@ -151,7 +156,7 @@ def test_the_mad_scale_is_found_beside_a_kink():
 def test_a_kernel_that_is_cut_short_claims_no_minimum(loss, monkeypatch):
     """The flag ends a loop in the same way as its cap does."""
     design, y = awkward("plain", (120, 5), 0)
-    fit, weights = Model.of(design, y, loss).fit, np.random.default_rng(0).random((2, 120))
+    fit, weights = model_of(design, y, loss).fit, np.random.default_rng(0).random((2, 120))
     monkeypatch.setattr(interrupt._this_thread, "stop", np.ones(1, np.uint8), raising=False)
     with pytest.raises(CancelledError):
         fit.reweighted(weights)
@@ -160,7 +165,7 @@ def test_a_kernel_that_is_cut_short_claims_no_minimum(loss, monkeypatch):
     with pytest.raises(MethodError, match="did not reach"):
         fit.omitter(1)(Omitted.singly(np.arange(3)))
     with pytest.raises(MethodError, match="did not reach"):
-        Model.of(design, y, loss)
+        model_of(design, y, loss)
 
 
 def test_a_smooth_fit_that_reaches_its_cap_is_an_error(xy, monkeypatch):

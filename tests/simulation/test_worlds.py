@@ -7,7 +7,7 @@ import pytest
 from scipy import stats
 
 import bootwise as bw
-from bootwise.simulation.audit.errors import Errors, deconvolved
+from bootwise.simulation.audit.errors import ErrorModel, deconvolved
 from bootwise.simulation.audit.statistic import statistic_world
 
 
@@ -25,7 +25,7 @@ def test_errors_are_neither_shrunken_nor_blurred(loss):
     y = rng.normal(size=400)
     fit = bw.regress(rng.normal(size=(400, 160)), y, loss=loss, method="classical")
     assert fit.residuals.std() < 0.95 * y.std()
-    errors = Errors.of(fit._model)
+    errors = ErrorModel.of(fit._model)
     drawn = np.concatenate([errors.draw(rng) for _ in range(20)])
     assert drawn.std() == pytest.approx(1, abs=0.15)
     assert np.mean(np.abs(drawn) < 0.05) < 0.07  # absolute loss leaves 40% of residuals at zero
@@ -36,7 +36,7 @@ def test_the_true_coefficients_are_zero_under_skewed_unequal_errors(loss):
     rng = np.random.default_rng(0)
     x = rng.random(500)
     y = np.exp(2 * x) * rng.exponential(size=500)
-    errors = Errors.of(bw.regress(x, y, loss=loss, method="classical")._model)
+    errors = ErrorModel.of(bw.regress(x, y, loss=loss, method="classical")._model)
     assert errors.drivers
     scores = bw.losses.as_loss(loss).psi(np.array([errors.draw(rng) for _ in range(400)]))
     for half in (scores[:, x < 0.5], scores[:, x > 0.5]):
@@ -46,7 +46,7 @@ def test_the_true_coefficients_are_zero_under_skewed_unequal_errors(loss):
 def test_one_outlier_is_no_pattern_for_least_squares():
     rng = np.random.default_rng(0)
     y = rng.normal(size=200) + 1e6 * (np.arange(200) == 0)
-    errors = Errors.of(bw.regress(rng.normal(size=(200, 5)), y)._model)
+    errors = ErrorModel.of(bw.regress(rng.normal(size=(200, 5)), y)._model)
     assert not errors.drivers
     assert stats.iqr(errors.draw(rng)) == pytest.approx(1.35, abs=0.4)
 
@@ -54,7 +54,7 @@ def test_one_outlier_is_no_pattern_for_least_squares():
 def test_gross_outliers_stay_in_the_world():
     rng = np.random.default_rng(0)
     y = rng.normal(size=400) + 1000 * (np.arange(400) < 20)
-    errors = Errors.of(bw.regress(rng.normal(size=(400, 5)), y, loss="l1")._model)
+    errors = ErrorModel.of(bw.regress(rng.normal(size=(400, 5)), y, loss="l1")._model)
     assert np.mean([errors.draw(rng) > 300 for _ in range(50)]) == pytest.approx(0.05, abs=0.01)
 
 

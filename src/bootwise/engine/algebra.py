@@ -1,8 +1,5 @@
 """Dense algebra on the rows of a tall matrix."""
 
-from functools import reduce
-from operator import add
-
 import numpy as np
 from scipy.linalg import cholesky, lu
 from scipy.linalg.blas import dtrmm
@@ -52,13 +49,6 @@ def orthonormalise(basis: Floats, weights: Floats) -> tuple[Floats, Floats]:
     rows = np.sqrt(weights)[:, None] * basis
     change = inverse_root(rows.T @ rows)
     return times_triangle(rows, change), change
-
-
-def reach_under(basis: Floats, weights: Floats) -> Floats:
-    """Each row's leverage over its weight, in a fit with ``weights``."""
-    pieces = row_pieces(len(basis))
-    change = inverse_root(reduce(add, (gram_of(basis[rows], weights[rows]) for rows in pieces)))
-    return np.concatenate([squared_lengths(times_triangle(basis[rows], change)) for rows in pieces])
 
 
 def row_pieces(n: int) -> list[slice]:

@@ -2,26 +2,52 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import reduce
+from operator import add
 
 import numpy as np
 from scipy.sparse import csr_array
 
 from bootwise.arrays import Floats, Ints
 from bootwise.data.groups import Groups, members
+from bootwise.engine.algebra import (
+    gram_of,
+    inverse_root,
+    row_pieces,
+    squared_lengths,
+    times_triangle,
+)
+from bootwise.estimators import counted
+from bootwise.estimators.counted import Counts
 
 # A row with 1 - leverage under this is fitted exactly, whatever its response.
 EXACT_LEVERAGE = 1e-9
+# Under this leverage HC2 needs no correction.
+NEGLIGIBLE_LEVERAGE = 0.02
 
 
-def slack_of(leverage: Floats) -> Floats:
+def residual_share(leverage: Floats) -> Floats:
     """1 - leverage, as a divisor: infinite where the fit is exact, and the residual zero."""
     return np.where(1 - leverage > EXACT_LEVERAGE, 1 - leverage, np.inf)
+
+
+def leverage_under(basis: Floats, weights: Floats, counts: Counts) -> Floats:
+    """hᵢ = wᵢ xᵢᵀ (Σ c w x xᵀ)⁻¹ xᵢ, the leverage of each copy in a fit with ``weights``."""
+    pieces, masses = row_pieces(len(basis)), counted.times(weights, counts)
+    change = inverse_root(reduce(add, (gram_of(basis[rows], masses[rows]) for rows in pieces)))
+    lengths = [squared_lengths(times_triangle(basis[rows], change)) for rows in pieces]
+    return weights * np.concatenate(lengths)
 
 
 def summing_matrix(cluster: Groups) -> csr_array:
     """The (G, n) matrix that sums rows by cluster."""
     n = len(cluster.codes)
     return csr_array((np.ones(n), (cluster.codes, np.arange(n))), shape=(cluster.count, n))
+
+
+def weighted_by(summing: csr_array, weights: Floats) -> csr_array:
+    """Rows of a `summing_matrix` that weight what they sum."""
+    return csr_array((weights[summing.indices], summing.indices, summing.indptr), summing.shape)
 
 
 def by_size(codes: Ints) -> Iterator[Ints]:
@@ -76,16 +102,16 @@ class HatBlocks:
 
 
 def adjusted_for_leverage(
-    basis: Floats, cluster: Groups, columns: Floats, caution: float = 0.0, n_rows: int | None = None
+    basis: Floats, cluster: Groups, columns: Floats, n: float, caution: float = 0.0
 ) -> Floats:
     """``(I - H_gg)**-0.5 @ columns`` in each cluster, without what the cluster alone determines.
 
-    Where leverage is above average, the power grows by ``caution``: from CR2 at 0 to CR3 at 0.5.
+    Where leverage is above p / n, the power grows by ``caution``: from CR2 at 0 to CR3 at 0.5.
     """
-    average = 1 - basis.shape[1] / (n_rows or len(basis))
+    average = 1 - basis.shape[1] / n
 
     def gain(leverage: Floats) -> Floats:
-        slack = slack_of(leverage)
-        return slack**-0.5 * np.clip(average / slack, 1, 10) ** caution
+        m = residual_share(leverage)
+        return m**-0.5 * np.clip(average / m, 1, 10) ** caution
 
     return HatBlocks.of(basis, cluster.codes).apply(gain, columns)

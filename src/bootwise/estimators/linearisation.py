@@ -1,6 +1,6 @@
 """The tangent of T(w) at equal weights: all that a variance estimator may know of an estimate."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -9,7 +9,42 @@ from bootwise.data.groups import Groups
 from bootwise.data.units import Units
 from bootwise.engine.algebra import squared_lengths
 from bootwise.errors import MethodError
+from bootwise.estimators import counted
 from bootwise.estimators.hat import summing_matrix
+
+
+@dataclass(frozen=True, eq=False)
+class WorkingModel:
+    """A model of the errors, fitted to all rows, on which a variance leans where data are few.
+
+    Independent rows have ``variances``, ``squares`` and ``dispersion``; clusters have ``shared``.
+
+    Attributes
+    ----------
+    df : the degrees of freedom of the model's overall level
+    variances : the errors' variances
+    squares : the squared scores, or steadier stand-ins with the same expectation
+    dispersion : the squared coefficient of variation of those, over that of a chi-square(1)
+    floor : a variance is at least this times the model's, over its degrees of freedom
+    shared : how a cluster's random effect enters each of its rows
+    gross_shifts : (m, p) moves of the fit that bounded scores hide, whose squares add to a variance
+    """
+
+    df: float
+    variances: Floats = field(default_factory=lambda: np.empty(0))
+    squares: Floats = field(default_factory=lambda: np.empty(0))
+    dispersion: Floats = field(default_factory=lambda: np.empty(0))
+    floor: float = 0.0
+    shared: Floats = field(default_factory=lambda: np.empty(0))
+    gross_shifts: Floats | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Bias:
+    """The estimate's bias, and what subtracting it adds to the covariance."""
+
+    shift: Floats
+    cov: Floats
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,11 +58,13 @@ class Linearisation:
     ----------
     estimate : (k,)
     transform : (k, p), the bread of a sandwich
-    basis : (n, p), with orthonormal columns; the hat matrix is ``basis @ basis.T``
+    basis : (n, p), orthonormal over all the copies; the hat matrix is ``basis @ basis.T``
     scores : (n, 1) or (n, k), the errors less their projection on the basis
     weights : the rows' weights, whose roots ``basis`` and ``scores`` hold; None if they are equal
     counts : how many rows each stands for, which sums over rows must allow for; None if one
     cluster : the rows' clusters; None if the rows are independent
+    working, bias : what the default variance adds to the textbook's, in the basis's coordinates
+    n_observations : n, if the arrays hold only a root of each cluster's cross-products
     """
 
     estimate: Floats
@@ -37,6 +74,9 @@ class Linearisation:
     weights: Floats | None = None
     counts: Floats | None = None
     cluster: Groups | None = None
+    working: WorkingModel | None = None
+    bias: Bias | None = None
+    n_observations: float | None = None
 
     @classmethod
     def of_slopes(cls, estimate: Floats, slopes: Floats, units: Units) -> "Linearisation":
@@ -55,7 +95,7 @@ class Linearisation:
 
     @property
     def n(self) -> float:
-        return len(self.basis) if self.counts is None else float(self.counts.sum())
+        return self.n_observations or counted.size(self.basis.T, self.counts)
 
     @property
     def p(self) -> int:
@@ -64,6 +104,20 @@ class Linearisation:
     @property
     def leverage(self) -> Floats:
         return squared_lengths(self.basis)
+
+    def without_counts(self) -> "Linearisation":
+        """For sums over clusters, within which c copies of a row act as one row times √c."""
+        if self.counts is None:
+            return self
+        roots, working = np.sqrt(self.counts), self.working
+        return replace(
+            self,
+            basis=roots[:, None] * self.basis,
+            scores=roots[:, None] * self.scores,
+            counts=None,
+            working=working and replace(working, shared=roots * working.shared),
+            n_observations=self.n,
+        )
 
     def influence(self, scores: Floats, by_cluster: bool = False) -> Floats:
         """Each row's or cluster's part in the estimate's error, were these its ``scores``.

@@ -10,23 +10,26 @@ import numpy as np
 from scipy.special import roots_legendre
 
 from bootwise.arrays import Floats
+from bootwise.estimators import counted
+from bootwise.estimators.counted import Counts
 
 _NODES, _WEIGHTS = roots_legendre(64)
 _U, _DU = (_NODES + 1) / 2, _WEIGHTS / 2
 _KERNEL = (1 - _U**2) ** 3
 _SECOND_MOMENT = 6.0
 _TAIL = 0.001
-_POOL = 20_000
 _BINS = 4096
 
 
-def deconvolve(sample: Floats, noise_sd: float) -> Floats:
+def deconvolve(
+    sample: Floats, noise_sd: float, counts: Counts = None, size: int = 20_000
+) -> Floats:
     """Evenly spaced quantiles of the law that gives ``sample`` once the noise is added."""
-    unit = np.sqrt(sample.var(ddof=1) - noise_sd**2)
-    values, noise = (sample - sample.mean()) / unit, noise_sd / unit
-    counts, edges = np.histogram(values, _BINS)
-    points, masses = ((edges[1:] + edges[:-1]) / 2)[counts > 0], counts[counts > 0] / len(values)
-    bandwidth = _bandwidth(points, masses, len(values), noise)
+    unit = np.sqrt(counted.variance(sample, counts, ddof=1) - noise_sd**2)
+    values, noise = (sample - counted.mean(sample, counts)) / unit, noise_sd / unit
+    n, (binned, edges) = counted.size(values, counts), np.histogram(values, _BINS, weights=counts)
+    points, masses = ((edges[1:] + edges[:-1]) / 2)[binned > 0], binned[binned > 0] / n
+    bandwidth = _bandwidth(points, masses, n, noise)
 
     low, high = values.min() - 3 * bandwidth, values.max() + 3 * bandwidth
     grid = np.linspace(low, high, 2001)
@@ -38,11 +41,11 @@ def deconvolve(sample: Floats, noise_sd: float) -> Floats:
     cdf = 0.5 - _fourier(-t, transform / u, grid).imag / (np.pi * count)
 
     # Outward from the middle, ripples count only until the estimate first reaches a tail.
-    middle = np.searchsorted(grid, np.median(values))
+    middle = np.searchsorted(grid, counted.median(values, counts))
     cdf[: np.flatnonzero(cdf[:middle] <= _TAIL).max(initial=-1) + 1] = 0
     cdf[middle + np.flatnonzero(cdf[middle:] >= 1 - _TAIL).min(initial=len(grid)) :] = 1
     cdf = np.append(0, np.maximum(np.diff(cdf), 0).cumsum())
-    return unit * np.interp((np.arange(_POOL) + 0.5) / _POOL, cdf / cdf[-1], grid)
+    return unit * np.interp((np.arange(size) + 0.5) / size, cdf / cdf[-1], grid)
 
 
 def _fourier(points: Floats, masses: np.ndarray, t: Floats) -> np.ndarray:

@@ -5,76 +5,143 @@ A pool holds errors at unit weight; a row's variance is inverse to its weight.
 
 from collections.abc import Callable
 from functools import partial
+from typing import TypeAlias
 
 import numpy as np
 
-from bootwise.arrays import Floats
+from bootwise.arrays import Floats, Ints
 from bootwise.checks import check_size
 from bootwise.engine.blocks import Block, block_size
-from bootwise.engine.counter import below, bits
+from bootwise.engine.counter import below, bits, uniform
 from bootwise.engine.jit import kernel
 from bootwise.engine.run import Run
-from bootwise.errors import argument
+from bootwise.errors import SizeError, argument
+from bootwise.estimators import counted
+from bootwise.estimators.counted import Counts
 from bootwise.estimators.hat import EXACT_LEVERAGE
 from bootwise.estimators.regression.leave_out import predicted_errors
 from bootwise.estimators.regression.location import location
 from bootwise.estimators.regression.model import Model
+from bootwise.estimators.regression.solvers.fit import Fit
 from bootwise.estimators.regression.solvers.least_squares import LeastSquaresFit
+from bootwise.losses import PiecewiseLinear
 from bootwise.resampling.deconvolution import deconvolve
 from bootwise.resampling.replicates import evaluate
 
+# Errors, and how often each occurs.
+Pool: TypeAlias = tuple[Floats, Counts]
+# Past this many copies for each value of the errors, a row draws how often it gets each.
+_COPIES_PER_VALUE = 4
+_MOST_DRAWS = 10_000_000
 
-def raw_pool(model: Model, run: Run) -> Floats:
-    return model.fit.residuals * np.sqrt(model.design.weights)
+
+def raw_pool(model: Model, run: Run) -> Pool:
+    return model.fit.residuals * np.sqrt(model.design.weights), model.design.counts
 
 
-def standardized_pool(model: Model, run: Run) -> Floats:
+def standardized_pool(model: Model, run: Run) -> Pool:
     """e / √(1 − h), with h the leverage."""
-    slack = 1 - model.design.leverage
-    free = slack > EXACT_LEVERAGE
-    return model.fit.residuals[free] * np.sqrt(model.design.weights[free] / slack[free])
+    (errors, counts), m = raw_pool(model, run), 1 - model.design.leverage
+    free = m > EXACT_LEVERAGE
+    return errors[free] / np.sqrt(m[free]), counted.take(counts, free)
 
 
-def predicted_pool(model: Model, run: Run) -> Floats:
+def predicted_pool(model: Model, run: Run) -> Pool:
     """Leave-one-out errors, scaled to the least-squares σ̂ (El Karoui and Purdom 2018)."""
     return _rescaled(*_predicted_and_sigma(model, run))
 
 
-def deconvolved_pool(model: Model, run: Run) -> Floats:
+def deconvolved_pool(model: Model, run: Run) -> Pool:
     """The same without their normal noise, of variance var(errors) − σ̂², if that is positive."""
-    errors, sigma = _predicted_and_sigma(model, run)
-    if not errors.var(ddof=1) > sigma**2 > 0:
-        return errors
-    return _rescaled(deconvolve(errors, np.sqrt(errors.var(ddof=1) - sigma**2)), sigma)
+    errors, counts, sigma = _predicted_and_sigma(model, run)
+    if not (variance := counted.variance(errors, counts, ddof=1)) > sigma**2 > 0:
+        return errors, counts
+    # A row of many copies pays for each value, and only a quantile needs them finely spaced.
+    size = 20_000 if counts is None or isinstance(model.fit.loss, PiecewiseLinear) else 1000
+    return _rescaled(deconvolve(errors, np.sqrt(variance - sigma**2), counts, size), None, sigma)
 
 
-def _predicted_and_sigma(model: Model, run: Run) -> tuple[Floats, float]:
-    errors = predicted_errors(model.fit, run) * np.sqrt(model.design.weights)
-    return errors[~np.isnan(errors)], LeastSquaresFit.of(model.design, model.fit.residuals).sigma
+def _predicted_and_sigma(model: Model, run: Run) -> tuple[Floats, Counts, float]:
+    design = model.design
+    errors = predicted_errors(model.fit, run) * np.sqrt(design.weights)
+    known, sigma = ~np.isnan(errors), LeastSquaresFit.of(design, model.fit.residuals).sigma
+    return errors[known], counted.take(design.counts, known), sigma
 
 
-def _rescaled(pool: Floats, sigma: float) -> Floats:
-    return pool * sigma / (pool.std() or 1)
+def _rescaled(errors: Floats, counts: Counts, sigma: float) -> Pool:
+    return errors * sigma / (np.sqrt(counted.variance(errors, counts)) or 1), counts
 
 
-def from_pool(model: Model, pool: Floats, total: int, run: Run) -> Floats:
+def from_pool(model: Model, pool: Pool, total: int, run: Run) -> Floats:
     """The change in the coefficients in each replicate."""
-    scales = model.design.weights**-0.5 if model.design.is_weighted else None
-    errors = partial(_drawn, pool - location(model.fit.loss, pool), scales)
-    return with_new_errors(model, errors, total, run)
+    (errors, counts), design = pool, model.design
+    errors, scales = errors - location(model.fit.loss, errors, counts), design.weights**-0.5
+    if design.counts is not None:
+        frequencies = counted.times(np.ones(len(errors)), counts)
+        return for_each_copy(model, errors, frequencies, scales, total, run)
+    drawn = partial(_drawn, errors, scales if design.is_weighted else None)
+    return with_new_errors(model, drawn, total, run)
 
 
 def with_new_errors(
     model: Model, errors: Callable[[Block, slice], Floats], total: int, run: Run
 ) -> Floats:
     """The same for the (replicates, rows) errors that ``errors(block, rows)`` draws."""
-    fit, design = model.fit, model.design
-    check_size("the replicates", total * design.p, f"lower {argument('n_resamples')}")
-    size = block_size(total, seconds_each=fit.seconds(reweighting=False), bytes_each=8 * design.n)
+    fit = model.fit
+    return _replicates(fit, lambda block: fit.with_errors(partial(errors, block)), total, run)
+
+
+def for_each_copy(
+    model: Model, values: Floats, frequencies: Floats, scales: Floats, total: int, run: Run
+) -> Floats:
+    """The same when each copy of row i draws its own error, ``scales[i]`` times one of ``values``.
+
+    A row of few copies draws each one's error. Any other draws how many get each value, from the
+    multinomial law. So the work never passes a multiple of rows × values, whatever the counts.
+    """
+    fit, counts, chances = model.fit, model.design.counts, frequencies / frequencies.sum()
+    assert counts is not None
+    many = counts > _COPIES_PER_VALUE * len(values)
+    widths = np.where(many, len(values), counts).astype(np.int64)
+    if (draws := widths.sum()) > max(_MOST_DRAWS, 2 * _COPIES_PER_VALUE * len(counts)):
+        raise SizeError(
+            f"with these {argument('freq_weights')}, each replicate would draw {draws:,} errors, "
+            f"over the limit of {_MOST_DRAWS:,}",
+            f"use {argument('method', 'auto')}, {argument('method', 'wild')} or "
+            f"{argument('method', 'pairs')}",
+            option="method",
+        )
+    linear = isinstance(fit, LeastSquaresFit)  # which needs only each row's mean error
+    remedy = f"use {argument('method', 'auto')} or {argument('method', 'pairs')}"
+    check_size(
+        "the drawn errors", draws * (4 * run.workers + 3 * fit.design.p * (not linear)), remedy
+    )
+    rows, starts = np.repeat(np.arange(len(counts)), widths), widths.cumsum() - widths
+    tallied, cdf = np.flatnonzero(many[rows]), np.append(chances[:-1].cumsum(), np.inf)
+    guide = np.searchsorted(cdf, np.linspace(0, 1, 8 * len(cdf), endpoint=False), side="right")
+    copies = counts[many].astype(np.int64)
+    cells = fit if linear else fit.take(rows, (counts / widths)[rows])
 
     def task(block: Block) -> Floats:
-        return fit.with_errors(partial(errors, block))
+        errors, tallies = np.empty((block.size, draws)), np.ones((block.size, draws))
+        _draw_unequally(block.key, block.start, values, cdf, guide, errors)
+        drawn = block.generator().multinomial(copies, chances, (block.size, len(copies)))
+        errors[:, tallied] = np.tile(values, len(copies))
+        tallies[:, tallied] = drawn.reshape(block.size, -1)
+        if not linear:
+            return cells.with_counted_errors(errors * scales[rows], tallies)
+        means = np.add.reduceat(errors * tallies, starts, axis=1) * (scales / counts)
+        return fit.with_errors(lambda own: means[:, own])
 
+    return _replicates(cells, task, total, run, int(draws))
+
+
+def _replicates(
+    fit: Fit, task: Callable[[Block], Floats], total: int, run: Run, draws: int = 0
+) -> Floats:
+    check_size("the replicates", total * fit.design.p, f"lower {argument('n_resamples')}")
+    seconds = fit.seconds(reweighting=False) + 2e-8 * draws
+    size = block_size(total, seconds_each=seconds, bytes_each=8 * (len(fit.scores) + 4 * draws))
     return evaluate(task, total, size, run, "resampling", fit.holds_gil)
 
 
@@ -93,3 +160,18 @@ def _draw(key: np.uint64, first: int, first_row: int, pool: Floats, out: Floats)
             picks[i] = below(stream, first_row + i, len(pool))
         for i in range(len(picks)):
             out[b, i] = pool[picks[i]]
+
+
+@kernel
+def _draw_unequally(
+    key: np.uint64, first: int, values: Floats, cdf: Floats, guide: Ints, out: Floats
+) -> None:
+    """Inversion, with the search started from a guide table (Chen and Asau 1974)."""
+    for b in range(len(out)):
+        stream = bits(key, first + b)
+        for i in range(out.shape[1]):
+            chance = uniform(stream, i)
+            k = guide[int(chance * len(guide))]
+            while cdf[k] <= chance:
+                k += 1
+            out[b, i] = values[k]

@@ -12,7 +12,7 @@ from bootwise.estimators.hat import EXACT_LEVERAGE, adjusted_for_leverage
 from bootwise.estimators.regression.model import Model
 from bootwise.estimators.regression.solvers.least_squares import LeastSquaresFit
 from bootwise.losses import PiecewiseLinear
-from bootwise.resampling.residuals import with_new_errors
+from bootwise.resampling.residuals import for_each_copy, with_new_errors
 from bootwise.variance.classical import sparsity
 
 # A law of multipliers: its values, and the cumulative probabilities between them.
@@ -30,14 +30,15 @@ def wild_changes(model: Model, total: int, run: Run) -> Floats:
         if not isinstance(fit, LeastSquaresFit):
             raise MethodError(
                 f"with {argument('cluster', '')}, {argument('method', 'wild')} is defined for "
-                "squared "
-                "loss only",
+                "squared loss only",
                 f"use {argument('method', 'auto')} or the cluster weights of "
                 f"{argument('method', 'weighted')}",
                 option="method",
             )
-        root = np.sqrt(design.weights)[:, None]
-        sizes = adjusted_for_leverage(design.weighted_basis, cluster, root * fit.residuals[:, None])
+        root = np.sqrt(design.masses)[:, None]
+        sizes = adjusted_for_leverage(
+            root * design.basis, cluster, root * fit.residuals[:, None], design.n
+        )
         sizes = (sizes / root)[:, 0]
         law = _WEBB if cluster.count <= _FEW_CLUSTERS else _RADEMACHER
     elif isinstance(fit.loss, PiecewiseLinear):
@@ -49,7 +50,10 @@ def wild_changes(model: Model, total: int, run: Run) -> Floats:
     else:
         # Wu (1986): residuals on the errors' scale.
         sizes = fit.residuals / np.sqrt(np.maximum(1 - design.leverage, EXACT_LEVERAGE))
-    units = cluster.codes if cluster else np.arange(design.n)
+    if design.counts is not None and not cluster:
+        chances = np.diff(law[1], prepend=0, append=1)
+        return for_each_copy(model, law[0], chances, sizes, total, run)
+    units = cluster.codes if cluster else np.arange(len(sizes))
 
     def errors(block: Block, rows: slice) -> Floats:
         out = np.empty((block.size, rows.stop - rows.start))

@@ -4,16 +4,14 @@ It is CR2 (Bell and McCaffrey 2002), with the degrees of freedom of Imbens and K
 a working model of a random effect per cluster. What CR2 misses under that model is added to it.
 """
 
-from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from scipy.sparse import csr_array
 
 from bootwise.arrays import Floats
-from bootwise.data.groups import Groups
 from bootwise.engine.algebra import squared_lengths
-from bootwise.estimators.hat import adjusted_for_leverage, by_size, summing_matrix
+from bootwise.estimators.hat import adjusted_for_leverage, by_size, summing_matrix, weighted_by
+from bootwise.estimators.linearisation import Linearisation
 
 # CR2 is too small when the clusters of high leverage also vary most. This is halfway to CR3.
 _CAUTION = 0.25
@@ -21,32 +19,22 @@ _CAUTION = 0.25
 _PAIRED = 100
 
 
-@dataclass(frozen=True, eq=False)
 class ClusterVariance:
-    """
-    Attributes
-    ----------
-    basis : (n, p) with orthonormal columns; the fit's error is ``errors @ basis``
-    residuals : the errors less their projection on ``basis``
-    shared : how a cluster's effect enters each row
-    level_df : the degrees of freedom in the fit's curvature
-    n_rows : the rows that those of ``basis`` stand for, if each cluster's have been condensed
+    """Σ (aᵍᵀ Aᵍ eᵍ)² over clusters g, with loadings a, scores e and A about (I − Hᵍᵍ)^(−1/2).
+
+    The working covariance of a cluster's errors is own · I + effect · s sᵀ, with s ``shared``.
     """
 
-    basis: Floats
-    residuals: Floats
-    shared: Floats
-    cluster: Groups
-    level_df: float
-    n_rows: int | None = None
-
-    @cached_property
-    def _sum(self) -> csr_array:
-        return summing_matrix(self.cluster)
+    def __init__(self, linear: Linearisation) -> None:
+        linear = linear.without_counts()
+        assert linear.cluster is not None and linear.working is not None
+        self.basis, self.residuals, self.n = linear.basis, linear.scores[:, 0], linear.n
+        self.cluster, self._sum = linear.cluster, summing_matrix(linear.cluster)
+        self.shared, self.level_df = linear.working.shared, linear.working.df
 
     @cached_property
     def _adjusted(self) -> Floats:
-        return adjusted_for_leverage(self.basis, self.cluster, self.basis, _CAUTION, self.n_rows)
+        return adjusted_for_leverage(self.basis, self.cluster, self.basis, self.n, _CAUTION)
 
     @cached_property
     def _scores(self) -> Floats:
@@ -60,7 +48,7 @@ class ClusterVariance:
     @cached_property
     def components(self) -> tuple[float, float]:
         """The variances of a row's own error and of a cluster's effect, by their moments."""
-        n, p = self.n_rows or len(self.basis), self.basis.shape[1]
+        n, p = self.n, self.basis.shape[1]
         sizes, effects = self._sum @ self.shared**2, self._effects
         left = sizes - squared_lengths(effects)
         spread = squared_lengths(effects @ np.linalg.qr(effects).R.T)
@@ -77,10 +65,8 @@ class ClusterVariance:
         return total / (n - p), 0.0
 
     @cached_property
-    def _partners(self) -> Floats:
-        """Under the working model, the residuals' covariance departs from that of the errors by
-        ``basis @ partners.T`` and its transpose.
-        """
+    def _factor(self) -> Floats:
+        """F such that, under the working model, Cov e = Cov ε + U Fᵀ + F Uᵀ for the basis U."""
         (own, effect), effects = self.components, self._effects
         spread = np.linalg.multi_dot([self.basis, effects.T, effects]) / 2
         spread -= self.shared[:, None] * effects[self.cluster.codes]
@@ -124,22 +110,21 @@ class ClusterVariance:
         return variances.sum(), np.sqrt(independent) / np.mean(1 / df)
 
     def _departures(self, loadings: Floats) -> Floats:
-        """(G, k): each cluster's block of ``basis @ partners.T`` as a form in its ``loadings``."""
+        """(G, k): each cluster's block of U Fᵀ as a form in its ``loadings``."""
         out = np.empty((self.cluster.count, loadings.shape[1]))
         for rows in by_size(self.cluster.codes):
-            basis, partners, own = self.basis[rows], self._partners[rows], loadings[rows]
+            basis, factor, own = self.basis[rows], self._factor[rows], loadings[rows]
             if rows.shape[1] <= basis.shape[2]:
-                left, right = own, (basis @ partners.mT) @ own
+                left, right = own, (basis @ factor.mT) @ own
             else:
-                left, right = basis.mT @ own, partners.mT @ own
+                left, right = basis.mT @ own, factor.mT @ own
             out[self.cluster.codes[rows[:, 0]]] = np.einsum("gjk,gjk->gk", left, right)
         return out
 
     def _crossed(self, loadings: Floats, variances: Floats) -> float:
         """The sum of squared covariances between the scores of the clusters that vary most."""
         largest = np.argpartition(-variances, min(_PAIRED, len(variances)) - 1)[:_PAIRED]
-        weighted = self._sum[largest]
-        weighted.data = loadings[weighted.indices]
-        part = (weighted @ self.basis) @ (weighted @ self._partners).T
+        weighted = weighted_by(self._sum[largest], loadings)
+        part = (weighted @ self.basis) @ (weighted @ self._factor).T
         np.fill_diagonal(part, 0)
         return float(np.square(part + part.T).sum())

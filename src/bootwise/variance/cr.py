@@ -9,7 +9,7 @@ from bootwise.arrays import Floats
 from bootwise.checks import check_size
 from bootwise.engine.algebra import unit_rows
 from bootwise.errors import MethodError, OptionError, argument
-from bootwise.estimators.hat import HatBlocks, slack_of, summing_matrix
+from bootwise.estimators.hat import HatBlocks, residual_share, summing_matrix, weighted_by
 from bootwise.estimators.linearisation import Linearisation
 from bootwise.results.uncertainty import HypothesisTest
 from bootwise.variance.base import NamedVariance
@@ -25,10 +25,8 @@ class ClusterRobust(NamedVariance):
                 f"for independent rows use {argument('method', 'hc1')}, hc2 or hc3",
                 option="cluster",
             )
-        super().__init__(linear)
+        super().__init__(linear.without_counts())
         self.cluster = linear.cluster
-        # Within a cluster, c copies of a row act as one row times √c.
-        self.copies = 1.0 if linear.counts is None else np.sqrt(linear.counts)[:, None]
 
     def df(self, directions: Floats) -> Floats | float:
         return self.cluster.count - 1.0
@@ -47,9 +45,9 @@ class CR3(ClusterRobust):
     """A = (I − Hᵍᵍ)⁻¹, which leaves out each cluster in turn."""
 
     def root(self) -> Floats:
-        blocks = HatBlocks.of(self.copies * self.linear.basis, self.cluster.codes)
-        scores = blocks.apply(lambda h: 1 / slack_of(h), self.copies * self.linear.scores)
-        return self.linear.influence(scores / self.copies, by_cluster=True)
+        blocks = HatBlocks.of(self.linear.basis, self.cluster.codes)
+        scores = blocks.apply(lambda h: 1 / residual_share(h), self.linear.scores)
+        return self.linear.influence(scores, by_cluster=True)
 
 
 class CR2(ClusterRobust):
@@ -65,7 +63,7 @@ class CR2(ClusterRobust):
     def __init__(self, linear: Linearisation) -> None:
         super().__init__(linear)
         self._roots = 1.0 if linear.weights is None else np.sqrt(linear.weights)[:, None]
-        basis, identity = self.copies * linear.basis, np.eye(linear.p)
+        basis, identity = self.linear.basis, np.eye(linear.p)
         self._z, self._s, v = basis, identity, basis * self._roots
         if linear.weights is not None:
             self._z = np.hstack([basis / self._roots, v])
@@ -75,11 +73,11 @@ class CR2(ClusterRobust):
         self._loadings, self._sum = self._adjusted(v), summing_matrix(self.cluster)
 
     def _adjusted(self, columns: Floats) -> Floats:
-        return self._blocks.apply(lambda h: slack_of(h) ** -0.5, columns)
+        return self._blocks.apply(lambda h: residual_share(h) ** -0.5, columns)
 
     def root(self) -> Floats:
-        scores = self._adjusted(self.copies * self.linear.scores / self._roots)
-        return self.linear.influence(scores * self._roots / self.copies, by_cluster=True)
+        scores = self._adjusted(self.linear.scores / self._roots)
+        return self.linear.influence(scores * self._roots, by_cluster=True)
 
     def df(self, directions: Floats) -> Floats:
         """(tr Γ)² / tr Γ², with Γ the covariance of the clusters' terms."""
@@ -93,8 +91,7 @@ class CR2(ClusterRobust):
 
     def _parts(self, loadings: Floats) -> tuple[Floats, Floats]:
         """Γ is ``diag(own) - sums @ S @ sums.T``."""
-        weighted = self._sum.copy()
-        weighted.data = loadings[weighted.indices]
+        weighted = weighted_by(self._sum, loadings)
         return weighted @ loadings, weighted @ self._z
 
     def joint_test(self, wald: HypothesisTest, directions: Floats) -> HypothesisTest:

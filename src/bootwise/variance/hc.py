@@ -5,7 +5,7 @@ import numpy as np
 from bootwise.arrays import Floats
 from bootwise.engine.algebra import unit_rows
 from bootwise.errors import MethodError, argument
-from bootwise.estimators.hat import slack_of
+from bootwise.estimators.hat import residual_share
 from bootwise.estimators.linearisation import Linearisation
 from bootwise.variance.base import NamedVariance
 
@@ -32,11 +32,11 @@ class HC(NamedVariance):
         scores = linear.scores * np.sqrt(linear.n / (linear.n - linear.p) if self.unbias else 1)
         if not self.power:
             return linear.influence(scores)
-        slack = slack_of(linear.leverage)
-        root = linear.influence(scores / slack[:, None] ** (self.power / 2))
+        m = residual_share(linear.leverage)
+        root = linear.influence(scores / m[:, None] ** (self.power / 2))
         # A row of leverage 1 gives 0 / 0, and leaves whatever depends on it without a variance.
         directions = unit_rows(linear.transform)[0]
-        root[:, (np.abs(linear.basis[np.isinf(slack)] @ directions.T) > 1e-7).any(axis=0)] = np.nan
+        root[:, (np.abs(linear.basis[np.isinf(m)] @ directions.T) > 1e-7).any(axis=0)] = np.nan
         return root
 
     def df(self, directions: Floats) -> float:

@@ -1,4 +1,4 @@
-"""Intervals, covariances and joint tests from a linearised fit."""
+"""The default variance: intervals, covariances and joint tests from a `Linearisation`."""
 
 from dataclasses import dataclass
 from typing import Protocol
@@ -6,11 +6,14 @@ from typing import Protocol
 import numpy as np
 
 from bootwise.arrays import Floats
-from bootwise.engine.algebra import unit_rows
+from bootwise.engine.algebra import squared_lengths, unit_rows
 from bootwise.engine.blocks import BLOCK_BYTES
 from bootwise.errors import MethodError
+from bootwise.estimators.linearisation import Bias, Linearisation
 from bootwise.results.curves import Student
 from bootwise.results.uncertainty import HypothesisTest, Uncertainty
+from bootwise.variance.cluster_variance import ClusterVariance
+from bootwise.variance.row_variance import RowVariance
 
 # Past this many (rows x combinations), as in predicting a large data set, variances come from the
 # covariance matrix instead of a pass over the rows for each combination.
@@ -22,42 +25,64 @@ class Variance(Protocol):
     """A variance estimator in orthonormal coordinates."""
 
     @property
-    def basis(self) -> Floats: ...
-    @property
     def cov(self) -> Floats: ...
     def each(self, directions: Floats) -> tuple[Floats, Floats]: ...
     def total(self, directions: Floats) -> tuple[float, float]: ...
 
 
 @dataclass(frozen=True, eq=False)
-class Bias:
-    """The estimate's bias, and what subtracting it adds to the covariance."""
+class _WithGrossShifts:
+    """``sound`` plus the squares of the rows of ``shifts``, which are seen and not estimated."""
 
-    shift: Floats
-    cov: Floats
+    sound: Variance
+    shifts: Floats
+
+    @property
+    def cov(self) -> Floats:
+        return self.sound.cov + self.shifts.T @ self.shifts
+
+    def each(self, directions: Floats) -> tuple[Floats, Floats]:
+        variance, df = self.sound.each(directions)
+        return variance + squared_lengths(directions @ self.shifts.T), df
+
+    def total(self, directions: Floats) -> tuple[float, float]:
+        variance, df = self.sound.total(directions)
+        return variance + np.square(directions @ self.shifts.T).sum(), df
+
+
+def sandwich(linear: Linearisation) -> "Sandwich":
+    """By row or by cluster, for a linearisation that has a working model."""
+    assert linear.working is not None
+    variance: Variance = ClusterVariance(linear) if linear.cluster else RowVariance(linear)
+    if linear.working.gross_shifts is not None:
+        variance = _WithGrossShifts(variance, linear.working.gross_shifts)
+    return Sandwich(linear.estimate, linear.transform, variance, len(linear.basis), linear.bias)
 
 
 class Sandwich(Uncertainty):
-    """``transform`` takes the coordinates of ``variance`` and ``bias`` to the estimates."""
+    """t limits about the estimate less its bias, with Satterthwaite's (1946) degrees of freedom.
 
-    def __init__(self, estimate: Floats, transform: Floats, variance: Variance, bias: Bias) -> None:
-        self.estimate, self.transform, self.variance, self._bias = (
-            estimate,
-            transform,
-            variance,
-            bias,
-        )
+    ``transform`` takes the coordinates of ``variance`` and ``bias`` to the estimates. The variance
+    of one estimate costs a pass over ``rows`` rows.
+    """
+
+    def __init__(
+        self, estimate: Floats, transform: Floats, variance: Variance, rows: int, bias: Bias | None
+    ) -> None:
+        self.estimate, self.transform, self.variance = estimate, transform, variance
+        p = transform.shape[1]
+        self._rows, self._bias = rows, bias or Bias(np.zeros(p), np.zeros((p, p)))
         directions, lengths = unit_rows(transform)
         own, df = self._variances(directions)
-        self.se, self.bias = lengths * np.sqrt(own), lengths * (directions @ bias.shift)
-        total = own + np.maximum(_quadratic(directions, bias.cov), -own / 2)
+        self.se, self.bias = lengths * np.sqrt(own), lengths * (directions @ self._bias.shift)
+        total = own + np.maximum(_quadratic(directions, self._bias.cov), -own / 2)
         self.curves = {
             "t": Student(estimate - self.bias, lengths * np.sqrt(total), df),
             "normal": Student(estimate, self.se),
         }
 
     def combined(self, matrix: Floats, estimate: Floats) -> "Sandwich":
-        return Sandwich(estimate, matrix @ self.transform, self.variance, self._bias)
+        return Sandwich(estimate, matrix @ self.transform, self.variance, self._rows, self._bias)
 
     def cov(self) -> Floats:
         directions, lengths = unit_rows(self.transform)
@@ -91,7 +116,7 @@ class Sandwich(Uncertainty):
         return HypothesisTest(float(whitened @ whitened / mean), float(independent), float(df))
 
     def _variances(self, directions: Floats) -> tuple[Floats, Floats]:
-        n, p = self.variance.basis.shape
+        n, p = self._rows, directions.shape[1]
         if len(directions) > max(2 * p, 4 * _SAMPLE, _MOST_WORK / n):
             # All take the smallest degrees of freedom found in a sample of them.
             variance = np.maximum(_quadratic(directions, self.variance.cov), 0)

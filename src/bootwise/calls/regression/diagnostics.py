@@ -8,6 +8,7 @@ from bootwise.arrays import Floats
 from bootwise.display import listed
 from bootwise.engine.algebra import times_triangle
 from bootwise.errors import argument
+from bootwise.estimators import counted
 from bootwise.estimators.hat import EXACT_LEVERAGE, summing_matrix
 from bootwise.estimators.regression.design import Design
 from bootwise.estimators.regression.model import Model
@@ -23,9 +24,10 @@ def weakly_determined(model: Model) -> tuple[str, ...]:
     if model.cluster is None and design.leverage.max() < 1 / _FEW_UNITS:
         return ()  # no row's share of a variance exceeds its leverage
     shares = times_triangle(design.weighted_basis, design.unit_transform, transposed=True) ** 2
+    copies = counted.times(shares.T, design.counts).T
     if model.cluster:
-        shares = summing_matrix(model.cluster) @ shares
-    units = 1 / np.einsum("ij,ij->j", shares, shares)
+        shares = copies = summing_matrix(model.cluster) @ copies
+    units = 1 / np.einsum("ij,ij->j", copies, shares)
     return tuple(name for name, n in zip(design.names, units, strict=True) if n < _FEW_UNITS)
 
 
@@ -50,14 +52,14 @@ def notes(model: Model, weak: tuple[str, ...]) -> Iterator[str]:
     if not residuals.any():
         yield "This is an exact fit: every residual is zero, and so are the standard errors."
     elif model.scale == 0 and isinstance(model.loss, Huber | Smooth):
-        zeros = np.count_nonzero(residuals == 0)
+        zeros = design.count(residuals == 0)
         cause = f"This is an exact fit to {zeros} of {design.n} rows. " * (model.loss.scale != 0)
         yield f"{cause}With zero scale, the loss is its absolute-loss limit."
 
 
 def zero_width_notes(model: Model, changes: Floats, tails: float) -> Iterator[str]:
     """Why some intervals are points, which they are if only ``tails`` of the refits move."""
-    residuals, weights = model.fit.residuals, model.design.weights
+    residuals, weights = model.fit.residuals, model.design.masses
     if not (isinstance(model.fit, QuantileFit) and residuals.any()):
         return
     sizes = np.abs(changes)

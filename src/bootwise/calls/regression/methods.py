@@ -16,6 +16,7 @@ from bootwise.errors import MethodError, OptionError, argument
 from bootwise.estimators.hat import HatBlocks
 from bootwise.estimators.regression.model import Model
 from bootwise.estimators.regression.solvers.least_squares import LeastSquaresFit
+from bootwise.estimators.regression.working.linearise import with_working_model
 from bootwise.losses import PiecewiseLinear, Squared
 from bootwise.resampling import residuals
 from bootwise.resampling.bootstrap import resample
@@ -27,9 +28,9 @@ from bootwise.results.uncertainty import Factored, Inference, Replicated, withou
 from bootwise.schemes import Bayesian, Multinomial, Parametric, Scheme
 from bootwise.schemes.blocks import Blocks
 from bootwise.theory import weights as theory
-from bootwise.variance.assemble import sandwich
 from bootwise.variance.classical import classical_errors
 from bootwise.variance.named import VARIANCES, by_name
+from bootwise.variance.sandwich import sandwich
 
 _COEFFICIENTS_PER_TAIL_ROW = 4
 _DISTINCT_SHARE = 1 - np.exp(-1)
@@ -85,7 +86,7 @@ def _auto(model: Model, run: Run, total: int) -> Inference:
         )
     if not isinstance(model.fit, LeastSquaresFit):
         note += " Intervals are centred on the estimate less its bias."
-    return Inference(method, sandwich(model), (note,))
+    return Inference(method, sandwich(with_working_model(model)), (note,))
 
 
 def _check_tail(model: Model) -> None:
@@ -137,7 +138,7 @@ def _wild(model: Model, run: Run, total: int) -> Inference:
     return _replicated("wild", model, wild_changes(model, total, run), [note])
 
 
-def _from_pool(name: str, pool: Callable[[Model, Run], Floats], robust: str) -> Method:
+def _from_pool(name: str, pool: Callable[[Model, Run], residuals.Pool], robust: str) -> Method:
     def infer(model: Model, run: Run, total: int) -> Inference:
         note = _verdict(model, 1 - model.kappa if name == "residual" else 1.0, robust)
         note += " It assumes that all errors have one law, and can fail badly if they do not."
@@ -173,27 +174,28 @@ def _jackknife(model: Model, run: Run, total: int) -> Inference:
 
 def _corrected_jackknife(model: Model, run: Run, total: int) -> Inference:
     """Each squared change counts as 1 − leverage, which gives HC2 for squared loss."""
-    found, slack = delete_one(model, run), _slack(model)
+    found, m = delete_one(model, run), _residual_shares(model)
     plain, units = found.uncertainty, model.units
     if not units.stratified:
-        root = found.changes * np.sqrt(slack * units.observed)[:, None]
+        root = found.changes * np.sqrt(m * units.observed)[:, None]
     else:  # the strata's means are already allowed for
-        root = plain.root * np.sqrt(slack if found.units is units else slack.mean())[..., None]
+        root = plain.root * np.sqrt(m if found.units is units else m.mean())[..., None]
     corrected = Factored(model.estimate, root, plain.bias, n_failed=plain.n_failed)
     note = _verdict(model, 1.0, "it is a little too wide")
     return Inference("corrected-jackknife", corrected, _jackknife_notes(model, found, note))
 
 
-def _slack(model: Model) -> Floats:
+def _residual_shares(model: Model) -> Floats:
     """1 − leverage of each unit; for a cluster, averaged over the directions that it informs."""
     design, unit = model.design, model.units.unit_of_row
     if model.cluster is None:
         return model.units.per_unit(1 - design.leverage)
-    slack = np.empty(model.cluster.count)
-    for rows, _, leverage in HatBlocks.of(design.weighted_basis, unit).batches:
+    m = np.empty(model.cluster.count)
+    basis = np.sqrt(design.masses)[:, None] * design.basis
+    for rows, _, leverage in HatBlocks.of(basis, unit).batches:
         mean = np.square(leverage).sum(axis=1) / np.maximum(leverage.sum(axis=1), 1e-300)
-        slack[unit[rows[:, 0]]] = 1 - mean
-    return slack
+        m[unit[rows[:, 0]]] = 1 - mean
+    return m
 
 
 def _jackknife_notes(model: Model, found: Jackknife, note: str) -> tuple[str, ...]:

@@ -3,9 +3,6 @@
 from functools import partial
 from typing import Any
 
-import numpy as np
-
-from bootwise.arrays import Ints
 from bootwise.calls.regression import diagnostics
 from bootwise.calls.regression.bridge import from_statsmodels, is_statsmodels, loss_of
 from bootwise.calls.regression.methods import Method, lookup
@@ -101,19 +98,22 @@ def regress(
     else:
         table = _read(X, y, data, bool(intercept), options, check)
     with one_blas_thread():
-        model, originals = _model(table, chosen)
+        rows = table.sampling
+        design = Design.of(
+            table.matrix, table.names, rows.weights, table.precedence, rows.freq_weights
+        )
+        model = Model.of(design, table.response, chosen, rows)
         inference = named.infer(model, run, n_resamples)
         weak = diagnostics.weakly_determined(model)
-    design = model.design
     return RegressionResult.about(
         model,
         inference,
         notes=(*inference.notes, *diagnostics.notes(model, weak)),
         seed=run.seed,
-        n_rows=table.sampling.count,
-        n_dropped=table.sampling.n_dropped,
-        residuals=model.fit.residuals[originals],
-        leverage=design.leverage[originals],
+        n_rows=rows.count,
+        n_dropped=rows.n_dropped,
+        residuals=model.fit.residuals,
+        leverage=design.leverage,
         scale=model.scale,
         weakly_determined=weak,
         _encode=table.encode,
@@ -172,20 +172,9 @@ def _check(method: Method, loss: Loss, workers: int, rows: Sampling, width: int)
             "strata in the model as a factor",
             option="strata",
         )
-    peak = peak_values(rows.count, width, loss, method.name, bool(rows.cluster), workers)
-    what = f"a regression of {rows.count:,} rows on {width:,} columns"
+    n = len(rows.rows)
+    peak = peak_values(
+        n, width, loss, method.name, bool(rows.cluster), workers, rows.freq_weights is not None
+    )
+    what = f"a regression of {n:,} rows on {width:,} columns"
     check_size(what, peak, "use fewer rows or predictors, or merge the levels of large factors")
-
-
-def _model(table: ModelFrame, loss: Loss) -> tuple[Model, Ints | slice]:
-    """The model, with rows repeated by their frequency, and where each original row is in it."""
-    rows = table.sampling
-    copies: Ints | slice = slice(None)
-    originals: Ints | slice = slice(None)
-    if rows.freq_weights is not None:
-        counts = rows.freq_weights.astype(np.int64)
-        copies, originals = np.repeat(np.arange(len(counts)), counts), counts.cumsum() - counts
-    relative = None if rows.weights is None else rows.weights[copies]
-    design = Design.of(table.matrix[copies], table.names, relative, table.precedence)
-    cluster, strata = (g and g.take(copies) for g in (rows.cluster, rows.strata))
-    return Model.of(design, table.response[copies], loss, cluster, strata), originals

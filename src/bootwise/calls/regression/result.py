@@ -11,11 +11,11 @@ from bootwise.arrays import Floats
 from bootwise.engine.threads import one_blas_thread
 from bootwise.errors import DataError, MethodError, argument
 from bootwise.estimators.regression.model import Model
+from bootwise.estimators.regression.working.linearise import with_working_model
 from bootwise.results.contrasts import read_contrast
 from bootwise.results.result import Result
 from bootwise.results.uncertainty import Inference
-from bootwise.variance.assemble import sandwich
-from bootwise.variance.sandwich import Sandwich
+from bootwise.variance.sandwich import Sandwich, sandwich
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
@@ -63,7 +63,7 @@ class RegressionResult(Result):
         """The estimated distance from the estimate to the true coefficients, for any method."""
         with one_blas_thread():
             known = isinstance(self._uncertainty, Sandwich) or self._model.tied or self.partitioned
-            found = self._uncertainty if known else sandwich(self._model)
+            found = self._uncertainty if known else sandwich(with_working_model(self._model))
         return float(np.linalg.norm([found.se, found.bias]))
 
     def predict(self, new: Any) -> Result:

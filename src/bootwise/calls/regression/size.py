@@ -3,8 +3,10 @@
 from bootwise.losses import Loss, PiecewiseLinear, Squared
 
 
-def peak_values(n: float, p: int, loss: Loss, method: str, clustered: bool, workers: int) -> float:
-    """The most doubles held at once for ``n`` rows and ``p`` coefficients, the design included."""
+def peak_values(
+    n: float, p: int, loss: Loss, method: str, clustered: bool, workers: int, counted: bool
+) -> float:
+    """The most doubles held at once for ``n`` distinct rows and ``p`` columns, with the design."""
     # The numbers of n × p arrays, of vectors of length n, and of p × p arrays.
     squared = isinstance(loss, Squared)
     if method == "auto":
@@ -15,4 +17,6 @@ def peak_values(n: float, p: int, loss: Loss, method: str, clustered: bool, work
     else:
         tableaus = workers if isinstance(loss, PiecewiseLinear) else 0
         copies, vectors, squares = 5.5 + tableaus, 7 + 4 * workers, 14
+    if counted:  # rows times their counts, and a quantile fit's second design
+        copies, vectors = copies + (2 if squared else 4), vectors + 6
     return copies * n * p + vectors * n + squares * p * p

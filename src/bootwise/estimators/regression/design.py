@@ -17,6 +17,8 @@ from bootwise.engine.algebra import (
     unit_rows,
 )
 from bootwise.errors import DataError
+from bootwise.estimators import counted
+from bootwise.estimators.counted import Counts
 
 # A column is aliased if earlier ones leave less than this share of it: R's tolerance in `lm`.
 _ALIASED = 1e-7
@@ -26,7 +28,10 @@ _ROUNDING = 1e-14
 
 @dataclass(frozen=True, eq=False)
 class Design:
-    """``X[:, kept] @ transform == basis``, whose columns are orthonormal under ``weights``.
+    """``X[:, kept] @ transform == basis``, whose columns are orthonormal under `masses`.
+
+    Each row stands for ``counts`` copies, and ``weights`` average 1 over those. `n`, `leverage` and
+    all else are as they would be with the rows repeated.
 
     Solvers work on ``basis``, so they never see the data's units or collinearity. ``constant``
     holds the coefficients that give a column of ones (zeros if no column is constant),
@@ -42,6 +47,7 @@ class Design:
     kept: Bools
     aliases: Floats
     triangle: Floats
+    counts: Counts = None
 
     @classmethod
     def of(
@@ -50,15 +56,19 @@ class Design:
         columns: Sequence[str],
         weights: Floats | None = None,
         precedence: Ints | None = None,
+        counts: Counts = None,
     ) -> "Design":
         """Where columns are dependent, those later in ``precedence`` are left out."""
-        n, p = matrix.shape
-        relative = np.ones(n) if weights is None else weights / weights.mean()
+        n, p = counted.size(matrix.T, counts), matrix.shape[1]
+        relative = np.ones(len(matrix))
+        if weights is not None:
+            relative = weights / counted.mean(weights, counts)
+        masses = counted.times(relative, counts)
         low, high = matrix.min(axis=0), matrix.max(axis=0)
         size = np.maximum(-low, high)
         flat = np.flatnonzero((high - low <= _ROUNDING * size) & (size > 0))
         first = flat[0] if flat.size else p
-        centre = np.where(np.arange(p) > first, relative @ matrix / n, 0)
+        centre = np.where(np.arange(p) > first, masses @ matrix / n, 0)
         spread = np.maximum(np.maximum(high - centre, centre - low), _ROUNDING * size)
         spread[spread == 0] = 1
         scaled = np.subtract(matrix, centre, order="C")
@@ -66,7 +76,7 @@ class Design:
         constant = np.where(np.arange(p) == first, 1 / np.where(high != 0, high, 1), 0)
         to_scaled = (np.eye(p) - np.outer(constant, centre)) / spread
 
-        root = None if weights is None else np.sqrt(relative)[:, None]
+        root = None if weights is None and counts is None else np.sqrt(masses)[:, None]
         order = np.arange(p) if precedence is None else precedence
         kept, triangle = _triangle(
             _times(root, scaled), _ROUNDING * np.sqrt(n) * size / spread, order
@@ -77,36 +87,52 @@ class Design:
                 "use fewer predictors or more rows",
             )
         if first < p and not kept[first]:  # the other columns cannot be centred on it after all
-            return cls._without(first, matrix, columns, weights, order)
+            others = matrix * (np.arange(p) != first)
+            return cls.of(others, columns, weights, order, counts)._with_alias(first, matrix)
         inverse = invert(triangle)
         basis = times_triangle(scaled if kept.all() else scaled[:, kept], inverse)
         if np.linalg.norm(inverse) * np.linalg.norm(triangle) > 30 * p:  # rounding shows: repeat
-            polish = inverse_root(gram_of(basis, relative))
+            polish = inverse_root(gram_of(basis, masses))
             basis, inverse = times_triangle(basis, polish), inverse @ polish
         transform = times_triangle(to_scaled[np.ix_(kept, kept)], inverse)
-        rest = basis.T @ (relative[:, None] * scaled[:, ~kept] * spread[~kept])
+        rest = basis.T @ (masses[:, None] * scaled[:, ~kept] * spread[~kept])
         aliases = transform @ rest + np.outer(constant[kept], centre[~kept])
         aliases[np.abs(aliases) * size[kept, None] < 1e-9 * size[~kept]] = 0  # rounding
         return cls(
-            basis, relative, transform, constant[kept], tuple(columns), kept, aliases, triangle
+            basis,
+            relative,
+            transform,
+            constant[kept],
+            tuple(columns),
+            kept,
+            aliases,
+            triangle,
+            counts,
         )
 
-    @classmethod
-    def _without(
-        cls, j: int, matrix: Floats, columns: Sequence[str], weights: Floats | None, order: Ints
-    ) -> "Design":
-        """The design in which the constant column ``j`` is aliased."""
-        others = np.arange(len(columns)) != j
-        design = cls.of(matrix * others, columns, weights, order)
-        aliases = design.aliases.copy()
-        own = design.transform @ design.project(matrix[:, j])
-        own[np.abs(own) * np.abs(matrix[:, design.kept]).max(axis=0) < 1e-9 * abs(matrix[0, j])] = 0
-        aliases[:, np.count_nonzero(~design.kept[:j])] = own
-        return replace(design, aliases=aliases)
+    def _with_alias(self, j: int, matrix: Floats) -> "Design":
+        """With the alias of the constant column ``j``, which was passed as zeros."""
+        aliases, own = self.aliases.copy(), self.transform @ self.project(matrix[:, j])
+        own[np.abs(own) * np.abs(matrix[:, self.kept]).max(axis=0) < 1e-9 * abs(matrix[0, j])] = 0
+        aliases[:, np.count_nonzero(~self.kept[:j])] = own
+        return replace(self, aliases=aliases)
 
-    @property
+    def take(self, rows: Ints, counts: Counts) -> "Design":
+        """The same copies, shared out anew among ``rows``, which may repeat."""
+        return replace(self, basis=self.basis[rows], weights=self.weights[rows], counts=counts)
+
+    @cached_property
     def n(self) -> int:
-        return self.basis.shape[0]
+        return counted.size(self.weights, self.counts)
+
+    def count(self, chosen: Bools) -> int:
+        """The copies of the ``chosen`` rows."""
+        return int(counted.total(chosen, self.counts))
+
+    @cached_property
+    def masses(self) -> Floats:
+        """What each row weighs in the loss, with all its copies."""
+        return counted.times(self.weights, self.counts)
 
     @property
     def p(self) -> int:
@@ -131,7 +157,7 @@ class Design:
 
     @property
     def weighted_basis(self) -> Floats:
-        """``basis`` with each row times the root of its weight: plainly orthonormal columns."""
+        """``basis`` with each row times the root of its weight: orthonormal over the copies."""
         return np.sqrt(self.weights)[:, None] * self.basis if self.is_weighted else self.basis
 
     @cached_property
@@ -158,7 +184,7 @@ class Design:
 
     def project(self, response: Floats) -> Floats:
         """Least-squares coefficients on ``basis``."""
-        return (self.weights * response) @ self.basis
+        return (self.masses * response) @ self.basis
 
 
 def _times(root: Floats | None, matrix: Floats) -> Floats:

@@ -1,4 +1,4 @@
-"""Fits that leave out one row, or one cluster, at a time."""
+"""Fits that leave out one copy of a row, or one cluster, at a time."""
 
 from collections.abc import Callable
 from functools import partial
@@ -9,6 +9,7 @@ from bootwise.arrays import Floats
 from bootwise.data.groups import Groups
 from bootwise.engine.blocks import Block, block_size
 from bootwise.engine.run import Run
+from bootwise.estimators import counted
 from bootwise.estimators.hat import EXACT_LEVERAGE, HatBlocks
 from bootwise.estimators.regression.solvers.fit import Fit, Omitter
 from bootwise.estimators.regression.solvers.omitted import Omitted
@@ -17,13 +18,17 @@ from bootwise.estimators.regression.solvers.omitted import Omitted
 def left_out_changes(fit: Fit, cluster: Groups | None, run: Run) -> Floats:
     """The change in the coefficients without each row or cluster; NaN where undetermined."""
     design = fit.design
-    codes = np.arange(design.n) if cluster is None else cluster.codes
+    codes = np.arange(len(design.basis)) if cluster is None else cluster.codes
     omitted = Omitted.singly(codes) if cluster is None else Omitted.by(cluster)
     changes = _in_blocks(partial(_changes, fit, fit.omitter(omitted.mean_size)), fit, omitted, run)
     # Only a set whose leverages sum to 1 or more can determine a direction by itself.
-    suspect = (np.bincount(codes, design.leverage) > 1 - EXACT_LEVERAGE)[codes]
+    copies = None if cluster is None else design.counts
+    suspect = (np.bincount(codes, counted.times(design.leverage, copies)) > 1 - EXACT_LEVERAGE)[
+        codes
+    ]
     if suspect.any():
-        basis, owners = design.weighted_basis[suspect], codes[suspect]
+        roots = np.sqrt(counted.times(design.weights, copies)[suspect, None])
+        basis, owners = roots * design.basis[suspect], codes[suspect]
         blocks = HatBlocks.of(basis, np.unique(owners, return_inverse=True)[1])
         for row, null in blocks.own_directions(basis):
             fit.mark_lost(changes[owners[row]], null)
@@ -32,7 +37,7 @@ def left_out_changes(fit: Fit, cluster: Groups | None, run: Run) -> Floats:
 
 def predicted_errors(fit: Fit, run: Run) -> Floats:
     """Each row's error when the others predict it; NaN where they cannot."""
-    omitted = Omitted.singly(np.arange(fit.design.n))
+    omitted = Omitted.singly(np.arange(len(fit.residuals)))
     errors = _in_blocks(partial(_predicted_errors, fit, fit.omitter(1)), fit, omitted, run)
     return np.where(fit.design.leverage > 1 - EXACT_LEVERAGE, np.nan, errors)
 

@@ -5,23 +5,26 @@ from functools import cached_property
 
 import numpy as np
 
-from bootwise.arrays import Floats
+from bootwise.arrays import Floats, Ints
 from bootwise.data.groups import Groups
-from bootwise.data.units import Units, units_of
+from bootwise.data.sampling import Sampling
+from bootwise.data.units import Units
 from bootwise.engine.algebra import gram_of
 from bootwise.engine.blocks import block_size
 from bootwise.engine.run import Run
 from bootwise.errors import MethodError, argument
+from bootwise.estimators import counted
 from bootwise.estimators.base import Estimator
+from bootwise.estimators.counted import Counts
 from bootwise.estimators.linearisation import Linearisation
 from bootwise.estimators.regression.design import Design
 from bootwise.estimators.regression.leave_out import left_out_changes
-from bootwise.estimators.regression.slopes import observed_slopes, window_count
 from bootwise.estimators.regression.solvers.fit import Fit
 from bootwise.estimators.regression.solvers.huber import HuberFit
 from bootwise.estimators.regression.solvers.huber_mad import NORMAL_MAD, HuberMadFit, mad_scale
 from bootwise.estimators.regression.solvers.least_squares import LeastSquaresFit
 from bootwise.estimators.regression.solvers.quantile import QuantileFit
+from bootwise.estimators.regression.working.curvature import second_derivatives, window_count
 from bootwise.losses import Absolute, Huber, Loss, PiecewiseLinear, Smooth
 from bootwise.schemes.base import Scheme
 
@@ -38,27 +41,35 @@ class Model(Estimator):
     fit: Fit
     scale: float
     coefficients: Floats
-    cluster: Groups | None
-    strata: Groups | None
+    sampling: Sampling
     condensed: bool = False
     scalar, null = False, 0.0
 
     @classmethod
-    def of(
-        cls,
-        design: Design,
-        response: Floats,
-        loss: Loss,
-        cluster: Groups | None = None,
-        strata: Groups | None = None,
-    ) -> "Model":
+    def of(cls, design: Design, response: Floats, loss: Loss, sampling: Sampling) -> "Model":
         centre = float(np.median(response[:1001])) if design.constant.any() else 0.0
         fit, scale = _fit(design, response - centre, loss, 4 * np.spacing(abs(centre)))
         coefficients = design.transform @ fit.solution + centre * design.constant
         # An exact zero must not come out as 1e-17, which a zero standard error would reject.
         size = np.linalg.norm(design.transform, axis=1) * np.linalg.norm(fit.solution)
         coefficients[np.abs(coefficients) < 1e-14 * size] = 0
-        return cls(loss, fit, scale, coefficients, cluster, strata)
+        return cls(loss, fit, scale, coefficients, sampling)
+
+    def take(self, rows: Ints, counts: Counts) -> "Model":
+        """The same model, with its copies shared out anew among ``rows``, which may repeat."""
+        sampling = replace(self.sampling.take(rows), freq_weights=counts)
+        return replace(self, fit=self.fit.take(rows, counts), sampling=sampling)
+
+    def with_distinct_scores(self) -> "Model":
+        """The same model, with `Fit.unlike_copies` in rows of their own."""
+        if (found := self.fit.unlike_copies()) is None:
+            return self
+        model = self.take(*found[:2])
+        return replace(model, fit=replace(model.fit, scores=found[2]))
+
+    @property
+    def cluster(self) -> Groups | None:
+        return self.sampling.cluster
 
     @property
     def design(self) -> Design:
@@ -78,20 +89,28 @@ class Model(Estimator):
 
     @cached_property
     def units(self) -> Units:  # type: ignore[override]
-        return units_of(np.arange(self.design.n), self.cluster, self.strata)
+        return self.sampling.units()
+
+    @property
+    def _copies_in_unit(self) -> Counts:
+        """A cluster holds all the copies of its rows; otherwise each copy is a unit."""
+        return self.design.counts if self.cluster else None
 
     @cached_property
     def slopes(self) -> Floats:
         """In proportion to the true ones, where all rows' scores are equally steep."""
-        scores = (self.design.weights * self.fit.scores)[:, None] * self.design.basis
+        scores = counted.times(self.design.weights * self.fit.scores, self._copies_in_unit)
+        scores = scores[:, None] * self.design.basis
         return self.units.centred(self.design.transform @ self.units.per_unit(scores.T))
 
     def at(self, weights: Floats) -> Floats:
-        return self.coefficients + self.fit.reweighted(self.units.per_row(weights))
+        copies = counted.times(self.units.per_row(weights), self._copies_in_unit)
+        return self.coefficients + self.fit.reweighted(copies)
 
     def linearise(self) -> Linearisation:
         """The bread is (Σ w ψ′(e) x xᵀ)⁻¹, with a kink in ψ smoothed (Huber 1967; Powell 1991)."""
-        design, fit = self.design, self.fit
+        model = self.with_distinct_scores()
+        design, fit = model.design, model.fit
         transform, basis = design.transform, design.weighted_basis
         if not isinstance(fit, LeastSquaresFit) and fit.residuals.any():
             if self.tied:
@@ -99,18 +118,21 @@ class Model(Estimator):
                     "so many responses lie exactly on the fit that the errors have no density",
                     f"use {argument('method', 'auto')}",
                 )
-            transform = np.linalg.solve(gram_of(basis, _curvature(fit)), transform.T).T.astype(
-                float
-            )
+            hessian = gram_of(basis, counted.times(_curvature(fit), design.counts))
+            transform = np.linalg.solve(hessian, transform.T).T.astype(float)
         scores = (np.sqrt(design.weights) * fit.scores)[:, None]
         weights = design.weights if design.is_weighted else None
-        return Linearisation(self.estimate, transform, basis, scores, weights, None, self.cluster)
+        return Linearisation(
+            self.estimate, transform, basis, scores, weights, design.counts, model.cluster
+        )
 
     def leave_out(self, run: Run) -> Floats | None:
         return None if self.units.stratified else left_out_changes(self.fit, self.cluster, run)
 
     def block_size(self, total: int, scheme: Scheme | None = None) -> int:
-        return block_size(total, seconds_each=self.fit.seconds(), bytes_each=8 * self.design.n)
+        return block_size(
+            total, seconds_each=self.fit.seconds(), bytes_each=8 * len(self.design.basis)
+        )
 
     @property
     def kappa(self) -> float:
@@ -119,7 +141,7 @@ class Model(Estimator):
     @property
     def tied(self) -> bool:
         """Whether so many responses lie exactly on a quantile fit that errors have no density."""
-        ties = int(np.sum(self.fit.residuals == 0)) - self.design.p
+        ties = self.design.count(self.fit.residuals == 0) - self.design.p
         return isinstance(self.fit, QuantileFit) and ties > window_count(self.fit) / 2
 
 
@@ -129,7 +151,7 @@ def _curvature(fit: Fit) -> Floats:
     each = (
         loss.psi_prime(fit.residuals)
         if isinstance(loss, Huber | Smooth)
-        else observed_slopes(fit).each
+        else second_derivatives(fit)
     )
     return each + 1e-10 * each.max()
 
@@ -139,12 +161,14 @@ def robust_scale(fit: QuantileFit) -> float:
 
     With them it would fall to zero as p/n nears 1/2 (Hill and Holland 1977).
     """
-    free = np.ones(fit.design.n, dtype=bool)
-    free[fit.start.rows] = False
-    sizes, weights = np.abs(fit.residuals[free]), fit.design.weights[free]
-    if np.ptp(weights):
-        return float(np.quantile(sizes, 0.5, weights=weights, method="inverted_cdf")) / NORMAL_MAD
-    return float(np.median(sizes)) / NORMAL_MAD
+    design, sizes = fit.design, np.abs(fit.residuals)
+    copies = counted.times(np.ones(len(sizes)), design.counts)
+    copies[fit.start.rows] -= 1
+    free = copies > 0
+    if np.ptp(design.weights[free]):
+        masses = copies * design.weights
+        return float(np.quantile(sizes, 0.5, weights=masses, method="inverted_cdf")) / NORMAL_MAD
+    return counted.median(sizes[free], None if design.counts is None else copies[free]) / NORMAL_MAD
 
 
 def _fit(design: Design, response: Floats, loss: Loss, rounding: float) -> tuple[Fit, float]:

@@ -1,4 +1,4 @@
-"""A law for a regression's errors, without the shrinkage and blur that residuals have.
+"""A law for a regression's errors, without the shrinkage and noise that residuals have.
 
 A row's error when it is left out is its own error plus normal noise of known variance (El Karoui
 2018). The scales and the shape of the errors are both fitted with that noise in the likelihood.
@@ -12,15 +12,16 @@ from scipy.special import ndtr
 
 from bootwise.arrays import Floats, Ints
 from bootwise.errors import MethodError
+from bootwise.estimators.linearisation import Linearisation, WorkingModel
 from bootwise.estimators.regression.location import location
 from bootwise.estimators.regression.model import Model
-from bootwise.estimators.regression.slopes import Slopes, observed_slopes
 from bootwise.estimators.regression.solvers.huber_mad import NORMAL_MAD
 from bootwise.estimators.regression.solvers.least_squares import LeastSquaresFit
+from bootwise.estimators.regression.working.curvature import Curvature
+from bootwise.estimators.regression.working.leave_one_out import LeaveOneOut
+from bootwise.estimators.regression.working.scales import CAP, ScaleModel, candidate_features
 from bootwise.losses import Huber, PiecewiseLinear, Smooth
 from bootwise.variance.cluster_variance import ClusterVariance
-from bootwise.variance.linearise import Cavity, linearise
-from bootwise.variance.scales import CAP, candidate_features, fit_scales, select_features
 
 _MOST_ROWS = 20_000
 # Stopping early keeps the law smooth; the exact maximum of the likelihood is a few spikes.
@@ -31,7 +32,7 @@ _LEVELS = (np.arange(_MOST_ROWS) + 0.5) / _MOST_ROWS
 
 
 @dataclass(frozen=True, eq=False)
-class Errors:
+class ErrorModel:
     """Row i's error is ``scales[i]`` times a draw from one law, less ``centres[i]``.
 
     The law has the quantiles ``values`` at ``levels``. Within a cluster, the draws' normal scores
@@ -47,7 +48,7 @@ class Errors:
     correlation: float = 0.0
 
     @classmethod
-    def of(cls, model: Model) -> "Errors":
+    def of(cls, model: Model) -> "ErrorModel":
         fit, design = model.fit, model.design
         if not fit.residuals.any():
             raise MethodError("the fit is exact, so there are no errors to simulate")
@@ -55,9 +56,9 @@ class Errors:
             values = np.sort(fit.residuals)
             errors = cls(np.linspace(0, 1, design.n), values, np.ones(design.n))
         else:
-            cavity = _cavity(model)
-            scales, drivers = _scales(model, cavity)
-            levels, values = deconvolved(cavity.errors / scales, cavity.blur / scales**2)
+            loo = _leave_one_out(model)
+            scales, drivers = _scales(model, loo)
+            levels, values = deconvolved(loo.errors / scales, loo.prediction_variances / scales**2)
             errors = cls(levels, values, scales, drivers)
         if model.cluster:
             errors = replace(errors, clusters=model.cluster.codes, correlation=_correlation(model))
@@ -83,22 +84,22 @@ class Errors:
         return self.scales * (low + (places - below) * (high - low)) - self.centres
 
 
-def deconvolved(observed: Floats, blur: Floats) -> tuple[Floats, Floats]:
-    """Levels and quantiles of the law that gives ``observed`` under noise of variance ``blur``.
+def deconvolved(observed: Floats, noise: Floats) -> tuple[Floats, Floats]:
+    """Levels and quantiles of the law that gives ``observed`` under noise of variance ``noise``.
 
     It is a mixture of normals, fitted by EM. They widen toward the tails, where they also reach
     any gross outliers. An asymmetry that chance explains is left out: it would bias the intercept.
     """
     rows = np.argsort(observed)[:: -(-len(observed) // _MOST_ROWS)]
-    observed, blur, centre = observed[rows], blur[rows], np.median(observed)
-    shrunk = (observed - centre) / np.sqrt(1 + blur)
+    observed, noise, centre = observed[rows], noise[rows], np.median(observed)
+    shrunk = (observed - centre) / np.sqrt(1 + noise)
     unit = 2 * (np.median(np.abs(shrunk)) / NORMAL_MAD or np.abs(shrunk).mean())
-    reach = np.arcsinh(np.abs(observed - centre).max() / unit)
-    step = max(0.35 * len(observed) ** -0.2, reach / 150)
-    grid = step * np.arange(-np.ceil(reach / step), np.ceil(reach / step) + 1)
+    extent = np.arcsinh(np.abs(observed - centre).max() / unit)
+    step = max(0.35 * len(observed) ** -0.2, extent / 150)
+    grid = step * np.arange(-np.ceil(extent / step), np.ceil(extent / step) + 1)
     means, sds = centre + unit * np.sinh(grid), unit * step * np.cosh(grid)
 
-    variances = sds**2 + blur[:, None]
+    variances = sds**2 + noise[:, None]
     likelihood = np.exp(-((observed[:, None] - means) ** 2) / variances / 2) / np.sqrt(variances)
     masses = np.exp(-(((centre + shrunk[:, None] - means) / sds) ** 2) / 8).sum(axis=0) + 1e-3
     for _ in range(_EM_STEPS):
@@ -123,35 +124,35 @@ def _chance_share(standardised: Floats) -> float:
     return float(_CHANCE / max(evidence.max(), _CHANCE)) ** 3
 
 
-def _cavity(model: Model) -> Cavity:
+def _leave_one_out(model: Model) -> LeaveOneOut:
     """The rows' leave-one-out errors, with the variance of their noise."""
     fit, design = model.fit, model.design
     if isinstance(fit, LeastSquaresFit):
         squares, df = design.weights * fit.residuals**2, design.n - design.p
         # One gross outlier would leak into all the other rows, and pass for a pattern there.
         outlier = squares.max() > max(0.1, 15 / df) * squares.sum()
-        pilot = Model.of(design, fit.residuals, Huber()) if outlier else None
+        pilot = Model.of(design, fit.residuals, Huber(), model.sampling) if outlier else None
         if pilot is None or pilot.scale == 0:
-            return linearise(fit, Slopes(np.ones(design.n), df, 1.0))
+            return LeaveOneOut.of(fit, Curvature(np.ones(design.n), df))
         fit = pilot.fit
-    return linearise(fit, observed_slopes(fit))
+    return LeaveOneOut.of(fit, Curvature.of(fit))
 
 
-def _scales(model: Model, cavity: Cavity) -> tuple[Floats, tuple[str, ...]]:
+def _scales(model: Model, loo: LeaveOneOut) -> tuple[Floats, tuple[str, ...]]:
     """The rows' scales, from the default method's features and also from the fitted values."""
     design = model.design
     fitted = design.basis @ model.fit.solution
     labels = [*design.names, *design.names, "the leverage", "the weight"]
     features = candidate_features(design)
     # Fitted values that are mostly noise depend on the rows' own errors, and would fake a pattern.
-    if fitted.var() > 4 * max(cavity.blur.mean(), model.kappa * model.scale**2):
+    if fitted.var() > 4 * max(loo.prediction_variances.mean(), model.kappa * model.scale**2):
         bent = np.arcsinh((fitted - fitted.mean()) / fitted.std())
         more = [(f - f.mean()) / f.std() for f in (bent, np.abs(bent)) if f.std() > 1e-7]
         features, labels = np.vstack([features, *more]), labels + ["the fitted value"] * len(more)
-    target = float(np.minimum((cavity.errors / cavity.spread) ** 2, CAP).mean())
-    level = np.full(design.n, np.median(cavity.scales))
-    level = fit_scales(cavity.errors, cavity.blur, features[:0], level, target)
-    chosen, scales = select_features(cavity.errors, cavity.blur, features, level, target)
+    target = float(np.minimum((loo.errors / loo.rms) ** 2, CAP).mean())
+    level = np.full(design.n, np.median(loo.scales))
+    scale_model = ScaleModel(loo.errors, loo.prediction_variances, target)
+    chosen, scales = scale_model.select(features, scale_model.fit(features[:0], level))
     places = (chosen @ features.T).round(6).argmax(axis=1)
     return scales, tuple(dict.fromkeys(labels[at] for at in places))
 
@@ -162,18 +163,26 @@ def _correlation(model: Model) -> float:
     design, residuals = model.design, model.fit.residuals
     edge = 5 * np.median(np.abs(residuals[residuals != 0])) / NORMAL_MAD
     residuals = LeastSquaresFit.of(design, np.clip(residuals, -edge, edge)).residuals
-    root, basis = np.sqrt(design.weights), design.weighted_basis
-    own, effect = ClusterVariance(basis, root * residuals, root, model.cluster, np.inf).components
+    root = np.sqrt(design.weights)
+    linear = Linearisation(
+        model.estimate,
+        design.transform,
+        design.weighted_basis,
+        (root * residuals)[:, None],
+        cluster=model.cluster,
+        working=WorkingModel(np.inf, shared=root),
+    )
+    own, effect = ClusterVariance(linear).components
     return float(effect / (own + effect)) if effect else 0.0
 
 
-def _centres(model: Model, errors: Errors) -> Floats:
+def _centres(model: Model, errors: ErrorModel) -> Floats:
     """Where the loss locates each row's error, at the scale that unlimited rows would give it."""
     loss, scales, pool = model.loss, errors.scales, errors.pool
     if isinstance(model.fit.loss, PiecewiseLinear) or not isinstance(loss, Huber | Smooth):
         return scales * location(model.fit.loss, pool)
     if loss.scale is None or loss.scale == "mad":
-        pooled = np.outer(np.quantile(scales, _LEVELS[200::400]), pool - np.median(pool))
-        loss = replace(loss, scale=float(np.median(np.abs(pooled))) / NORMAL_MAD)
+        mixture = np.outer(np.quantile(scales, _LEVELS[200::400]), pool - np.median(pool))
+        loss = replace(loss, scale=float(np.median(np.abs(mixture))) / NORMAL_MAD)
     knots = np.unique(np.geomspace(scales.min(), scales.max(), 12))
     return scales * np.interp(scales, knots, [location(loss, k * pool) / k for k in knots])

@@ -8,13 +8,15 @@ import numpy as np
 from bootwise.arrays import Floats
 from bootwise.calls.regression.methods import METHODS
 from bootwise.calls.regression.result import RegressionResult
+from bootwise.calls.regression.size import peak_values
+from bootwise.checks import check_size
 from bootwise.engine.blocks import Block
 from bootwise.engine.run import Run
-from bootwise.errors import MethodError
+from bootwise.errors import MethodError, SizeError, argument
 from bootwise.estimators.regression.model import Model
 from bootwise.estimators.regression.solvers.least_squares import LeastSquaresFit
 from bootwise.results.result import Result
-from bootwise.simulation.audit.errors import Errors
+from bootwise.simulation.audit.errors import ErrorModel
 from bootwise.simulation.audit.world import Method, Sampler, World
 
 _REWEIGHTING = ("pairs", "weighted", "bayesian")
@@ -22,6 +24,7 @@ _NEW_ERRORS = ("residual", "standardized", "predicted", "deconvolution", "wild")
 _LEAVING_OUT = ("predicted", "deconvolution", "jackknife", "corrected-jackknife")
 # Under this many entries in the design, a fit spends its time in Python and not in kernels.
 _SMALL = 20_000
+_MOST_COPIES = 1_000_000
 
 
 def regression_world(fit: RegressionResult, result: Result) -> World:
@@ -29,9 +32,10 @@ def regression_world(fit: RegressionResult, result: Result) -> World:
 
     The fits are equivariant, so the true coefficients may as well be zero.
     """
-    model, design = fit._model, fit._model.design
+    model = _with_a_row_per_copy(fit._model)
+    design = model.design
     matrix = np.eye(design.p) if result._origin is None else result._origin[1]
-    errors, pooled = Errors.of(model), result.names
+    errors, pooled = ErrorModel.of(model), result.names
     if result is fit:
         slopes = (name for name, c in zip(result.names, design.constant, strict=True) if not c)
         pooled = tuple(slopes) or pooled
@@ -58,11 +62,30 @@ def regression_world(fit: RegressionResult, result: Result) -> World:
     )
 
 
+def _with_a_row_per_copy(model: Model) -> Model:
+    """Each copy draws an error of its own, so a simulation cannot keep them as counts."""
+    n, p = model.design.n, model.design.p
+    if model.design.counts is None:
+        return model
+    remedy = "audit a fit with smaller counts, in the same proportions"
+    if n > max(_MOST_COPIES, len(model.design.counts)):
+        raise SizeError(
+            f"an audit simulates each of the {n:,} rows that {argument('freq_weights')} stand for, "
+            f"and its limit is {_MOST_COPIES:,}",
+            remedy,
+            option="freq_weights",
+        )
+    check_size("the audit", peak_values(n, p, model.loss, "auto", True, 1, False), remedy)
+    model = model.with_distinct_scores()
+    counts = np.asarray(model.design.counts, dtype=np.int64)
+    return model.take(np.repeat(np.arange(len(counts)), counts), None)
+
+
 def _refit(model: Model, response: Floats) -> Model:
-    return Model.of(model.design, response, model.loss, model.cluster, model.strata)
+    return Model.of(model.design, response, model.loss, model.sampling)
 
 
-def _estimator(model: Model, matrix: Floats, errors: Errors) -> Sampler:
+def _estimator(model: Model, matrix: Floats, errors: ErrorModel) -> Sampler:
     """A loss with no scale to estimate takes the solver's quicker path for new errors."""
     fit = model.fit
     settled = model.loss == fit.loss and not model.tied
@@ -70,7 +93,9 @@ def _estimator(model: Model, matrix: Floats, errors: Errors) -> Sampler:
     return Sampler(partial(_estimates, model, matrix, errors, settled), seconds)
 
 
-def _estimates(model: Model, matrix: Floats, errors: Errors, settled: bool, block: Block) -> Floats:
+def _estimates(
+    model: Model, matrix: Floats, errors: ErrorModel, settled: bool, block: Block
+) -> Floats:
     rng = block.generator()
     responses = np.array([errors.draw(rng) for _ in range(block.size)])
     if settled:
@@ -124,7 +149,7 @@ def _costs(model: Model, name: str) -> tuple[float, float]:
     return fixed, refit + 5e-8 * p
 
 
-def _assumptions(model: Model, errors: Errors) -> tuple[str, ...]:
+def _assumptions(model: Model, errors: ErrorModel) -> tuple[str, ...]:
     low, middle, high, first, third = np.quantile(errors.pool, [0.025, 0.5, 0.975, 0.25, 0.75])
     if model.tied or model.scale == 0:
         shape = "The errors are the residuals themselves, with their ties."

@@ -9,6 +9,7 @@ from bootwise.arrays import Floats
 from bootwise.calls.regression.partitioned.encoding import Encoded, Encoding
 from bootwise.data.encoder import Encoder
 from bootwise.data.partitions.source import Place
+from bootwise.data.sampling import Sampling
 from bootwise.estimators.regression.design import Design
 from bootwise.estimators.regression.model import Model
 from bootwise.losses import Squared
@@ -70,7 +71,7 @@ class Condensed:
         steps[: len(scatter.root)] = scatter.root * np.sqrt(count / scatter.weight)
         rows = scatter.mean + np.vstack([steps, -steps])
         design = Design.of(rows[:, :-1], encode.names, precedence=encode.precedence)
-        model = Model.of(design, rows[:, -1], Squared())
+        model = Model.of(design, rows[:, -1], Squared(), Sampling.of({"rows": rows}))
         return cls(replace(model, condensed=True), scatter)
 
     @property

@@ -17,9 +17,9 @@ from bootwise.engine.algebra import orthonormalise, squared_lengths
 from bootwise.engine.jit import simd_kernel
 from bootwise.engine.run import Run
 from bootwise.errors import DataError, MethodError, SizeError
+from bootwise.estimators.linearisation import Linearisation, WorkingModel
 from bootwise.results.uncertainty import Inference
-from bootwise.variance.cluster_variance import ClusterVariance
-from bootwise.variance.sandwich import Bias, Sandwich, Variance
+from bootwise.variance.sandwich import Sandwich, sandwich
 
 # Past this, a row's residual says too little of its variance, and no other row is at hand to tell.
 _MOST_LEVERAGE = 0.55
@@ -50,10 +50,6 @@ class RowSums:
         lever = max(self.lever, other.lever, key=lambda row: row @ row)
         return RowSums(self.cov + other.cov, self.concentration + other.concentration, lever)
 
-    @property
-    def basis(self) -> Floats:
-        return np.eye(len(self.cov))
-
     def each(self, directions: Floats) -> tuple[Floats, Floats]:
         """Variances, and a floor to Satterthwaite's degrees: no share exceeds a leverage."""
         variance, shares = (
@@ -78,7 +74,9 @@ def by_row(table: Partitions, encoding: Encoding, fit: Condensed, run: Run) -> I
             "merge rare levels, correct the outlier, or load the data into memory",
         )
     note = "Chose a sandwich corrected for leverage, with t limits, summed partition by partition."
-    return Inference("corrected-sandwich", _sandwich(fit, fit.transform, sums), (note,))
+    return Inference(
+        "corrected-sandwich", Sandwich(fit.model.estimate, fit.transform, sums, 1, None), (note,)
+    )
 
 
 def by_cluster(
@@ -98,13 +96,25 @@ def by_cluster(
     rows = (rows * np.where(sizes > 1e-150, sizes, 0)[:, None]).reshape(-1, width)
     basis, change = orthonormalise(rows[:, :-2], np.ones(len(rows)))
     clusters = Groups(np.repeat(np.arange(count), width), np.arange(count))
-    variance = ClusterVariance(basis, rows[:, -2], rows[:, -1], clusters, np.inf, fit.scatter.rows)
+    working, n = WorkingModel(np.inf, shared=rows[:, -1]), fit.scatter.rows
+    linear = Linearisation(
+        fit.model.estimate,
+        fit.transform @ change,
+        basis,
+        rows[:, -2:-1],
+        None,
+        None,
+        clusters,
+        working,
+        None,
+        n,
+    )
     units = f"{count} random pools of whole clusters" if slots.pooled else f"{count} clusters"
     note = (
         f"Chose a sandwich over {units}, corrected for their leverage, with t limits, summed "
         "partition by partition."
     )
-    return Inference("cluster-sandwich", _sandwich(fit, fit.transform @ change, variance), (note,))
+    return Inference("cluster-sandwich", sandwich(linear), (note,))
 
 
 def fitting(slots: Slots, p: int) -> Slots:
@@ -118,11 +128,6 @@ def fitting(slots: Slots, p: int) -> Slots:
             f"use {int((_MOST_CELLS / _FEWEST_POOLS) ** 0.5) - 2} at most",
         )
     return Slots(None, min(SLOTS, 1 << most.bit_length() - 1))
-
-
-def _sandwich(fit: Condensed, transform: Floats, variance: Variance) -> Sandwich:
-    p = len(transform)
-    return Sandwich(fit.model.estimate, transform, variance, Bias(np.zeros(p), np.zeros((p, p))))
 
 
 def _grams(

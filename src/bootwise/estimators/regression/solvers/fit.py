@@ -2,15 +2,16 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import ClassVar
+from typing import ClassVar, Self
 
 import numpy as np
 
-from bootwise.arrays import Floats
+from bootwise.arrays import Floats, Ints
 from bootwise.engine.algebra import gram_of
 from bootwise.errors import MethodError
+from bootwise.estimators.counted import Counts
 from bootwise.estimators.regression.design import Design
 from bootwise.estimators.regression.solvers.normal_equations import NormalEquations
 from bootwise.estimators.regression.solvers.omitted import Omitted
@@ -25,7 +26,7 @@ Omitter = Callable[[Omitted], Floats]
 
 @dataclass(frozen=True, eq=False)
 class Fit(ABC):
-    """The minimiser of ``sum(weights * loss.rho(response - basis @ solution))``.
+    """The minimiser of ``sum(masses * loss.rho(response - basis @ solution))``.
 
     ``loss`` has its scale settled. ``scores`` are ``psi(residuals)``, taken at a kink from the
     dual solution, so that ``design.project(scores)`` is zero.
@@ -42,7 +43,7 @@ class Fit(ABC):
     holds_gil: ClassVar[bool] = False
 
     def reweighted(self, weights: Floats) -> Floats:
-        """Refit with the design's weights times each row of ``weights``, of shape (B, n)."""
+        """Refit with (B, rows) ``weights`` in place of the design's counts."""
         total = weights * self.design.weights if self.design.is_weighted else weights
         shifts, suspect = self._reweighted_and_suspect(total)
         changes = shifts @ self.design.transform.T
@@ -52,7 +53,23 @@ class Fit(ABC):
 
     def with_errors(self, errors: Callable[[slice], Floats]) -> Floats:
         """Refit with the residuals of any rows replaced by ``errors(rows)``, of shape (B, rows)."""
-        return self._with_errors(errors(slice(0, self.design.n))) @ self.design.transform.T
+        shifts = self._with_errors(errors(slice(0, len(self.residuals))), self.design.masses[None])
+        return shifts @ self.design.transform.T
+
+    def with_counted_errors(self, errors: Floats, counts: Floats) -> Floats:
+        """The same with new ``counts`` as well, which must leave the design orthonormal."""
+        return self._with_errors(errors, counts * self.design.weights) @ self.design.transform.T
+
+    def take(self, rows: Ints, counts: Counts) -> Self:
+        """The same fit on `Design.take`."""
+        design = self.design.take(rows, counts)
+        return replace(
+            self, design=design, residuals=self.residuals[rows], scores=self.scores[rows]
+        )
+
+    def unlike_copies(self) -> tuple[Ints, Floats, Floats] | None:
+        """Rows, counts and scores that set apart any copies of a row whose scores differ."""
+        return None
 
     def omitter(self, size: float) -> Omitter:
         """What leaves out sets of about ``size`` rows, one set at a time."""
@@ -76,11 +93,11 @@ class Fit(ABC):
         """Shifts of ``solution``. Where the weights leave it undetermined, any minimiser."""
 
     @abstractmethod
-    def _with_errors(self, errors: Floats) -> Floats:
-        """Shifts of ``solution``."""
+    def _with_errors(self, errors: Floats, masses: Floats) -> Floats:
+        """Shifts of ``solution``. One row of ``masses`` may serve for all."""
 
     def _refit_without(self, omitted: Omitted) -> Floats:
-        shifts = self._reweighted(omitted.zeroed(self.design.weights, omitted.rows))
+        shifts = self._reweighted(omitted.remaining(self.design, self.design.masses, omitted.rows))
         if np.isnan(shifts).any():
             raise not_converged(self.loss)
         return shifts

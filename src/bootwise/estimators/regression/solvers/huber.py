@@ -42,7 +42,7 @@ class HuberFit(Fit):
         for _ in range(2):  # the second pass checks optimality on freshly computed residuals
             residuals = response - design.basis @ solution
             solution = (
-                solution + clipped_shifts(design.basis, design.weights, residuals, -edge, edge)[0]
+                solution + clipped_shifts(design.basis, design.masses, residuals, -edge, edge)[0]
             )
         if np.isnan(solution).any():
             raise not_converged(loss)
@@ -50,22 +50,22 @@ class HuberFit(Fit):
         return cls(design, loss, solution, residuals, loss.psi(residuals))
 
     def seconds(self, reweighting: bool = True) -> float:
-        return 1e-5 + self.design.n * (1e-7 + 1e-10 * self.design.p**2)
+        return 1e-5 + len(self.residuals) * (1e-7 + 1e-10 * self.design.p**2)
 
     def seconds_left_out(self, size: float = 1) -> float:
         p = self.design.p
-        return 5e-6 + 4e-9 * p**2 + 1e-9 * (p + 10) * near_count(self.design.n, p, size)
+        return 5e-6 + 4e-9 * p**2 + 1e-9 * (p + 10) * near_count(len(self.residuals), p, size)
 
     def _reweighted(self, weights: Floats) -> Floats:
         edge = self.loss.threshold
         return clipped_shifts(self.design.basis, weights, self.residuals, -edge, edge)
 
-    def _with_errors(self, errors: Floats) -> Floats:
+    def _with_errors(self, errors: Floats, masses: Floats) -> Floats:
         edge = self.loss.threshold
-        return clipped_shifts(self.design.basis, self.design.weights, errors, -edge, edge)
+        return clipped_shifts(self.design.basis, masses, errors, -edge, edge)
 
     def omitter(self, size: float) -> Omitter:
-        basis, weights, edge = self.design.basis, self.design.weights, self.loss.threshold
+        basis, weights, edge = self.design.basis, self.design.masses, self.loss.threshold
         around = Neighbourhood.of(np.abs(np.abs(self.residuals) - edge), basis, size)
         near, inliers = around.near, weights * (np.abs(self.residuals) <= edge)
         gram, outer = (gram_of(basis, w) for w in (inliers, inliers * ~near))
@@ -84,12 +84,12 @@ class HuberFit(Fit):
     ) -> Floats:
         (basis, weights, residuals), rows, edge = reduced, omitted.rows, self.loss.threshold
         places = around.places[rows]
-        lost, lost_weights = self.design.basis[rows], self.design.weights[rows] * (places < 0)
+        lost, lost_weights = self.design.basis[rows], omitted.masses(self.design) * (places < 0)
         pulls = pull - omitted.sums(lost * (lost_weights * self.scores[rows])[:, None])
         curved = (places < 0) & (np.abs(self.residuals[rows]) <= edge)
         roots = lost[curved] * np.sqrt(lost_weights[curved])[:, None]
         bounds = np.append(0, curved.cumsum())[omitted.bounds]
-        shifts, each = np.zeros_like(pulls), omitted.zeroed(weights, places)
+        shifts, each = np.zeros_like(pulls), omitted.remaining(self.design, weights, places)
         problem = basis, each, residuals, -edge, edge, full, empty_hessian(basis), pulls, roots
         cost = operations(basis, len(shifts))
         call_stoppable(leave_out_each, *problem, bounds, shifts, operations=cost)

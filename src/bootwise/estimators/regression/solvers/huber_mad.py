@@ -191,7 +191,7 @@ def _solve(
 def mad_scale(design: Design, response: Floats, k: float, size: float) -> float:
     """The scale that the full fit settles on, from least squares. ``size`` is a rough one."""
     residuals = response - design.basis @ design.project(response)
-    scale = _solve(design, design.weights, residuals, k, _COLLAPSED * size, _SHORT_STRIDE)[1][0]
+    scale = _solve(design, design.masses, residuals, k, _COLLAPSED * size, _SHORT_STRIDE)[1][0]
     if np.isnan(scale):
         raise not_converged(Huber(k, "mad"))
     return float(scale)
@@ -209,7 +209,7 @@ class HuberMadFit(Fit):
         return cls(fit.design, fit.loss, fit.solution, fit.residuals, fit.scores)
 
     def seconds(self, reweighting: bool = True) -> float:
-        return 1e-4 + self.design.n * (1e-6 + 5e-10 * self.design.p**2)
+        return 1e-4 + len(self.residuals) * (1e-6 + 5e-10 * self.design.p**2)
 
     @cached_property
     def _absolute(self) -> QuantileFit:
@@ -223,13 +223,15 @@ class HuberMadFit(Fit):
             weights, np.broadcast_to(self.residuals, weights.shape).copy(), absolute
         )
 
-    def _with_errors(self, errors: Floats) -> Floats:
-        linear = self.design.project(errors)
+    def _with_errors(self, errors: Floats, masses: Floats) -> Floats:
+        linear = (errors * masses) @ self.design.basis
         residuals = errors - linear @ self.design.basis.T
-        weights = np.broadcast_to(self.design.weights, errors.shape).copy()
-        return linear + self._shifts(
-            weights, residuals, lambda chosen: self._absolute._with_errors(residuals[chosen])
-        )
+        weights = np.broadcast_to(masses, errors.shape).copy()
+
+        def absolute(chosen: Bools) -> Floats:
+            return self._absolute._with_errors(residuals[chosen], weights[chosen])
+
+        return linear + self._shifts(weights, residuals, absolute)
 
     def _shifts(
         self, weights: Floats, residuals: Floats, absolute: Callable[[Bools], Floats]

@@ -6,7 +6,7 @@ import numpy as np
 
 from bootwise.arrays import Floats
 from bootwise.engine.algebra import row_pieces
-from bootwise.estimators.hat import HatBlocks, slack_of
+from bootwise.estimators.hat import HatBlocks, residual_share
 from bootwise.estimators.regression.design import Design
 from bootwise.estimators.regression.solvers.fit import NULL_EIGENVALUE, Fit, Omitter
 from bootwise.estimators.regression.solvers.omitted import Omitted
@@ -27,10 +27,10 @@ class LeastSquaresFit(Fit):
     def sigma(self) -> float:
         """The residual standard error."""
         design = self.design
-        return float(np.sqrt(design.weights @ self.residuals**2 / (design.n - design.p)))
+        return float(np.sqrt(design.masses @ self.residuals**2 / (design.n - design.p)))
 
     def seconds(self, reweighting: bool = True) -> float:
-        return self.design.n * (2e-9 + 2e-11 * self.design.p ** (2 if reweighting else 1))
+        return len(self.residuals) * (2e-9 + 2e-11 * self.design.p ** (2 if reweighting else 1))
 
     def seconds_left_out(self, size: float = 1) -> float:
         return 2e-9 * size * min(size, self.design.p) * (self.design.p + 10)
@@ -50,13 +50,16 @@ class LeastSquaresFit(Fit):
 
     def with_errors(self, errors: Callable[[slice], Floats]) -> Floats:
         """New errors are drawn and summed while they are in the cache."""
-        parts = (self._with_errors(errors(rows), rows) for rows in row_pieces(self.design.n))
-        return sum(parts) @ self.design.transform.T
-
-    def _with_errors(self, errors: Floats, rows: slice = slice(None)) -> Floats:
         design = self.design
-        weighted = errors * design.weights[rows] if design.is_weighted else errors
-        return weighted @ design.basis[rows]
+        plain = design.counts is None and not design.is_weighted
+        parts = (
+            (errors(rows) if plain else errors(rows) * design.masses[rows]) @ design.basis[rows]
+            for rows in row_pieces(len(design.basis))
+        )
+        return sum(parts) @ design.transform.T
+
+    def _with_errors(self, errors: Floats, masses: Floats) -> Floats:
+        return (errors * masses) @ self.design.basis
 
     def omitter(self, size: float) -> Omitter:
         return self._in_closed_form
@@ -64,12 +67,14 @@ class LeastSquaresFit(Fit):
     def _in_closed_form(self, omitted: Omitted) -> Floats:
         """From the sets' predicted errors, (I - H_gg)^-1 e_g."""
         design, rows = self.design, omitted.rows
-        root = np.sqrt(design.weights[rows])
+        root = np.sqrt(omitted.masses(design))
         basis, errors = design.basis[rows], root * self.residuals[rows]
         if omitted.mean_size == 1:
-            errors /= slack_of(design.leverage[rows])
+            errors /= residual_share(
+                design.leverage[rows] * (omitted.masses(design) / design.weights[rows])
+            )
         else:
             blocks = HatBlocks.of(root[:, None] * basis, omitted.owners)
-            errors = blocks.apply(lambda h: 1 / slack_of(h), errors[:, None])[:, 0]
+            errors = blocks.apply(lambda h: 1 / residual_share(h), errors[:, None])[:, 0]
         basis *= -(root * errors)[:, None]
         return omitted.sums(basis)

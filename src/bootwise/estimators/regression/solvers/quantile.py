@@ -3,10 +3,13 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
+from typing import Self
 
 import numpy as np
 
 from bootwise.arrays import Floats, Ints
+from bootwise.estimators import counted
+from bootwise.estimators.counted import Counts
 from bootwise.estimators.regression.design import Design
 from bootwise.estimators.regression.solvers.fit import Fit, Omitter, not_converged
 from bootwise.estimators.regression.solvers.neighbourhood import Neighbourhood, near_count
@@ -30,42 +33,67 @@ class QuantileFit(Fit):
         basis = design.basis
         basic = _first_basis(design, response, loss.slopes)
         for _ in range(20):  # each pass restarts from its basis alone, which sheds rounding error
-            if basic.max() >= design.n:
+            if basic.max() >= len(design.basis):
                 break
             start = Start.at(basis, loss.slopes, basic)
             residuals = start.residuals(response)
-            shifts, basic, duals = start.solve(design.weights, residuals, start.reach(residuals))
+            shifts, basic, duals = start.solve(design.masses, residuals, start.band(residuals))
             if np.abs(basis @ shifts[0]).max() <= 1e-9 * typical_size(residuals):
                 solution = np.linalg.solve(start.frame, response[start.rows]).astype(float)
-                return cls(design, loss, solution, residuals, duals / design.weights, start)
+                return cls(design, loss, solution, residuals, duals / design.masses, start)
         raise not_converged(loss)
 
+    def take(self, rows: Ints, counts: Counts) -> Self:
+        fit, first = super().take(rows, counts), np.unique(rows, return_index=True)[1]
+        basic, coordinates = first[self.start.rows], self.start.coordinates[rows]
+        start = replace(self.start, basis=fit.design.basis, coordinates=coordinates, rows=basic)
+        return replace(fit, start=start)
+
+    def unlike_copies(self) -> tuple[Ints, Floats, Floats] | None:
+        """A basic row's score is the mean of its copies'. At a vertex only one of those is basic,
+        and each of the others has the score of one side of the kink.
+        """
+        if self.design.counts is None:
+            return None
+        basic, (left, right) = self.start.rows, self.loss.slopes
+        counts, scores = self.design.counts.copy(), self.scores.copy()
+        others, share = counts[basic] - 1, counts[basic] * (scores[basic] - left) / (right - left)
+        above = np.clip(np.floor(share), 0, others)
+        counts[basic], scores[basic] = 1, left + (share - above) * (right - left)
+        rows = np.r_[np.arange(len(counts)), basic, basic]
+        counts, scores = (
+            np.r_[counts, above, others - above],
+            np.r_[scores, np.repeat([right, left], len(basic))],
+        )
+        return rows[counts > 0], counts[counts > 0], scores[counts > 0]
+
     def seconds(self, reweighting: bool = True) -> float:
-        return 2e-5 + self.design.n * (5e-8 + 1e-10 * self.design.p**2)
+        return 2e-5 + len(self.residuals) * (5e-8 + 1e-10 * self.design.p**2)
 
     def seconds_left_out(self, size: float = 1) -> float:
         p = self.design.p
-        return 1e-5 + 1e-8 * size * p**2 + 1e-9 * (p + 10) * near_count(self.design.n, p, size)
+        return (
+            1e-5 + 1e-8 * size * p**2 + 1e-9 * (p + 10) * near_count(len(self.residuals), p, size)
+        )
 
     @cached_property
-    def _reach(self) -> Floats:
-        return self.start.reach(self.residuals)
+    def _band(self) -> Floats:
+        return self.start.band(self.residuals)
 
     @cached_property
     def _cold(self) -> Start:
-        return Start.cold(self.design.basis, self.loss.slopes)
+        return Start.cold(self.design, self.loss.slopes)
 
     def _reweighted(self, weights: Floats) -> Floats:
-        errors, n, p = self.residuals[None], self.design.n, self.design.p
+        errors, n, p = self.residuals[None], len(self.residuals), self.design.p
         if p >= 400 or 64 <= p < n / 5:  # otherwise the full fit's basis is the quicker start
             return self._mended(self._guessed(weights, errors), weights, errors)
-        return self._mended(self.start.solve(weights, errors, self._reach)[0], weights, errors)
+        return self._mended(self.start.solve(weights, errors, self._band)[0], weights, errors)
 
-    def _with_errors(self, errors: Floats) -> Floats:
-        weights = self.design.weights[None]
-        if self.design.p >= max(_WORTH_GUESSING, self.design.n / _GUESSED_ROWS):
-            return self._mended(self._guessed(weights, errors), weights, errors)
-        return self._cold.solve(weights, errors, self._cold.reach(errors[0]))[0]
+    def _with_errors(self, errors: Floats, masses: Floats) -> Floats:
+        if self.design.p >= max(_WORTH_GUESSING, len(self.residuals) / _GUESSED_ROWS):
+            return self._mended(self._guessed(masses, errors), masses, errors)
+        return self._cold.solve(masses, errors, self._cold.band(errors[0]))[0]
 
     def _guessed(self, weights: Floats, errors: Floats) -> Floats:
         solved = _from_guesses(self.design, self.loss.slopes, weights, errors)
@@ -78,7 +106,7 @@ class QuantileFit(Fit):
         return shifts
 
     def omitter(self, size: float) -> Omitter:
-        start, weights = self.start, self.design.weights
+        start, weights = self.start, self.design.masses
         around = Neighbourhood.of(np.abs(self.residuals), start.basis, size)
         near = around.near
         reduced = replace(
@@ -90,8 +118,8 @@ class QuantileFit(Fit):
         pull = (weights * self.scores * ~near) @ start.coordinates
         # Few of the rows that could cross the fit do so, and the solver checks the others.
         residuals = self.residuals[near]
-        reach = reduced.reach_of(residuals, int((2 + np.sqrt(size)) * self.design.p) + 30)
-        return partial(self._omit_near, around, reduced, (weights[near], residuals, reach), pull)
+        band = reduced.band_of(residuals, int((2 + np.sqrt(size)) * self.design.p) + 30)
+        return partial(self._omit_near, around, reduced, (weights[near], residuals, band), pull)
 
     def _omit_near(
         self,
@@ -101,11 +129,13 @@ class QuantileFit(Fit):
         pull: Floats,
         omitted: Omitted,
     ) -> Floats:
-        (weights, residuals, reach), rows = problem, omitted.rows
+        (weights, residuals, band), rows = problem, omitted.rows
         places = around.places[rows]
-        lost = self.design.weights[rows] * self.scores[rows] * (places < 0)
+        lost = omitted.masses(self.design) * self.scores[rows] * (places < 0)
         pulls = pull - omitted.sums(lost[:, None] * self.start.coordinates[rows])
-        shifts = reduced.solve(omitted.zeroed(weights, places), residuals, reach, pulls)[0]
+        shifts = reduced.solve(
+            omitted.remaining(self.design, weights, places), residuals, band, pulls
+        )[0]
         return self._verified(shifts, omitted, around.radius)
 
 
@@ -116,18 +146,18 @@ def _from_guesses(
     for b, remoteness in enumerate(guess_remoteness(design, slopes, weights, errors)):
         start, own = Start.near(design.basis, slopes, remoteness), errors[b % len(errors)]
         residuals = start.residuals(own)
-        reach = start.reach_of(residuals, _NEAR_GUESS * design.p)
-        yield start.solve(weights[b % len(weights)], residuals, reach, fitted=own[start.rows])[:2]
+        band = start.band_of(residuals, _NEAR_GUESS * design.p)
+        yield start.solve(weights[b % len(weights)], residuals, band, fitted=own[start.rows])[:2]
 
 
 def _first_basis(design: Design, response: Floats, slopes: Slopes) -> Ints:
-    n, p = design.n, design.p
+    n, p = len(design.basis), design.p
     residuals = response - design.basis @ design.project(response)
     weights = _break_ties(design, residuals)
     sample = (4 * n) ** (2 / 3) * p ** (1 / 3)
     if sample >= n / 4 and p >= _WORTH_GUESSING:
         return next(_from_guesses(design, slopes, weights[None], residuals[None]))[1]
-    start, reach = Start.cold(design.basis, slopes), None
+    start, band = Start.cold(design, slopes), None
     if sample < n / 4:
         # Portnoy and Koenker (1997): a subsample's fit tells which rows can be set aside.
         chosen = np.random.default_rng(0).random(n) < sample / n
@@ -137,12 +167,12 @@ def _first_basis(design: Design, response: Floats, slopes: Slopes) -> Ints:
             residuals = start.residuals(response)
         else:
             residuals -= design.basis @ np.nan_to_num(shifts[0])
-        reach = start.reach(residuals, sample)
-    return start.solve(weights, residuals, reach)[1]
+        band = start.band(residuals, sample)
+    return start.solve(weights, residuals, band)[1]
 
 
 def _break_ties(design: Design, residuals: Floats) -> Floats:
     """Weights nudged by the data, so that row order does not choose among equal minimisers."""
     oriented = residuals / (np.abs(residuals).max() or 1)
-    oriented *= 1 if oriented @ oriented**2 > -1e-9 else -1
-    return design.weights * (1 + 1e-6 * np.sin(97 * oriented + 61 * design.leverage))
+    oriented *= 1 if counted.total(oriented**3, design.counts) > -1e-9 else -1
+    return design.masses * (1 + 1e-6 * np.sin(97 * oriented + 61 * design.leverage))

@@ -133,7 +133,7 @@ def _attempt(
     weights: Floats,
     residuals: Floats,
     outer_pull: Floats,
-    reach: Floats,
+    band: Floats,
     widening: float,
     slopes: Slopes,
     unit: float,
@@ -143,7 +143,7 @@ def _attempt(
     duals: Floats,
     stop: Flag,
 ) -> bool:
-    """Solve on the rows within ``widening * reach`` of the fit; then check on all of them."""
+    """Solve on the rows within ``widening * band`` of the fit; then check on all of them."""
     n, p = coordinates.shape
     left, right = slopes
     basic_weights, pulls = np.zeros(p), outer_pull.copy()
@@ -154,7 +154,7 @@ def _attempt(
             basic_weights[k], fitted[start[k]] = weights[start[k]], 1.0
     used = 1
     for i in range(n):
-        near = abs(residuals[i]) <= widening * reach[i]
+        near = abs(residuals[i]) <= widening * band[i]
         duals[i] = 0.0 if near else weights[i] * (right if residuals[i] > 0 else left)
         rows[used] = i
         used += near & (weights[i] > 0) & (fitted[i] == 0)
@@ -214,7 +214,7 @@ def minimise_each(
     weights: Floats,
     residuals: Floats,
     outer_pulls: Floats,
-    reach: Floats,
+    band: Floats,
     slopes: Slopes,
     unit: float,
     out: Floats,
@@ -238,7 +238,7 @@ def minimise_each(
                 weights[b % len(weights)],
                 residuals[b % len(residuals)],
                 outer_pulls[b % len(outer_pulls)],
-                reach,
+                band,
                 widening,
                 slopes,
                 unit,
@@ -250,5 +250,5 @@ def minimise_each(
             ):
                 break
             out[b].fill(np.nan)
-            if reach[0] == np.inf or is_raised(stop):
+            if band[0] == np.inf or is_raised(stop):
                 break

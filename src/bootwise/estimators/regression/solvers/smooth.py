@@ -59,19 +59,19 @@ class SmoothFit(Fit):
     @classmethod
     def of(cls, design: Design, response: Floats, loss: Smooth, start: Floats) -> "SmoothFit":
         residuals = response - design.basis @ start
-        solution = start + _minimise(loss, design.basis, design.weights, residuals)
+        solution = start + _minimise(loss, design.basis, design.masses, residuals)
         if np.isnan(solution).any():
             raise not_converged(loss)
         residuals = response - design.basis @ solution
         return cls(design, loss, solution, residuals, loss.psi(residuals))
 
     def seconds(self, reweighting: bool = True) -> float:
-        return 5e-4 + self.design.n * (3e-7 + 3e-10 * self.design.p**2)
+        return 5e-4 + len(self.residuals) * (3e-7 + 3e-10 * self.design.p**2)
 
     def _reweighted(self, weights: Floats) -> Floats:
         basis = self.design.basis
         return np.array([_minimise(self.loss, basis, row, self.residuals) for row in weights])
 
-    def _with_errors(self, errors: Floats) -> Floats:
-        design = self.design
-        return np.array([_minimise(self.loss, design.basis, design.weights, e) for e in errors])
+    def _with_errors(self, errors: Floats, masses: Floats) -> Floats:
+        pairs = zip(np.broadcast_to(masses, errors.shape), errors, strict=True)
+        return np.array([_minimise(self.loss, self.design.basis, *pair) for pair in pairs])

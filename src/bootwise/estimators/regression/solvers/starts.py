@@ -32,9 +32,9 @@ class Start:
     slopes: Slopes
 
     @classmethod
-    def cold(cls, basis: Floats, slopes: Slopes) -> "Start":
-        n, p = basis.shape
-        length = float(np.sqrt(p / n))  # of a typical row; the tolerances assume about 1
+    def cold(cls, design: Design, slopes: Slopes) -> "Start":
+        basis, p = design.basis, design.p
+        length = float(np.sqrt(p / design.n))  # of a typical row; the tolerances assume about 1
         return cls(basis, basis / length, np.identity(p, float) * length, np.full(p, -1), slopes)
 
     @classmethod
@@ -53,7 +53,7 @@ class Start:
         """At the least remote rows that span the design."""
         p = basis.shape[1]
         try:
-            start = cls.at(basis, slopes, np.argpartition(remoteness, p)[:p])
+            start = cls.at(basis, slopes, np.argpartition(remoteness, min(p, len(basis) - 1))[:p])
             if np.abs(start.coordinates).max() < _LARGEST_COORDINATE:
                 return start
         except np.linalg.LinAlgError:
@@ -69,16 +69,16 @@ class Start:
         residuals[np.abs(residuals) <= _ROUNDING * (size + np.abs(response))] = 0
         return residuals
 
-    def reach(self, residuals: Floats, sample: float | None = None) -> Floats:
+    def band(self, residuals: Floats, sample: float | None = None) -> Floats:
         """How far from the fit a row may lie and yet cross it, within sampling error.
 
         The error is that of a fit to ``sample`` rows: all of them by default.
         """
         n, p = self.basis.shape
-        return self.reach_of(residuals, int(4 * n * np.sqrt(p / (sample or n))) + 2 * p)
+        return self.band_of(residuals, int(4 * n * np.sqrt(p / (sample or n))) + 2 * p)
 
-    def reach_of(self, residuals: Floats, count: int) -> Floats:
-        """The reach that takes in the ``count`` rows nearest the fit; all, if that is over half."""
+    def band_of(self, residuals: Floats, count: int) -> Floats:
+        """The band that takes in the ``count`` rows nearest the fit; all, if that is over half."""
         if 2 * count > len(residuals):
             return np.full(len(residuals), np.inf)
         radius = np.partition(distances(np.abs(residuals), self.basis), count)[count]
@@ -88,31 +88,34 @@ class Start:
         self,
         weights: Floats,
         residuals: Floats,
-        reach: Floats | None = None,
+        band: Floats | None = None,
         pulls: Floats | None = None,
         fitted: Floats | float = 0.0,
     ) -> tuple[Floats, Ints, Floats]:
         """Shifts for a block of problems, and for a lone problem its basic rows and duals.
 
-        Rows beyond ``reach`` are first taken to stay on their side. ``pulls`` are the summed scores
+        Rows past ``band`` are first taken to stay on their side. ``pulls`` are the summed scores
         of rows that are not here. ``fitted`` is where the start stands, in its coordinates.
         """
         n, p = self.basis.shape
         pulls = np.zeros(p) if pulls is None else pulls
-        reach = np.full(n, np.inf) if reach is None else reach
+        band = np.full(n, np.inf) if band is None else band
         weights, residuals, pulls = np.atleast_2d(weights, residuals, pulls)
+        # The tolerances assume weights near 1. Dividing by a power of two changes no digit.
+        if (mass := 2.0 ** max(np.frexp(weights[0].mean())[1] - 1, 0)) > 1:
+            weights, pulls = weights / mass, pulls / mass
         out, basic = np.zeros((max(len(weights), len(residuals)), p)), self.rows.copy()
         moving, duals = self._unproved(weights, residuals, pulls)
         if moving.any():
             each = [a if len(a) == 1 or moving.all() else a[moving] for a in (weights, pulls)]
             shifts, unit = out[moving], typical_size(residuals[0])
-            problem = self.coordinates, self.rows, each[0], residuals, each[1], reach, self.slopes
+            problem = self.coordinates, self.rows, each[0], residuals, each[1], band, self.slopes
             cost = operations(self.basis, len(shifts))
             call_stoppable(
                 simplex.minimise_each, *problem, unit, shifts, basic, duals, operations=cost
             )
             out[moving] = shifts
-        return np.linalg.solve(self.frame, (out + fitted).T).T.astype(float), basic, duals
+        return np.linalg.solve(self.frame, (out + fitted).T).T.astype(float), basic, mass * duals
 
     def _unproved(self, weights: Floats, residuals: Floats, pulls: Floats) -> tuple[Bools, Floats]:
         """The problems for which ties do not prove the start a minimum, and the first's duals."""
@@ -141,11 +144,12 @@ def guess_remoteness(design: Design, slopes: Slopes, weights: Floats, errors: Fl
     A few Douglas-Rachford sweeps, shared by the block as matrix products in single precision, find
     most of the basis for a tenth of the cost of the pivots that they save.
     """
-    root = np.sqrt(design.weights)
-    basis = design.weighted_basis.astype(np.float32)
-    scaled = root * errors / typical_size(errors[0])
+    root = np.sqrt(design.masses)
+    basis = (root[:, None] * design.basis).astype(np.float32)
+    unit = np.sqrt(design.n / len(root))  # of the roots
+    scaled = root * errors / (unit * typical_size(errors[0]))
     target = np.clip(scaled, -1e3, 1e3).astype(np.float32)
-    width = (1.8 * weights / root).astype(np.float32)
+    width = (1.8 * weights / (unit * root)).astype(np.float32)
     low, high = (width * np.float32(slope / (slopes[1] - slopes[0])) for slope in slopes)
     state = target + np.zeros_like(width)
     for _ in range(_SWEEPS):

@@ -5,18 +5,18 @@ Scores are bounded, so the sandwich cannot see how far it went. Refitting withou
 """
 
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
 from bootwise.arrays import Bools, Floats, Ints
-from bootwise.engine.algebra import reach_under, squared_lengths
+from bootwise.estimators import counted
+from bootwise.estimators.counted import Counts
+from bootwise.estimators.hat import leverage_under
 from bootwise.estimators.regression.design import Design
 from bootwise.estimators.regression.solvers.fit import Fit
 from bootwise.estimators.regression.solvers.omitted import Omitted
-from bootwise.variance.sandwich import Variance
 
-# A residual, or a move of the fit, is gross past this many of the row's usual predicted errors.
+# A residual, or a move of the fit, is gross past this many of the row's usual leave-one-out errors.
 _GROSS = 2.5
 # Where no row has this leverage, no fewer than ten rows inform any direction.
 _SAFE_LEVERAGE = 0.1
@@ -25,8 +25,9 @@ _MOST_REFITS = 250
 
 def _leverage_among_sound(design: Design, gross: Bools) -> Floats:
     """A gross row is not among the sound ones, and gets the leverage that it would have there."""
-    reach = design.weights * reach_under(design.basis, design.weights * np.where(gross, 1e-6, 1))
-    return np.where(gross, reach / (1 + reach), reach)
+    factors = np.where(gross, 1e-6, 1)
+    leverage = leverage_under(design.basis, design.weights * factors, design.counts) / factors
+    return np.where(gross, leverage / (1 + leverage), leverage)
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,9 +39,9 @@ class Refits:
     moves: Floats
 
     @classmethod
-    def of(cls, fit: Fit, spread: Floats) -> "Refits":
+    def of(cls, fit: Fit, rms: Floats) -> "Refits":
         """For the rows of outstanding leverage among those whose residuals are not gross."""
-        design, gross = fit.design, np.abs(fit.residuals) > _GROSS * spread
+        design, gross = fit.design, np.abs(fit.residuals) > _GROSS * rms
         leverage = design.leverage
         if leverage.max() >= _SAFE_LEVERAGE:
             leverage = _leverage_among_sound(design, gross)
@@ -54,36 +55,17 @@ class Refits:
         # Any of those rows could be the sound one.
         for at in np.flatnonzero(1 - leverage[rows] < 1e-2 * (1 - design.leverage[rows])):
             overlap = np.square(design.basis[gross] @ basis[at]) + 1e-300
-            doubt = np.sqrt(np.average(fit.residuals[gross] ** 2, weights=overlap))
-            if doubt > 2 * abs(moves[at]):
-                shifts[at], moves[at] = basis[at] * doubt / (basis[at] @ basis[at]), doubt
+            overlap = counted.times(overlap, counted.take(design.counts, gross))
+            unseen = np.sqrt(np.average(fit.residuals[gross] ** 2, weights=overlap))
+            if unseen > 2 * abs(moves[at]):
+                shifts[at], moves[at] = basis[at] * unseen / (basis[at] @ basis[at]), unseen
         return cls(rows, shifts, moves)
 
-    def gross_shifts(self, spread: Floats) -> Floats:
+    def gross_shifts(self, rms: Floats, counts: Counts) -> Floats:
         """The part of each shift that is beyond what sound errors would give, if any is."""
-        sizes = np.abs(self.moves) / (_GROSS * spread[self.rows])
-        return self.shifts[sizes > 1] * np.sqrt(1 - sizes[sizes > 1, None] ** -2)
-
-
-@dataclass(frozen=True, eq=False)
-class WithBreakdown:
-    """``sound`` plus the squares of the rows of ``shifts``, which are seen and not estimated."""
-
-    sound: Variance
-    shifts: Floats
-
-    @property
-    def basis(self) -> Floats:
-        return self.sound.basis
-
-    @cached_property
-    def cov(self) -> Floats:
-        return self.sound.cov + self.shifts.T @ self.shifts
-
-    def each(self, directions: Floats) -> tuple[Floats, Floats]:
-        variance, df = self.sound.each(directions)
-        return variance + squared_lengths(directions @ self.shifts.T), df
-
-    def total(self, directions: Floats) -> tuple[float, float]:
-        variance, df = self.sound.total(directions)
-        return variance + np.square(directions @ self.shifts.T).sum(), df
+        sizes = np.abs(self.moves) / (_GROSS * rms[self.rows])
+        rows, shares = self.rows[sizes > 1], 1 - sizes[sizes > 1] ** -2
+        return (
+            self.shifts[sizes > 1]
+            * counted.times(shares, counted.take(counts, rows))[:, None] ** 0.5
+        )

@@ -1,0 +1,128 @@
+"""The `Linearisation` from which a regression's default variance is computed."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from bootwise.arrays import Floats
+from bootwise.engine.algebra import inverse_root, squared_lengths, times_triangle
+from bootwise.estimators import counted
+from bootwise.estimators.counted import Counts
+from bootwise.estimators.hat import NEGLIGIBLE_LEVERAGE
+from bootwise.estimators.linearisation import Linearisation, WorkingModel
+from bootwise.estimators.regression.design import Design
+from bootwise.estimators.regression.model import Model
+from bootwise.estimators.regression.solvers.least_squares import LeastSquaresFit
+from bootwise.estimators.regression.solvers.quantile import QuantileFit
+from bootwise.estimators.regression.working import scales
+from bootwise.estimators.regression.working.bias import estimate_bias
+from bootwise.estimators.regression.working.breakdown import Refits
+from bootwise.estimators.regression.working.curvature import Curvature
+from bootwise.estimators.regression.working.error_law import ErrorLaw
+from bootwise.estimators.regression.working.leave_one_out import LeaveOneOut
+
+# The least variance by which the curvature in a direction is taken to depart from the model's.
+_LEAST_MISFIT = 0.005
+
+
+def with_working_model(model: Model) -> Linearisation:
+    """The fit as the weighted least squares that it behaves like, at any p/n."""
+    if isinstance(model.fit, LeastSquaresFit) or not model.fit.residuals.any():
+        return _least_squares(model)
+    return _robust(model.with_distinct_scores())
+
+
+def _least_squares(model: Model) -> Linearisation:
+    design, cluster = model.design, model.cluster
+    residuals = np.sqrt(design.weights) * model.fit.residuals
+    ones, df = np.ones(len(residuals)), design.n - design.p
+    level = counted.total(residuals**2, design.counts) / df
+    relative = ones
+    if level > 0 and (cluster or design.leverage.max() > NEGLIGIBLE_LEVERAGE):
+        relative = scales.least_squares_variances(design, residuals) / level
+    working = (
+        WorkingModel(np.inf, shared=np.sqrt(relative))
+        if cluster
+        else WorkingModel(df, variances=level * relative, squares=residuals**2, dispersion=ones)
+    )
+    rows = design.weighted_basis, residuals[:, None]
+    return Linearisation(
+        model.estimate, design.transform, *rows, None, design.counts, cluster, working
+    )
+
+
+def _robust(model: Model) -> Linearisation:
+    fit, design, counts = model.fit, model.design, model.design.counts
+    curvature = Curvature.of(fit)
+    loo = LeaveOneOut.of(fit, curvature)
+    law = ErrorLaw.of(fit, loo.errors, loo.prox, loo.prediction_variances, loo.rms, curvature.df)
+    loo = loo.under(law, fit, curvature)
+
+    shrinkage = _shrinkage(design, loo, curvature)
+    weights = shrinkage * loo.weights + (1 - shrinkage) * design.weights * curvature.each
+    basis, change = _orthonormal(design, weights)
+    scores = design.weights * fit.scores / np.sqrt(weights)
+    refits = Refits.of(fit, loo.rms)
+    if model.cluster:
+        shared = loo.weights / np.sqrt(weights) * loo.scales / counted.mean(loo.scales, counts)
+        working = WorkingModel(curvature.df, shared=shared)
+    else:
+        errors = loo.errors.copy()
+        # A quantile fit nearly always passes through these rows, and so hides their errors.
+        if isinstance(fit, QuantileFit):
+            errors[refits.rows] = fit.residuals[refits.rows] - refits.moves
+        relative = scales.relative_variances(errors / loo.rms, counts)
+        modelled = design.weights**2 * loo.score_squares / weights * relative
+        working = WorkingModel(
+            1 / (1 / curvature.df + 1 / (design.n - design.p)),
+            variances=loo.weights**2 * loo.variances / weights,
+            squares=shrinkage * modelled + (1 - shrinkage) * scores**2,
+            dispersion=_dispersion(relative, fit.scores, curvature.each, shrinkage, counts),
+            floor=0.7,  # these squares can be negative, so that a few of them may sum to nothing
+        )
+    if len(gross := refits.gross_shifts(loo.rms, counts)):
+        working = replace(working, gross_shifts=gross @ np.linalg.inv(change).T)
+    bias = estimate_bias(model, loo, law, basis, weights)
+    transform, rows = design.transform @ change, (basis, scores[:, None])
+    return Linearisation(
+        model.estimate, transform, *rows, None, counts, model.cluster, working, bias
+    )
+
+
+def _orthonormal(design: Design, weights: Floats) -> tuple[Floats, Floats]:
+    """``sqrt(weights) * basis @ change``, orthonormal over all the copies, and that ``change``."""
+    rows = np.sqrt(weights)[:, None] * design.basis
+    change = inverse_root(counted.times(rows.T, design.counts) @ rows)
+    return times_triangle(rows, change), change
+
+
+def _shrinkage(design: Design, loo: LeaveOneOut, curvature: Curvature) -> Floats:
+    """How far each row's curvature and score are shrunk to the model's (Ledoit and Wolf 2004).
+
+    It is v / (v + d²), with v the sampling variance of the observed Hessian in the row's direction
+    and d² the mean squared departure of that Hessian from the model's, beyond noise. It falls to
+    zero as rows are added, so the plain sandwich is the limit.
+    """
+    basis, counts = _orthonormal(design, loo.weights)[0], design.counts
+    leverage = squared_lengths(basis)
+    excess = design.weights * curvature.each / loo.weights
+    excess = excess / (counted.total(leverage * excess, counts) / design.p) - 1
+    noise = counted.total((leverage * excess) ** 2, counts) * (1 + 5 / design.p)
+    departure = (basis.T * counted.times(excess, counts)) @ basis
+    misfit = max((np.square(departure).sum() - 1.5 * noise) / design.p, _LEAST_MISFIT)
+    sampling = np.maximum(design.leverage, 1e-12) / curvature.share
+    return sampling / (sampling + misfit)
+
+
+def _dispersion(
+    relative: Floats, scores: Floats, curvature: Floats, shrinkage: Floats, counts: Counts
+) -> Floats:
+    """Half the variance of what each row adds to the logarithm of a variance estimate.
+
+    The modelled part adds ``relative``, and the row's own ψ² / mean ψ² − 2ψ′ / mean ψ′.
+    """
+    own = scores**2 / counted.mean(scores**2, counts)
+    own -= 2 * curvature / counted.mean(curvature, counts)
+    mix = np.array([shrinkage, 1 - shrinkage])
+    cov = np.cov(relative, own, fweights=None if counts is None else counts.astype(np.int64))
+    return np.einsum("ai,ai->i", cov @ mix, mix) / 2
