@@ -78,6 +78,8 @@ def problems():
     yield "mean, 8 equal clusters", equal, 0, "mean", {"cluster": equal_labels}, 7
     yield "mean, 8 clusters of 3 to 40", unequal, 0, "mean", {"cluster": unequal_labels}, 7
     yield "proportion .05, n=20", draw("binomial", 20, 1, 0.05), 0.05, "mean", {}, 7
+    yield "variance, exponential, n=50", exponential(50), 1, "var", {}, 7.5
+    yield "mean, AR(1) .8, n=500, blocks", autoregression(500, 0.8), 0.2, "mean", blocks | few, 7.5
     yield "mean, lognormal, n=30", lognormal(30), np.exp(0.5), "mean", {}, 9
     yield "maximum, uniform, n=200", draw("uniform", 200), 1, "max", {}, 9
     yield "Sharpe, AR(1) .5, n=500, blocks", autoregression(500, 0.5), 0.2, "sharpe", blocks, 9
@@ -87,7 +89,8 @@ def problems():
         ("mean, lognormal, n=3000", lognormal(3000), np.exp(0.5), "mean", few),
         ("mean, lognormal weights, n=30", normal(30), 0, "mean", {"weights": survey}),
         ("variance, normal, n=20", normal(20), 1, "var", {}),
-        ("variance, exponential, n=50", exponential(50), 1, "var", {}),
+        ("variance, gamma(3), n=80", draw("gamma", 80, 3), 3, "var", {}),
+        ("deviation, lognormal(.5), n=100", lognormal(100, 0, 0.5), 0.6039005, "std", {}),
         ("quantile .9, exponential, n=30", exponential(30), np.log(10), "quantile(0.9)", {}),
         ("median, 8 equal clusters", equal, 0, "median", {"cluster": equal_labels, **few}),
         ("trimmed mean, t(3), n=20", draw("standard_t", 20, 3), 0, "trimmed_mean(0.2)", few),
@@ -99,7 +102,9 @@ def problems():
         ("AUC .85, 10 of 200, spread 2", scores(10, 190, 0.85, 2), 0.85, "auc", few),
         ("maximum, uniform, n=30", draw("uniform", 30), 1, "max", few),
         ("maximum, Beta(2, 2), n=200", draw("beta", 200, 2, 2), 1, "max", few),
-        ("mean, AR(1) .8, n=500, blocks", autoregression(500, 0.8), 0.2, "mean", blocks | few),
+        ("mean, AR(1) .6, n=100, blocks", autoregression(100, 0.6), 0.2, "mean", blocks | few),
+        ("mean, AR(1) .9, n=300, blocks", autoregression(300, 0.9), 0.2, "mean", blocks | few),
+        ("mean, white noise, n=200, blocks", autoregression(200, 0), 0.2, "mean", blocks | few),
         ("function: mean, exponential, n=20", exponential(20), 1, lambda x: x.sum() / 20, few),
         (
             "function: mean, lognormal, n=30",

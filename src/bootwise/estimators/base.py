@@ -1,6 +1,6 @@
 """An estimate as a function T(w) of the weights of the units."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
@@ -71,6 +71,10 @@ class Estimator:
         return (
             None if values is None else np.where(np.isinf(values), np.nan, values - self.estimate)
         )
+
+    def least_upper_limit(self) -> Callable[[Floats], Floats] | None:
+        """At a normal score, a value that a small sample's default upper limit must reach."""
+        return None
 
     def linearise(self) -> Linearisation:
         """The tangent at the data, from `slopes`."""

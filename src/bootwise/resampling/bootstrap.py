@@ -15,9 +15,9 @@ from bootwise.resampling.default import choose
 from bootwise.resampling.replicates import draw
 from bootwise.resampling.resampled import Resampled
 from bootwise.resampling.subsampling import rescaled
-from bootwise.results.bca import is_degenerate
+from bootwise.results.bca import Expanded, is_degenerate
 from bootwise.results.composite import Deferred, stack
-from bootwise.results.curves import Curve
+from bootwise.results.curves import Curve, Percentile
 from bootwise.results.function import Function
 from bootwise.results.uncertainty import Replicated, Uncertainty, combine
 from bootwise.schemes.base import Scheme
@@ -39,16 +39,16 @@ def resample(
 
     The data's ``columns`` set the length of blocks, for an estimator of unknown influence.
     """
-    notes = []
+    notes, expansion = [], None
     if isinstance(scheme, Blocks):
-        scheme, note = _with_length(scheme, estimator, columns)
+        scheme, expansion, note = _with_length(scheme, estimator, columns)
         notes.append(note)
     if isinstance(scheme, Smaller):
         scheme, values, note = rescaled(estimator, scheme, total, run, stream, estimator.extreme)
         notes.append(note)
     else:
         values = draw(estimator, scheme, total, run, stream)
-    return Resampled(estimator, scheme, values, run, stream), notes
+    return Resampled(estimator, scheme, values, run, stream, expansion), notes
 
 
 class Bootstrapped(Replicated):
@@ -114,6 +114,9 @@ def textbook(resampled: Resampled, j: int, subsampled: bool = False) -> Choice:
             f"The {scheme.name} bootstrap is not valid for a maximum or minimum: its interval "
             "cannot pass the data, and so misses the true end. Leave out the scheme.",
         )
+    if (expansion := resampled.expansion) is not None:
+        curve = Deferred(lambda: Expanded(Percentile.of(values), *expansion))
+        return Choice("expanded-percentile", curve, notes)
     method = Subsample.interval if subsampled else scheme.interval
     return Choice(
         method, Deferred(lambda: Replicated(estimate, values, method).curves[method]), notes
@@ -122,10 +125,10 @@ def textbook(resampled: Resampled, j: int, subsampled: bool = False) -> Choice:
 
 def _with_length(
     scheme: Blocks, estimator: Estimator, columns: Iterable[Floats]
-) -> tuple[Blocks, str]:
-    """The scheme with its length checked or chosen, and a note."""
+) -> tuple[Blocks, tuple[float, float] | None, str]:
+    """The scheme with its length checked or chosen, its `expansion` if chosen, and a note."""
     units, slopes = estimator.units, estimator.slopes
-    source = "as given"
+    source, expansion = "as given", None
     if scheme.length is None:
         if slopes is None:  # the statistic is unknown, so allow for memory in level or in spread
             series = [s for x in columns for s in (x, np.abs(x - x.mean()))]
@@ -133,7 +136,7 @@ def _with_length(
             series = list(slopes)
         best = max((scheme.best_length(own) for own in series), default=units.size ** (1 / 3))
         scheme = replace(scheme, length=int(max(min(best, units.sizes.min() // 2), 1)))
-        source = "chosen from the data"
+        source, expansion = "chosen from the data", scheme.expansion(series, units.size)
     assert scheme.length is not None
     if scheme.length >= units.sizes.min():
         raise OptionError(
@@ -142,4 +145,4 @@ def _with_length(
             "leave the length out to have it chosen",
             option="length",
         )
-    return scheme, f"The block length is {scheme.length:g} ({source})."
+    return scheme, expansion, f"The block length is {scheme.length:g} ({source})."

@@ -15,7 +15,7 @@ from bootwise.estimators.statistics.sums import Sums
 from bootwise.resampling.influence import Linear
 from bootwise.resampling.resampled import Resampled, studentize
 from bootwise.results.bca import BCa, Calibrated, Expanded, is_degenerate, median_bias
-from bootwise.results.composite import Bounded, Deferred
+from bootwise.results.composite import Bounded, Deferred, Raised
 from bootwise.results.curves import Curve, Percentile
 from bootwise.results.studentized import Guarded, Link
 
@@ -110,7 +110,7 @@ def _guarded(resampled: Resampled, j: int) -> Curve:
     estimator, linear, own = resampled.estimator, resampled.linear.component(j), slice(j, j + 1)
     values, errors = (part[:, own] for part in resampled.studentized)
     link = Link(*estimator.bounds)
-    return Guarded.of(
+    curve = Guarded.of(
         estimator.estimate[own],
         linear.se,
         values,
@@ -118,6 +118,8 @@ def _guarded(resampled: Resampled, j: int) -> Curve:
         link,
         *_normal_theory(linear, not isinstance(estimator, Mean)),
     )
+    least = estimator.least_upper_limit()
+    return curve if least is None else Raised(curve, least)
 
 
 def _calibrated(resampled: Resampled, j: int) -> Curve:

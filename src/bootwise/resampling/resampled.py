@@ -64,13 +64,17 @@ def _nested_variance(estimator: Estimator, weights: Floats, key: np.uint64) -> F
 
 @dataclass(frozen=True, eq=False)
 class Resampled:
-    """``replicates`` of shape (B, k), drawn from the random stream ``stream``."""
+    """``replicates`` of shape (B, k), drawn from the random stream ``stream``.
+
+    ``expansion`` is `Blocks.expansion`, if the length of blocks was left to be chosen.
+    """
 
     estimator: Estimator
     scheme: Scheme
     replicates: Floats
     run: Run
     stream: str
+    expansion: tuple[float, float] | None = None
 
     def parts(self) -> list["Resampled"]:
         """The same for each of the statistics that stand side by side."""

@@ -56,6 +56,19 @@ class Shifted(Wrapper):
 
 
 @dataclass(frozen=True, eq=False)
+class Raised(Wrapper):
+    """``inner``, with upper limits of at least ``least(z)``."""
+
+    inner: Curve
+    least: Callable[[Floats], Floats]
+
+    def limit(self, z: Floats) -> Floats:
+        free = self.inner.limit(z)
+        with np.errstate(over="ignore"):
+            return np.where(z > 0, np.maximum(free, self.least(z)), free)
+
+
+@dataclass(frozen=True, eq=False)
 class Bounded(Wrapper):
     """``inner`` held within ``reach``, for a statistic that cannot leave ``bounds``."""
 

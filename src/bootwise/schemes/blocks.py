@@ -1,5 +1,6 @@
 """Block bootstraps for time series, and the choice of their length."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from numbers import Real
 from typing import ClassVar
@@ -67,6 +68,22 @@ class Blocks(Scheme):
         )
         return out
 
+    @property
+    def _noise(self) -> float:
+        """The variance estimate's own relative variance is this times length / n."""
+        return 2 if self.random else 4 / 3
+
+    def expansion(self, series: Iterable[Floats], n: int) -> tuple[float, float]:
+        """What makes the bootstrap's standard error unbiased, and its degrees of freedom.
+
+        Blocks lose the share memory / length of the variance at their ends, at most a half here,
+        and length / n by centring on the sample's mean (Künsch 1989).
+        """
+        assert self.length is not None
+        memory = max((_memory(own) for own in series), default=0.0)
+        kept = (1 - np.clip(memory / self.length, 0, 0.5)) * (1 - self.length / n)
+        return float(kept**-0.5), 2 * n / (self._noise * self.length)
+
     def best_length(self, series: Floats) -> int:
         """The length for the mean of ``series``.
 
@@ -74,8 +91,7 @@ class Blocks(Scheme):
         Politis and White (2004) balance the two for the variance's mean squared error; balancing
         them for the coverage of a 95% interval asks for longer blocks in a long series.
         """
-        n, memory = len(series), _memory(series)
-        noise = 2 if self.random else 4 / 3
+        n, memory, noise = len(series), abs(_memory(series)), self._noise
         for_variance = (2 * memory**2 * n / noise) ** (1 / 3)
         for_coverage = np.sqrt(memory * n / (1.95 * noise))
         return int(np.clip(np.ceil(max(for_variance, for_coverage)), 1, max(n // 4, 1)))
@@ -102,7 +118,7 @@ class StationaryBlocks(Blocks):
 
 
 def _memory(series: Floats) -> float:
-    """|Σ|k|ρ(k) / Σρ(k)|, with Politis and White's flat-top window and bandwidth."""
+    """Σ|k|ρ(k) / Σρ(k), with Politis and White's flat-top window and bandwidth."""
     n, centred = len(series), series - series.mean()
     if not centred.any():
         return 0.0
@@ -116,4 +132,4 @@ def _memory(series: Floats) -> float:
     width = 2 * max(last, 1)
     lags = np.arange(1, min(width, len(correlations)) + 1)
     tapered = np.minimum(1, 2 * (1 - lags / width)) * correlations[: len(lags)]
-    return float(abs(2 * lags @ tapered) / max(1 + 2 * tapered.sum(), 0.05))
+    return float(2 * lags @ tapered / max(1 + 2 * tapered.sum(), 0.05))

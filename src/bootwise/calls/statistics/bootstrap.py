@@ -6,7 +6,6 @@ from bootwise.calls.statistics.replication import prepare, replicate
 from bootwise.calls.statistics.result import StatisticResult
 from bootwise.engine.run import RNG, Run
 from bootwise.resampling.bootstrap import Bootstrapped
-from bootwise.resampling.resampled import Resampled
 from bootwise.results.uncertainty import Inference
 from bootwise.schemes import Scheme
 
@@ -78,7 +77,7 @@ def bootstrap(
         freq_weights=freq_weights,
     )
     done = replicate(problem, named, n_resamples, run)
-    whole = Resampled(problem.estimator, done.parts[0].scheme, done.replicates, run, "resampling")
+    whole = done.whole(problem.estimator, done.replicates)
     found = Bootstrapped(whole, done.parts, done.choices, automatic=named is None)
     options = {"scheme": named, "vectorized": vectorized, "n_resamples": n_resamples}
     return StatisticResult.about(

@@ -16,7 +16,6 @@ from bootwise.estimators.base import UNBOUNDED, Choice
 from bootwise.estimators.compose import Mapped
 from bootwise.resampling.bootstrap import Bootstrapped, textbook
 from bootwise.resampling.default import choose
-from bootwise.resampling.resampled import Resampled
 from bootwise.results import moments
 from bootwise.results.composite import Shifted
 from bootwise.results.curves import Curve
@@ -109,7 +108,7 @@ def compare(
     failures = moments.check_failures(replicates, names, remedy)
     estimator.bounds = _bounds(problem, done.replicates, contrast)
     estimator.null = float(contrast == "ratio")
-    resampled = Resampled(estimator, done.parts[0].scheme, replicates, run, "resampling")
+    resampled = done.whole(estimator, replicates)
     choices = []
     for j, pair in enumerate(zip(others, bases, strict=True)):
         subsampled = any(done.choices[own].name == "subsampling" for own in pair)

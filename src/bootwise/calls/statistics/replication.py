@@ -17,7 +17,7 @@ from bootwise.data.partitions.source import is_partitioned
 from bootwise.engine.blocks import Block
 from bootwise.engine.run import Run
 from bootwise.errors import MethodError, argument
-from bootwise.estimators.base import Choice
+from bootwise.estimators.base import Choice, Estimator
 from bootwise.resampling import subsampling
 from bootwise.resampling.bootstrap import resample, textbook
 from bootwise.resampling.default import choose
@@ -38,6 +38,14 @@ class Replication:
     @cached_property
     def replicates(self) -> Floats:
         return np.hstack([part.replicates for part in self.parts])
+
+    def whole(self, estimator: Estimator, replicates: Floats) -> Resampled:
+        """For an ``estimator`` of all the parts, with the widest of their expansions."""
+        known = [part.expansion for part in self.parts if part.expansion is not None]
+        expansion = (max(f for f, _ in known), min(df for _, df in known)) if known else None
+        return Resampled(
+            estimator, self.parts[0].scheme, replicates, self.parts[0].run, "resampling", expansion
+        )
 
     @property
     def method(self) -> str:

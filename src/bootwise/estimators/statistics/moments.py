@@ -1,5 +1,6 @@
 """The built-in functions of sums: means, moments, ratios and correlation."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 
@@ -63,6 +64,35 @@ class Mean(Sums):
         return Choice("binomial", Binomial(share, size, low, high, df), (note,))
 
 
+class Dispersion(Sums):
+    """The variance to a ``power``: 1, or ½ for the standard deviation."""
+
+    def __init__(
+        self, power: float, finish: Callable[[np.ndarray], np.ndarray], terms: Floats, units: Units
+    ) -> None:
+        super().__init__(terms, finish, units, (0.0, np.inf))
+        self._power = power
+
+    def least_upper_limit(self) -> Callable[[Floats], Floats]:
+        """Bonett's (2006) s² n / (n − z) × exp(z se), with se that of log s².
+
+        A sample that has missed a long tail looks tame, but is still skewed. So se comes from the
+        squares about the median, which lies about σ × skewness / 6 from the mean. That is doubled,
+        as such a sample understates its skewness too (see benchmarks/coverage_statistics.py).
+        """
+        units, (mass, first, second) = self.units, self.terms
+        total, n = mass @ units.observed, units.size
+        mean, square = first @ units.observed / total, second @ units.observed / total
+        variance, of_mean = square - mean**2, units.centred(first - mean * mass)
+        of_variance = units.centred(second - square * mass) - 2 * mean * of_mean
+        weighted = units.observed * of_mean
+        shift = weighted @ of_variance / max(weighted @ of_mean, 1e-300) / 3
+        slopes = of_variance + 2 * np.clip(shift, -(variance**0.5), variance**0.5) * of_mean
+        se = np.sqrt(slopes**2 @ units.observed * n / (n - 1)) / (total * variance)
+        # To first order, n / (n − z) is exp(z / n), and the divisor n − 1 adds half as much at 95%.
+        return lambda z: self.estimate * np.exp(self._power * z * (se + 1.5 / n))
+
+
 class Ratio(Sums):
     """A ratio of sums."""
 
@@ -118,8 +148,9 @@ def _moment(kind: str, ddof: int, profile: Profile) -> Recipe:
         fourth = (s[4] - 4 * mean * s[3] + 6 * square * s[2]) / s[0] - 3 * square * square
         return fourth / (sd * sd * variance) - 3
 
-    lowest = {"var": 0.0, "std": 0.0, "kurtosis": -2.0}.get(kind)
-    bounds = UNBOUNDED if lowest is None else (lowest, np.inf)
+    if kind in ("var", "std"):
+        return Recipe(values, partial(Dispersion, 1 if kind == "var" else 0.5, finish))
+    bounds = (-2.0, np.inf) if kind == "kurtosis" else UNBOUNDED
     return Recipe(values, lambda terms, units: Sums(terms, finish, units, bounds))
 
 
