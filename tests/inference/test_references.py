@@ -19,6 +19,29 @@ def data(name):
     return (X, Y)[: bw.stats.lookup(name).arity]
 
 
+@pytest.mark.parametrize(
+    ("draw", "statistic", "truth", "options"),
+    [
+        (lambda rng: rng.exponential(size=50), "var", 1, {}),
+        (
+            lambda rng: lfilter([1], [1, -0.8], rng.normal(size=550))[50:],
+            "mean",
+            0,
+            {"scheme": "blocks"},
+        ),
+    ],
+)
+def test_the_default_allows_for_a_missed_tail_and_for_what_blocks_lose(
+    draw, statistic, truth, options
+):
+    def default(data, rng):
+        return bw.bootstrap(data, statistic, n_resamples=399, rng=rng, workers=1, **options)
+
+    found = bw.simulate(draw, truth, {"": default}, n_datasets=1200, rng=0, workers=1).summary()
+    assert 0.035 < found.miss_rate.item() < 0.08
+    assert 0.85 < found.width_ratio.item() < 1.5
+
+
 def test_the_three_errors_agree_on_a_linear_statistic():
     ideal = X.std() / np.sqrt(N)
     assert bw.delta(X, "mean").se == pytest.approx(ideal)

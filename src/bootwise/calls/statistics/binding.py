@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from bootwise import stats
-from bootwise.arrays import Floats, Ints
+from bootwise.arrays import Ints
 from bootwise.data import containers
 from bootwise.data.frames import as_series
 from bootwise.data.groups import Groups
@@ -128,17 +128,15 @@ def label(estimator: Estimator, name: str) -> None:
 
 
 def _builtin(statistic: Builtin, sample: Sample, units: Units) -> Estimator:
-    """The statistic of each column or, if it takes two, of the first with each other."""
+    """The statistic of each column or, if it takes several, of the first few with each other."""
     shared, count = statistic.arity - 1, len(sample.columns)
     if count <= shared:
         raise DataError(
             f"{statistic.name} needs {statistic.arity} columns, got {count}",
             "pass a tuple such as (x, y), or a frame of those columns",
         )
-    first: list[Floats] = []
-    if shared:
-        found = classes(statistic, sample)
-        first = [sample.floats(0) if found is None else found.astype(float)]
+    found = classes(statistic, sample)
+    first = [sample.floats(j) for j in range(shared)] if found is None else [found.astype(float)]
     members: list[Estimator] = []
     for j in range(shared, count):
         name, columns = sample.columns[j][0], [*first, sample.floats(j)]

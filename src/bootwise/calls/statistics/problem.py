@@ -262,7 +262,7 @@ def _read(
 
 
 def _is_paired(data: tuple, statistic: Statistic, paired: bool | None, comparing: bool) -> bool:
-    if isinstance(statistic, Refit) or (isinstance(statistic, Builtin) and statistic.arity == 2):
+    if isinstance(statistic, Refit) or (isinstance(statistic, Builtin) and statistic.arity > 1):
         if paired is not None and not paired:
             raise OptionError(
                 "this statistic is of paired columns", "leave out paired=False", option="paired"
