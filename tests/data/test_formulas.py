@@ -143,6 +143,20 @@ def test_quoted_names_keep_states_of_their_own():
         assert_allclose(quoted.predict(data[:2]).estimate, expected.predict(plain[:2]).estimate)
 
 
+def test_a_quoted_name_may_begin_another():
+    data = E.rename(columns={"pre": "a b c", "t": "a b"})
+    found = fit("post ~ I(`a b c` + `a b`)", data)
+    assert found.names[1] == "I(`a b c` + `a b`)"
+    assert_allclose(found.estimate, fit("post ~ I(pre + t)").estimate)
+
+
+def test_a_named_predictor_is_found_by_its_name():
+    found = bw.regress(E.pre, E.post)
+    assert_allclose(found.predict(E).estimate, E.post - found.residuals)
+    with pytest.raises(OptionError, match="no column 'pre'"):
+        found.predict(E[["t"]])
+
+
 def test_truth_values_add_as_numbers_and_combine_as_truths():
     assert fit("post ~ I((pre > 11) + (pre > 20))").estimate[1] == pytest.approx(8.647, abs=1e-3)
     data = E.assign(b=[True, True, False, True, False, True])

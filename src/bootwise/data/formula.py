@@ -1,5 +1,6 @@
 """Parsing a formula. Its terms are formulaic's; its variables are `Expression`s."""
 
+import re
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -36,28 +37,27 @@ class Formula:
             response, right = _sides(text, columns)
             available = [name for name in columns if name not in {*reserved, *response.reads}]
             context = {"__formulaic_variables_available__": available}
+            right, quoted = _with_aliases(right)
             parsed: Any = Terms.from_spec(right if intercept else f"{right} - 1", context=context)
         except (FormulaicError, SyntaxError) as error:
             raise OptionError(f"cannot use the formula: {error}", option="formula") from error
         if not isinstance(parsed, Sequence):
             raise _malformed(text)
-        variables = {}
-        for factor in (factor for term in parsed for factor in term.factors):
-            if factor.eval_method is not Factor.EvalMethod.LITERAL:
-                is_name = factor.eval_method is Factor.EvalMethod.LOOKUP
-                variables[factor.expr] = Expression(factor.expr, is_name, columns)
-        looked_up = [
-            Term(
-                [
-                    Factor(f.expr, eval_method="lookup") if f.expr in variables else f
-                    for f in t.factors
-                ]
-            )
-            for t in parsed
-        ]
+        variables: dict[str, Expression] = {}
+
+        def looked_up(factor: Factor) -> Factor:
+            if factor.eval_method is Factor.EvalMethod.LITERAL:
+                return factor
+            is_name, code = factor.eval_method is Factor.EvalMethod.LOOKUP, factor.expr
+            for alias, name in {} if is_name else quoted.items():
+                code = code.replace(alias, name)
+            variables.setdefault(code, Expression(code, is_name, columns))
+            return Factor(code, eval_method="lookup")
+
+        terms = Terms([Term([looked_up(factor) for factor in term.factors]) for term in parsed])
         reads = response.reads.union(*(own.reads for own in variables.values()))
         used = [name for name in columns if name in reads]
-        return cls(response, Terms(looked_up), tuple(variables.values()), used)
+        return cls(response, terms, tuple(variables.values()), used)
 
     @property
     def labels(self) -> set[str]:
@@ -92,6 +92,22 @@ def _sides(text: str, columns: Sequence[str]) -> tuple[Expression, str]:
             )
     check_known(named, columns)
     return response, right
+
+
+def _with_aliases(terms: str) -> tuple[str, dict[str, str]]:
+    """With an alias for each quoted name inside code, and the names by alias.
+
+    Formulaic's own aliases go wrong when one name begins another.
+    """
+    aliases: dict[str, str] = {}
+
+    def alias(found: re.Match[str]) -> str:
+        return aliases.setdefault(found[0], f"_quoted_{len(aliases)}_")
+
+    for token in tokenize(terms):
+        if token.kind is Token.Kind.PYTHON:
+            terms = terms.replace(token.token, re.sub("`[^`]*`", alias, token.token))
+    return terms, {own: name for name, own in aliases.items()}
 
 
 def _malformed(text: str) -> OptionError:

@@ -76,7 +76,7 @@ def from_arrays(
     if labels:
         names = [str(label) for label in labels]
     elif matrix.shape[1] == 1 and isinstance(getattr(X, "name", None), str) and X.name:
-        names = [X.name]
+        names, labels = [X.name], (X.name,)
     check(sampling, len(names) + intercept)
     encode = ArrayEncoder(matrix.shape[1], labels, intercept)
     design = encode(sampling.kept(matrix))

@@ -73,7 +73,7 @@ class Estimator:
         )
 
     def least_upper_limit(self) -> Callable[[Floats], Floats] | None:
-        """At a normal score, a value that a small sample's default upper limit must reach."""
+        """At a normal score, a value that a small sample's default upper limit must usual_range."""
         return None
 
     def linearise(self) -> Linearisation:
@@ -91,7 +91,7 @@ class Estimator:
         return not self.compiled
 
     @property
-    def reach(self) -> tuple[float, float]:
+    def usual_range(self) -> tuple[float, float]:
         """How far the default interval may go."""
         return self.bounds
 

@@ -132,8 +132,8 @@ class OnSomeRows(_Composite):
         super().__init__([inner], replace(units, masses=masses))
 
     @property
-    def reach(self) -> tuple[float, float]:
-        return self.inner.reach
+    def usual_range(self) -> tuple[float, float]:
+        return self.inner.usual_range
 
     def exact_interval(self) -> Choice | None:
         return self.inner.exact_interval()

@@ -9,7 +9,7 @@ from bootwise.engine.run import Run
 from bootwise.errors import MethodError, argument
 from bootwise.estimators.base import Estimator
 from bootwise.estimators.compose import Mapped
-from bootwise.resampling.influence import Linear, differences, numerical_slopes
+from bootwise.resampling.influence import Influence, differences, numerical_slopes
 from bootwise.results.bca import acceleration
 from bootwise.results.composite import Deferred, Rising, stack
 from bootwise.results.curves import Curve
@@ -28,12 +28,12 @@ def step_function(method: str) -> ValueError:
     )
 
 
-def tangent(estimator: Estimator, run: Run, method: str) -> Linear:
+def tangent(estimator: Estimator, run: Run, method: str) -> Influence:
     """The linear part from true derivatives, exact or numerical."""
     if not estimator.smooth:
         raise step_function(method)
     if estimator.slopes is not None:
-        return Linear(estimator.units, estimator.slopes)
+        return Influence(estimator.units, estimator.slopes)
     linear = numerical_slopes(estimator, run)
     if linear is None or (not linear.se.all() and _moves(estimator, linear.se == 0, run)):
         raise step_function(method)

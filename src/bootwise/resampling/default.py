@@ -12,7 +12,7 @@ from bootwise.arrays import Floats
 from bootwise.estimators.base import UNBOUNDED, Choice
 from bootwise.estimators.statistics.moments import Mean
 from bootwise.estimators.statistics.sums import Sums
-from bootwise.resampling.influence import Linear
+from bootwise.resampling.influence import Influence
 from bootwise.resampling.resampled import Resampled, studentize
 from bootwise.results.bca import BCa, Calibrated, Expanded, is_degenerate, median_bias
 from bootwise.results.composite import Bounded, Deferred, Raised
@@ -54,7 +54,7 @@ def choose(resampled: Resampled, j: int, refit: bool = True) -> Choice:
     else:
         method, build = "calibrated-bca", _calibrated
     curve = Deferred(lambda: build(resampled, j))
-    return Choice(method, Bounded(curve, estimator.bounds, estimator.reach))
+    return Choice(method, Bounded(curve, estimator.bounds, estimator.usual_range))
 
 
 def _for_callable(resampled: Resampled, j: int, values: Floats) -> Choice:
@@ -76,7 +76,7 @@ def _for_callable(resampled: Resampled, j: int, values: Floats) -> Choice:
     return Choice("calibrated-bca", Deferred(lambda: _calibrated(resampled, j)), tuple(notes))
 
 
-def _effective_units(linear: Linear) -> float:
+def _effective_units(linear: Influence) -> float:
     """How many units of equal influence would pin the variance down as well as these do."""
     largest = np.abs(linear.slopes).max()
     if not largest > 0:
@@ -85,11 +85,11 @@ def _effective_units(linear: Linear) -> float:
     return float((squares @ copies) ** 2 / (squares**2 @ copies))
 
 
-def _expansion(linear: Linear) -> tuple[Floats, Floats]:
+def _expansion(linear: Influence) -> tuple[Floats, Floats]:
     return linear.units.expansion(linear.slopes)
 
 
-def _normal_theory(linear: Linear, curved: bool = False) -> tuple[Floats, Floats, bool]:
+def _normal_theory(linear: Influence, curved: bool = False) -> tuple[Floats, Floats, bool]:
     """The expansion, and whether it is a floor: only for a plain mean is bootstrap-t enough."""
     return *_expansion(linear), curved or linear.units.masses is not None
 

@@ -13,7 +13,7 @@ from bootwise.resampling.replicates import evaluate
 
 
 @dataclass(frozen=True, eq=False)
-class Linear:
+class Influence:
     """A statistic's linear part: (k, units) ``slopes``, centred in the strata of ``design``.
 
     After a grouped jackknife the design's units are the groups.
@@ -31,8 +31,8 @@ class Linear:
     def se(self) -> Floats:
         return np.sqrt(self.slopes**2 @ self.units.observed)
 
-    def component(self, j: int) -> "Linear":
-        return Linear(self.units, self.slopes[j : j + 1])
+    def component(self, j: int) -> "Influence":
+        return Influence(self.units, self.slopes[j : j + 1])
 
 
 def random_groups(units: Units, count: int, run: Run) -> tuple[Units, Ints | None]:
@@ -105,16 +105,16 @@ def left_out(estimator: Estimator, run: Run, max_groups: int) -> tuple[Units, Fl
     return units, (changes * units.spread(units.sizes / (units.sizes - 1))).T
 
 
-def jackknife_slopes(units: Units, changes: Floats) -> Linear:
+def jackknife_slopes(units: Units, changes: Floats) -> Influence:
     """The linear part, from `left_out`. A unit without which the statistic fails gets none."""
     slopes = units.centred(-np.nan_to_num(changes).T) * units.spread(1 - 1 / units.sizes)
-    return Linear(units, slopes)
+    return Influence(units, slopes)
 
 
-def linear_part(estimator: Estimator, run: Run, max_groups: int) -> Linear:
+def linear_part(estimator: Estimator, run: Run, max_groups: int) -> Influence:
     """From exact derivatives where they are known, and otherwise from the jackknife."""
     if estimator.slopes is not None:
-        return Linear(estimator.units, estimator.slopes)
+        return Influence(estimator.units, estimator.slopes)
     return jackknife_slopes(*left_out(estimator, run, max_groups))
 
 
@@ -130,11 +130,11 @@ def differences(estimator: Estimator, run: Run, shrink: float = 1.0) -> tuple[Fl
     return (up - down) / units.spread(2 * step), (up + down) / units.spread(step**2)
 
 
-def numerical_slopes(estimator: Estimator, run: Run) -> Linear | None:
+def numerical_slopes(estimator: Estimator, run: Run) -> Influence | None:
     """The linear part by Richardson's extrapolation; None if T(w) has no derivative."""
     coarse, fine = (differences(estimator, run, shrink)[0] for shrink in (1, 0.5))
     slopes = (4 * fine - coarse) / 3
     size, error = np.linalg.norm(slopes, axis=1), np.linalg.norm(fine - coarse, axis=1)
     if not (error <= 0.1 * size).all():
         return None
-    return Linear(estimator.units, estimator.units.centred(slopes))
+    return Influence(estimator.units, estimator.units.centred(slopes))

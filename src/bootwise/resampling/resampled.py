@@ -12,7 +12,7 @@ from bootwise.engine.run import Run
 from bootwise.errors import MethodError, argument
 from bootwise.estimators.base import Estimator
 from bootwise.resampling.abc import abc
-from bootwise.resampling.influence import Linear, linear_part
+from bootwise.resampling.influence import Influence, linear_part
 from bootwise.resampling.replicates import evaluate
 from bootwise.results.bca import BCa
 from bootwise.results.curves import Curve
@@ -85,7 +85,7 @@ class Resampled:
         return [replace(self, estimator=p, replicates=r) for p, r in zip(parts, own, strict=True)]
 
     @cached_property
-    def linear(self) -> Linear:
+    def linear(self) -> Influence:
         # So many groups leave less noise in a limit than the replicates do, for 3% more work.
         return linear_part(self.estimator, self.run, max(300, len(self.replicates) // 30))
 

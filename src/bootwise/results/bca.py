@@ -25,17 +25,19 @@ def ties(estimate: Floats, replicates: Floats) -> np.ndarray:
 
 def is_degenerate(estimate: Floats, replicates: Floats) -> bool:
     """Whether all the replicates that did not fail are `ties`."""
-    farthest, slack = _rounding(estimate, replicates)
-    return bool((farthest <= slack).all())
+    farthest, rounding = _rounding(estimate, replicates)
+    return bool((farthest <= rounding).all())
 
 
 def median_bias(estimate: Floats, draws: Percentile) -> Floats:
     """The normal score of the share of draws below the estimate, ties counting as half."""
     count = np.maximum(draws.count, 1)
-    slack = _rounding(estimate, draws.at_rank(np.array([0 * count, count])))[1]
+    rounding = _rounding(estimate, draws.at_rank(np.array([0 * count, count])))[1]
     below = [
         (own.searchsorted(low, "left") + own.searchsorted(high, "right")) / 2
-        for own, low, high in zip(draws.ordered.T, estimate - slack, estimate + slack, strict=True)
+        for own, low, high in zip(
+            draws.ordered.T, estimate - rounding, estimate + rounding, strict=True
+        )
     ]
     return ndtri(np.minimum(np.maximum(below, 0.5), count - 0.5) / count)
 

@@ -70,15 +70,15 @@ class Raised(Wrapper):
 
 @dataclass(frozen=True, eq=False)
 class Bounded(Wrapper):
-    """``inner`` held within ``reach``, for a statistic that cannot leave ``bounds``."""
+    """``inner`` held within ``usual_range``, for a statistic that cannot leave ``bounds``."""
 
     inner: Curve
     bounds: tuple[float, float]
-    reach: tuple[float, float]
+    usual_range: tuple[float, float]
 
     def limit(self, z: Floats) -> Floats:
         free = self.inner.limit(z)
-        return np.where(np.isinf(free), free, np.clip(free, *self.reach))
+        return np.where(np.isinf(free), free, np.clip(free, *self.usual_range))
 
     def end(self, side: int) -> float:
         return self.bounds[side > 0]
@@ -153,21 +153,21 @@ def stack(parts: Sequence[Curve], sizes: Sequence[int]) -> Curve:
 class Rising(Curve):
     """A formula for limits, trusted only as far from the centre as it keeps rising.
 
-    Beyond that ``reach`` (below and above), and wherever it is NaN, the limit is infinite.
+    Beyond that ``extent`` (below and above), and wherever it is NaN, the limit is infinite.
     """
 
     def __init__(self, formula: Callable[[Floats], Floats], size: int) -> None:
         self._formula = formula
-        self.reach = []
+        self.extent = []
         for side in (-1, 1):
             with np.errstate(all="ignore"):
                 values = side * np.array([formula(np.full(size, side * z)) for z in _SCORES])
                 turns = np.diff(values, axis=0) < 0
-            self.reach.append(np.where(turns.any(axis=0), _SCORES[turns.argmax(axis=0)], np.inf))
+            self.extent.append(np.where(turns.any(axis=0), _SCORES[turns.argmax(axis=0)], np.inf))
             self._defined = ~np.isnan(values[0])
 
     def limit(self, z: Floats) -> Floats:
         with np.errstate(all="ignore"):
             values = self._formula(z)
-        lost = np.isnan(values) | (z < -self.reach[0]) | (z > self.reach[1])
+        lost = np.isnan(values) | (z < -self.extent[0]) | (z > self.extent[1])
         return np.where(lost & self._defined, np.copysign(np.inf, z), values)

@@ -45,8 +45,8 @@ class MonotoneParts:
         slope = np.where(rise[0] != 0, *rise)[source, np.arange(len(source))]
         single = depends.sum(axis=0) <= 1
         parts = cls(function, source, np.where(slope < 0, -1.0, 1.0), single, single)
-        reach = np.minimum(*Carried(parts, curve, None).rising.reach)
-        return replace(parts, found=single & (reach >= _MONOTONE_TO))
+        extent = np.minimum(*Carried(parts, curve, None).rising.extent)
+        return replace(parts, found=single & (extent >= _MONOTONE_TO))
 
     def image(self, point: Floats) -> Floats:
         """Each output at the value that ``point`` gives its source; NaN if it has no such value."""

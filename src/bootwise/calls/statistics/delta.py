@@ -14,7 +14,7 @@ from bootwise.engine.run import RNG, Run
 from bootwise.errors import MethodError, argument
 from bootwise.estimators.linearisation import Linearisation
 from bootwise.resampling.abc import Tangent, second_order_bias, step_function, tangent
-from bootwise.resampling.influence import Linear, jackknife_slopes, left_out
+from bootwise.resampling.influence import Influence, jackknife_slopes, left_out
 from bootwise.results.uncertainty import Factored, Inference
 from bootwise.variance.named import VARIANCES, by_name
 
@@ -92,7 +92,7 @@ def delta(
     )
 
 
-def _tangent(part: Part, run: Run, notes: list[str]) -> tuple[Factored, Linear]:
+def _tangent(part: Part, run: Run, notes: list[str]) -> tuple[Factored, Influence]:
     """The error of one independent part, and its linear part."""
     estimator = part.estimator
     units, bias = estimator.units, np.full(len(estimator.names), np.nan)

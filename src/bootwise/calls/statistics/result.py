@@ -14,7 +14,7 @@ from bootwise.engine.blocks import Block
 from bootwise.engine.run import Run
 from bootwise.errors import MethodError
 from bootwise.estimators.base import Estimator
-from bootwise.resampling.influence import Linear, linear_part
+from bootwise.resampling.influence import Influence, linear_part
 from bootwise.resampling.replicates import evaluate
 from bootwise.results.result import Result
 from bootwise.results.uncertainty import Inference
@@ -43,7 +43,7 @@ class StatisticResult(Result):
     leave_out: Any = None
     _estimator: Estimator
     _run: Run
-    _linear: Callable[[], Linear] | None = None
+    _linear: Callable[[], Influence] | None = None
 
     @classmethod
     def about(

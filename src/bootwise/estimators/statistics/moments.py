@@ -41,7 +41,7 @@ class Mean(Sums):
             self.bounds = (low, high)
 
     @property
-    def reach(self) -> tuple[float, float]:
+    def usual_range(self) -> tuple[float, float]:
         # A handful of rows may all lie on one side of the mean.
         return self._ends if self.units.size >= 10 and self.bounds is UNBOUNDED else self.bounds
 
@@ -107,7 +107,7 @@ class Ratio(Sums):
             self._reach = (0.0, 1.0 if units.size >= 10 and profile.ordered else np.inf)
 
     @property
-    def reach(self) -> tuple[float, float]:
+    def usual_range(self) -> tuple[float, float]:
         return self._reach
 
 
