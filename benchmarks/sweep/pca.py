@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 import bootwise as bw
-from bootwise.calls.pca.options import METHODS
+from bootwise.calls.pca.methods import METHODS
 
 from .job import B, Job, flags, scaled_loop
 

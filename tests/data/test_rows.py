@@ -57,13 +57,7 @@ CALLS = {
 }
 ROLES = ("y", "by", "cluster", "strata", "weights", "freq_weights")
 NOT_OFFERED = {(call, "by") for call in ("compare", "regress", "formula", "pca")}
-NOT_OFFERED |= {
-    ("formula", "y"),
-    ("pca", "y"),
-    ("pca", "cluster"),
-    ("pca", "strata"),
-    ("pca", "weights"),
-}
+NOT_OFFERED |= {("formula", "y"), ("pca", "y")}
 PAIRS = [(call, role) for call in CALLS for role in ROLES if (call, role) not in NOT_OFFERED]
 # Calls in which only one of the values has an index.
 ALONE = {(call, "y") for call in ("bootstrap", "function", "delta")}

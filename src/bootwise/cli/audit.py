@@ -101,12 +101,12 @@ def audit(
         first = run_pca(
             source,
             intervals,
+            design,
             plain,
             column=statistic.column,
             exclude=exclude,
             components=components,
             correlation=correlation,
-            freq_weights=design.freq_weights,
         )
     elif contrast or reference:
         if by is None:

@@ -14,6 +14,7 @@ from bootwise.report.report import Report
 def pca(
     source: Source,
     intervals: Intervals,
+    design: RoleOptions,
     sampling: RunOptions,
     column: Annotated[
         list[str] | None,
@@ -32,9 +33,6 @@ def pca(
     method: Annotated[
         str, Option(metavar="NAME", help="auto, bootstrap, subsample or spectral.")
     ] = "auto",
-    freq_weights: Annotated[
-        str | None, Option(metavar="COLUMN", help="Counts: how often each row occurred.")
-    ] = None,
     loadings: Annotated[bool, Option("--loadings", help="Also list the loadings.")] = False,
 ) -> Report:
     """Population eigenvalues and shares of variance, with intervals."""
@@ -45,7 +43,7 @@ def pca(
     if column and exclude:
         raise OptionError("give either --column or --exclude, not both", option="exclude")
     table = source.read()
-    roles = RoleOptions(freq_weights=freq_weights).roles()
+    roles = design.roles()
     unwanted = [*roles, *(table.select(exclude) if exclude else [])]
     columns = table.select(column, without=unwanted)
     if len(columns) < 2:
@@ -61,16 +59,18 @@ def pca(
             components,
             correlation=correlation,
             method=method,
-            freq_weights=frame[freq_weights] if freq_weights else None,
             nan_policy="omit",
+            **{role: frame[name] for role, name in design.arguments().items()},
             **sampling.arguments(),
         )
-    facts = {"n_variables": len(result.columns), "n_separated": result.n_separated}
+    facts: dict[str, object] = {
+        "n_variables": len(result.columns),
+        "n_separated": result.n_separated,
+    }
+    facts |= {"null_hypothesis": result.hypothesis, **design.arguments()}
     listed = ", ".join(columns if len(columns) <= 16 else [*columns[:8], "...", *columns[-2:]])
     title = f"PCA of the {'correlations' if correlation else 'covariances'} of {listed}"
     report = result_report(title, result, intervals, source, table, facts)
-    # A component's p-value tests it against the noise, whichever limits were asked for.
-    report.table["pvalue"] = result.pvalues
     shares = result.explained.interval(**intervals.arguments())
     report.table["share_low"], report.table["share_high"] = shares
     if not loadings:

@@ -60,7 +60,7 @@ def _table(result: "Result", intervals: Intervals) -> "pd.DataFrame":
     table = result.summary(intervals.level, method=intervals.interval)
     if intervals.simultaneous or intervals.alternative != "two-sided":
         table["low"], table["high"] = result.interval(**intervals.arguments())
-    if "pvalue" in table and intervals.alternative != "two-sided":
+    if result.null is not None and intervals.alternative != "two-sided":
         one_sided = result.pvalue(method=intervals.interval, alternative=intervals.alternative)
         table["pvalue"] = table["pvalue"].where(table["pvalue"].isna(), one_sided)
     return table

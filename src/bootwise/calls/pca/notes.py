@@ -1,65 +1,66 @@
-"""What a reader of a principal component analysis should be told."""
+"""What a reader of a principal component analysis should be told. The usual one needs nothing."""
+
+from collections.abc import Iterator
 
 import numpy as np
 
-from bootwise.calls.pca.options import Options
-from bootwise.errors import argument
-from bootwise.estimators.pca.debias import Analysis, Component
+from bootwise.display import listed
+from bootwise.estimators.pca.debias import Component, Spectrum
 
 
 def notes_on(
-    analysis: Analysis, components: list[Component], options: Options, balanced_loadings: bool
-) -> tuple[str, ...]:
-    """On the method, the labels, long rows and collinear columns."""
-    (n, p), rank, clear = analysis.plain.rows.shape, analysis.plain.rank, analysis.n_separated
-    count = {0: "No component stands", 1: "1 component stands"}.get(
-        clear, f"{clear} components stand"
-    )
-    notes = [f"{count} clear of the noise at level 5%."]
-    if options.method != "auto":
-        notes.append(_warning(analysis, components[0], options.method, p / n))
-    elif any(c.label == "bulk" and c.tied_below for c in components):
-        notes.append(
-            'A component labelled "bulk" may be noise, so its interval reaches down into the bulk.'
-        )
-    balanced = [c.k + 1 for c in components if c.moments.balanced]
-    if balanced and options.method == "auto":
+    spectrum: Spectrum, components: list[Component], method: str, balanced_loadings: bool
+) -> Iterator[str]:
+    """On a named method's bias, long rows, dominant rows and collinear columns."""
+    if method == "spectral":
+        if unclear := [f"PC{c.k + 1}" for c in components if c.label != "clear"]:
+            yield (
+                "The spectral bootstrap takes the estimated spectrum for true, so its intervals "
+                f"are too narrow for {listed(unclear)}, which may be tied or noise."
+            )
+    elif method != "auto":
+        yield from _bias(spectrum, components[0], method)
+    elif balanced := [c.k + 1 for c in components if c.moments.balanced]:
         loadings = "; the loadings too are from such rows" if balanced_loadings else ""
-        notes.append(
+        yield (
             f"A few long rows could pass for components, so from PC{balanced[0]} on the "
             f"directions were found with all rows at a common length{loadings}."
         )
-    heavy = [f"PC{c.k + 1}" for c in components if _rests_on_few_rows(c)]
-    if heavy:
-        notes.append(
-            f"A few rows carry much of the variance of {', '.join(heavy)}. The population may hold "
-            "larger values still, so the upper limit may be low; a log scale often helps."
-        )
+    yield from _dominant_rows(components)
+    (n, p), rank = spectrum.sample.rows.shape, spectrum.sample.rank
     if rank < min(n - 1, p):
-        notes.append(f"The columns are collinear or constant: the {p} of them have rank {rank}.")
-    return tuple(notes)
+        yield f"The columns are collinear or constant: the {p} of them have rank {rank}."
 
 
-def _rests_on_few_rows(component: Component) -> bool:
-    """Whether the top row has a tenth of the variance, and far more than a Gaussian's would."""
-    squares = component.moments.scores[:, component.k] ** 2
-    return bool(squares.max() > max(0.1 * squares.sum(), 25 * squares.mean()))
-
-
-def _warning(analysis: Analysis, top: Component, method: str, ratio: float) -> str:
-    """In which direction, and roughly how far, a named method is off."""
-    instead = f"{argument('method', 'auto')} allows for that."
-    if method == "spectral":
-        return (
-            "The spectral bootstrap takes the estimated spectrum for true, so its intervals are "
-            f"too narrow for a component that is tied, in the bulk or barely clear of it; {instead}"
+def _bias(spectrum: Spectrum, top: Component, method: str) -> Iterator[str]:
+    """A bias of half a standard error turns a miss rate of 5% into 8%."""
+    excess = spectrum.plain.values[0] - top.estimate
+    errors = excess / max(np.sqrt(spectrum.plain.covariance[0, 0]), 1e-12 * top.estimate)
+    if errors > 0.5:
+        effect = {
+            "bootstrap": "The bootstrap adds its own bias, so its intervals lie too high",
+            "subsample": "Subsamples are more biased still, so their intervals may lie too low",
+        }
+        yield (
+            f"The top sample eigenvalue is about {excess / top.estimate:.0%} above the "
+            f"population's, or {errors:.1f} standard errors. {effect[method]}."
         )
-    excess = analysis.plain.values[0] / top.estimate - 1
-    se = np.sqrt(analysis.plain.covariance[0, 0]) / top.estimate
-    found = (
-        f"At p/n = {ratio:.2g} the top sample eigenvalue is about {max(excess, 0):.0%} above the "
-        f"population's, or {max(excess, 0) / max(se, 1e-12):.1f} standard errors"
-    )
-    if method == "bootstrap":
-        return f"{found}. The bootstrap adds its own bias, so its intervals lie too high; {instead}"
-    return f"{found}. Subsamples have a larger p/n, so their intervals lie too low; {instead}"
+
+
+def _dominant_rows(components: list[Component]) -> Iterator[str]:
+    """Rows that each hold a tenth of a component's variance, and lie 5 standard deviations out."""
+    weighting = components[0].moments.weighting
+    mass = 1 if weighting.mass is None else weighting.mass
+    counts = 1 if weighting.sampling.freq_weights is None else weighting.sampling.freq_weights
+    squares = np.array([c.moments.scores[:, c.k] ** 2 for c in components]) * mass
+    shares = squares / squares.sum(axis=1, keepdims=True)
+    dominant = shares / counts > max(0.1, 25 / weighting.n)
+    if dominant.any():
+        names = listed([f"PC{c.k + 1}" for c in components], dominant.any(axis=1))
+        rows = [str(row) for row in weighting.sampling.rows[dominant.any(axis=0)]]
+        yield (
+            f"Up to {(shares * dominant).sum(axis=1).max():.0%} of the variance of {names} comes "
+            f"from row{'s' * (len(rows) > 1)} {listed(rows)} (counting from 0). The population may "
+            "hold larger values still, which no interval can foresee. A PCA of the columns' "
+            "logarithms or ranks does not rest on a few rows."
+        )

@@ -1,15 +1,15 @@
 """Principal components with error bars for the population's eigenvalues."""
 
 from collections.abc import Callable
-from dataclasses import fields
+from dataclasses import fields, replace
 from typing import Any
 
 import numpy as np
 
 from bootwise.arrays import Floats
+from bootwise.calls.pca.methods import METHODS, PCAOptions, resampled, spectral, tabulated
 from bootwise.calls.pca.notes import notes_on
-from bootwise.calls.pca.options import METHODS, Options
-from bootwise.calls.pca.result import PCAResult, drawn_result, tabulated_result
+from bootwise.calls.pca.result import EigenvalueResult, PCAResult, result_of
 from bootwise.checks import check_choice, check_count, check_size
 from bootwise.data.frames import as_floats, is_frame, to_pandas
 from bootwise.data.partitions.source import check_in_memory
@@ -17,13 +17,14 @@ from bootwise.data.sampling import Sampling
 from bootwise.engine.run import RNG, Run
 from bootwise.engine.threads import one_blas_thread
 from bootwise.errors import DataError, InputTypeError, OptionError, argument
-from bootwise.estimators.pca.debias import Analysis, Component
-from bootwise.estimators.pca.decompose import standardize
+from bootwise.estimators.pca.debias import Component, Spectrum
+from bootwise.estimators.pca.decompose import Decomposition
 from bootwise.estimators.pca.loadings import Loadings
-from bootwise.results.function import is_scalar, name_of, names_of
+from bootwise.estimators.pca.weighting import Weighting
 from bootwise.results.result import Result
+from bootwise.results.uncertainty import Inference, Selected
 
-_FEWEST_ROWS = 5
+_FEWEST_UNITS = 5
 
 
 @one_blas_thread()
@@ -35,6 +36,9 @@ def pca(
     method: str = "auto",
     statistic: Callable[[Floats], Any] | None = None,
     subsample_size: int | None = None,
+    cluster: Any = None,
+    strata: Any = None,
+    weights: Any = None,
     freq_weights: Any = None,
     n_resamples: int = 1999,
     rng: RNG = None,
@@ -46,7 +50,7 @@ def pca(
 
     Parameters
     ----------
-    data : array of shape (n, p) or a frame of numbers. The rows are independent; p may exceed n.
+    data : array of shape (n, p) or a frame of numbers. p may exceed n.
     n_components : how many to report. By default 5, or one more than stand clear of the noise.
     correlation : analyse the correlation matrix instead of the covariance.
     method : ``"auto"`` removes the upward bias of sample eigenvalues, allows for ties and long
@@ -55,7 +59,8 @@ def pca(
         from an estimate of the population.
     statistic : a function of all p eigenvalues, descending, such as a gap or a ratio. Its result
         is ``.statistic``. It needs replicates, so ``"auto"`` serves it by the spectral bootstrap.
-    freq_weights : counts of the rows, or the name of their column.
+    cluster, strata, weights, freq_weights : as in `bootstrap`; arrays, or names of columns, which
+        are then not analysed. The spectral bootstrap takes only ``freq_weights``.
 
     Examples
     --------
@@ -85,88 +90,86 @@ def pca(
         n_components = check_count("n_components", n_components)
     n_resamples = check_count("n_resamples", n_resamples, minimum=2)
     run = Run.start(rng, workers, progress)
-    matrix, columns, n_dropped = _matrix(data, freq_weights, nan_policy)
+    roles = {"cluster": cluster, "strata": strata, "weights": weights, "freq_weights": freq_weights}
+    matrix, columns, weighting = _read(data, roles, nan_policy)
     _check_variation(matrix, columns, correlation)
-    rows, unit = standardize(matrix, correlation)
-    analysis = Analysis(rows, correlation)
-    options = Options(
-        n_components=_count(n_components, analysis),
+    sample = Decomposition.of(matrix, weighting, bool(correlation))
+    spectrum = Spectrum(sample)
+    options = PCAOptions(
+        n_components=_count(n_components, spectrum),
         correlation=bool(correlation),
         method=method,
         n_resamples=n_resamples,
         statistic=statistic,
         subsample_size=subsample_size,
     )
-    components = analysis.components(options.n_components)
+    components = spectrum.components(options.n_components)
     # The textbook methods describe the sample's own eigenvectors.
-    loadings = Loadings.of(analysis.plain, components, analysis.n_separated * (method == "auto"))
-    shared = {"seed": run.seed, "n_rows": len(matrix), "n_dropped": n_dropped}
-    notes = notes_on(analysis, components, options, loadings.moments.balanced)
-    eigenvalues, explained, extra = _infer(analysis, components, unit, options, run, shared)
+    loadings = Loadings.of(spectrum.plain, components, spectrum.n_separated * (method == "auto"))
+    eigenvalues, explained, extra = _infer(spectrum, components, options, run)
     inherited = {item.name: getattr(eigenvalues, item.name) for item in fields(Result)}
-    inherited["notes"] = notes + eigenvalues.notes
+    notes = (*notes_on(spectrum, components, method, loadings.moments.balanced), *eigenvalues.notes)
+    inherited |= {"notes": notes, "pvalues": spectrum.pvalues[: len(components)]}
     return PCAResult(
         **inherited,
-        eigenvalues=eigenvalues,
+        eigenvalues=EigenvalueResult(**inherited),
         explained=explained,
         statistic=extra,
-        sample_spectrum=analysis.plain.values * unit,
-        n_separated=analysis.n_separated,
-        pvalues=analysis.pvalues[: len(components)],
+        sample_spectrum=sample.values * sample.unit,
+        n_separated=spectrum.n_separated,
         labels=tuple(component.label for component in components),
         loadings=loadings.vectors,
         overlaps=loadings.overlaps,
         columns=columns,
         data=matrix,
         options=options,
+        _weighting=weighting,
     )
 
 
 def _infer(
-    analysis: Analysis,
-    components: list[Component],
-    unit: float,
-    options: Options,
-    run: Run,
-    shared: dict[str, Any],
+    spectrum: Spectrum, components: list[Component], options: PCAOptions, run: Run
 ) -> tuple[Result, Result, Result | None]:
     """The results for the eigenvalues, their shares and any statistic."""
-    k = len(components)
-    named = shared | {"names": tuple(f"PC{j + 1}" for j in range(k))}
-    results, extra = [], None
+    sample, k = spectrum.sample, len(components)
+    names, extra = tuple(f"PC{j + 1}" for j in range(k)), None
+
+    def result(found: Inference, names: tuple[str, ...], scalar: bool = False) -> Result:
+        return result_of(found, names, sample.weighting, run.seed, scalar)
+
+    def part(start: int, stop: int) -> Inference:
+        return replace(drawn, uncertainty=Selected(drawn.uncertainty, np.arange(start, stop)))
+
+    def debiased(share: bool) -> Inference:
+        curve = spectrum.curve(components, share).times(1 if share else sample.unit)
+        return tabulated("debiased", curve, spectrum.root(components, share))
+
+    if options.method != "auto" or options.statistic is not None:
+        from bootwise.estimators.pca.estimator import EigenvaluesAndShares  # loads Numba
+
+        estimator = EigenvaluesAndShares(sample, k, options.statistic)
+        with np.errstate(all="ignore"):
+            if not np.isfinite(estimator.estimate).all():
+                raise OptionError("statistic must be finite on the sample eigenvalues, but is not")
+        if options.method in ("auto", "spectral"):
+            drawn = spectral(estimator, spectrum, options.n_resamples, run)
+        else:
+            drawn = resampled(estimator, options, run)
+        if own := estimator.names[2 * k :]:
+            extra = result(part(2 * k, 2 * k + len(own)), own, estimator.scalar_statistic)
     if options.method == "auto":
-        for share, scale in ((False, unit), (True, 1.0)):
-            curve = analysis.curve(components, share).times(scale)
-            values, vectors = np.linalg.eigh(analysis.covariance(components, share))
-            root = (vectors * np.sqrt(np.maximum(values, 0))).T
-            results.append(tabulated_result(curve, root, "debiased", named))
-        if options.statistic is None:
-            return results[0], results[1], None
-    from bootwise.calls.pca.resample import resample  # Numba is slow to load
-
-    draws = resample(analysis, unit, options, run)
-
-    def drawn(part: int | slice, about: dict[str, Any]) -> Result:
-        replicates = draws.replicates[:, part].reshape(options.n_resamples, -1)
-        about = about | {"notes": draws.notes}
-        return drawn_result(draws.estimate[part], replicates, draws.interval, draws.method, about)
-
-    if options.statistic is not None:
-        p = analysis.plain.rows.shape[1]
-        value = options.statistic(
-            np.pad(analysis.plain.values * unit, (0, p - analysis.plain.rank))
-        )
-        names = names_of(value, name_of(options.statistic, "statistic"))
-        extra = drawn(2 * k if is_scalar(value) else slice(2 * k, None), shared | {"names": names})
-    results = results or [drawn(slice(0, k), named), drawn(slice(k, 2 * k), named)]
-    return results[0], results[1], extra
+        return result(debiased(False), names), result(debiased(True), names), extra
+    return result(part(0, k), names), result(part(k, 2 * k), names), extra
 
 
-def _matrix(data: Any, freq_weights: Any, nan_policy: str) -> tuple[Floats, tuple[str, ...], int]:
-    """A copy of the usable rows, the names of the columns, and the number of rows dropped."""
+def _read(
+    data: Any, roles: dict[str, Any], nan_policy: str
+) -> tuple[Floats, tuple[str, ...], Weighting]:
+    """A copy of the usable rows, the names of the columns, and the rows' roles."""
     given, frame = data, to_pandas(data) if isinstance(data, dict) or is_frame(data) else None
     if frame is not None:
-        data = frame.drop(columns=[freq_weights] * isinstance(freq_weights, str), errors="ignore")
+        named = [role for role in roles.values() if isinstance(role, str)]
+        data = frame.drop(columns=named, errors="ignore")
     if len(shape := getattr(data, "shape", ())) == 2:
         _check_shape(*shape)
     matrix = as_floats(data, "data")
@@ -174,22 +177,22 @@ def _matrix(data: Any, freq_weights: Any, nan_policy: str) -> tuple[Floats, tupl
         raise DataError(
             f"data must have a row per observation and at least 2 columns, got shape {matrix.shape}"
         )
-    rows = Sampling.of(
+    sampling = Sampling.of(
         {"data": matrix},
         given={"data": given},
         names=getattr(data, "columns", None),
         frame=frame,
-        freq_weights=freq_weights,
         nan_policy=nan_policy,
+        **roles,
     )
-    matrix, p = np.ascontiguousarray(matrix[rows.rows]), matrix.shape[1]
-    if rows.freq_weights is not None:
-        _check_shape(rows.freq_weights.sum(), p)
-        matrix = np.repeat(matrix, rows.freq_weights.astype(np.int64), axis=0)
-    if len(matrix) < _FEWEST_ROWS:
-        raise DataError(f"error bars need at least {_FEWEST_ROWS} rows, got {len(matrix)}")
+    count, kind = sampling.count, "rows"
+    if sampling.cluster is not None:
+        count, kind = sampling.cluster.count, "clusters"
+    if count < _FEWEST_UNITS:
+        raise DataError(f"error bars need at least {_FEWEST_UNITS} {kind}, got {count}")
+    matrix, p = np.ascontiguousarray(matrix[sampling.rows]), matrix.shape[1]
     names = [f"x{j + 1}" for j in range(p)] if frame is None else map(str, data.columns)
-    return matrix, tuple(names), rows.n_dropped
+    return matrix, tuple(names), Weighting(sampling)
 
 
 def _check_shape(n: float, p: int) -> None:
@@ -215,10 +218,10 @@ def _check_variation(matrix: Floats, columns: tuple[str, ...], correlation: bool
         )
 
 
-def _count(n_components: int | None, analysis: Analysis) -> int:
-    rank, (n, p) = analysis.plain.rank, analysis.plain.rows.shape
+def _count(n_components: int | None, spectrum: Spectrum) -> int:
+    rank, (n, p) = spectrum.sample.rank, spectrum.sample.rows.shape
     if n_components is None:
-        return min(max(5, analysis.n_separated + 1), rank)
+        return min(max(5, spectrum.n_separated + 1), rank)
     if n_components > rank:
         raise OptionError(
             f"n_components must be at most {rank}, the rank of these {n} centred rows of {p} "

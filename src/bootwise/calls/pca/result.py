@@ -1,32 +1,59 @@
 """What `pca` returns."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, fields, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from bootwise.arrays import Floats
-from bootwise.calls.pca.options import Options
+from bootwise.calls.pca.methods import PCAOptions, resampled, tabulated
 from bootwise.checks import check_count, check_size
 from bootwise.engine.run import Run
 from bootwise.engine.threads import one_blas_thread
 from bootwise.errors import OptionError, argument
-from bootwise.estimators.pca.curve import Tabulated
-from bootwise.estimators.pca.debias import Analysis
-from bootwise.estimators.pca.decompose import standardize
-from bootwise.estimators.pca.loadings import Loadings, bootstrap_loadings, delta_limits
+from bootwise.estimators.pca.debias import Spectrum
+from bootwise.estimators.pca.decompose import Decomposition
+from bootwise.estimators.pca.loadings import Loadings, delta_limits
 from bootwise.estimators.pca.population import Population, estimate_population
-from bootwise.results import moments
+from bootwise.estimators.pca.weighting import Weighting
 from bootwise.results.result import Result
-from bootwise.results.uncertainty import Factored, Replicated
+from bootwise.results.uncertainty import Inference
 
 if TYPE_CHECKING:
     import pandas as pd
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
-class PCAResult(Result):
+class EigenvalueResult(Result):
+    """Eigenvalues, whose natural hypothesis is no one value: it is that a component is noise."""
+
+    pvalues: Any
+
+    def pvalue(
+        self, null: Any = None, *, method: str = "auto", alternative: str = "two-sided"
+    ) -> Any:
+        """`pvalues`, unless a ``null`` is given for the eigenvalues."""
+        if null is not None:
+            return super().pvalue(null, method=method, alternative=alternative)
+        if method != "auto" or alternative not in ("two-sided", "greater"):
+            raise OptionError(
+                "the test against noise has one method, and rejects only for large eigenvalues",
+                f"give {argument('null', '')} to test a value of the eigenvalues",
+                option="null",
+            )
+        return self.pvalues
+
+    def __getitem__(self, names: str | Sequence[str]) -> "EigenvalueResult":
+        chosen = super().__getitem__(names)
+        pvalues = np.atleast_1d(self.pvalues)[[self.names.index(name) for name in chosen.names]]
+        inherited = {item.name: getattr(chosen, item.name) for item in fields(Result)}
+        return EigenvalueResult(**inherited, pvalues=chosen._shaped(pvalues))
+
+
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
+class PCAResult(EigenvalueResult):
     """A principal component analysis. As a `Result` it stands for its ``eigenvalues``.
 
     Attributes
@@ -40,7 +67,7 @@ class PCAResult(Result):
     loadings : (p, k) unit vectors, each with its largest entry positive
     overlaps : (k,), the estimated squared cosine of each loading with the population's
     columns : the p names of the rows of ``loadings``
-    data, options : the (n, p) rows that were analysed, and how
+    data, options : the rows that were analysed, each once whatever its count, and how
     """
 
     eigenvalues: Result
@@ -48,13 +75,13 @@ class PCAResult(Result):
     statistic: Result | None
     sample_spectrum: Floats
     n_separated: int
-    pvalues: Floats
     labels: tuple[str, ...]
     loadings: Floats
     overlaps: Floats
     columns: tuple[str, ...]
     data: Floats
-    options: Options
+    options: PCAOptions
+    _weighting: Weighting
 
     @property
     def sample_eigenvalues(self) -> Floats:
@@ -71,8 +98,8 @@ class PCAResult(Result):
     @one_blas_thread()
     def population(self) -> Population:
         """The estimated population: ``.eigenvalues`` (p,), and ``.sample(n, rng)`` for new data."""
-        rows, unit = standardize(self.data, self.options.correlation)
-        return estimate_population(Analysis(rows, self.options.correlation), unit)
+        sample = self._sample()
+        return estimate_population(Spectrum(sample), sample.unit)
 
     @one_blas_thread()
     def loading(
@@ -88,24 +115,22 @@ class PCAResult(Result):
             raise OptionError(
                 f"component counts from 0 and must be under {len(self.names)}, got {k}"
             )
-        rows = standardize(self.data, options.correlation)[0]
-        analysis = Analysis(rows, options.correlation)
-        shared = {"names": self.columns, "seed": self.seed, "n_rows": self.n_rows}
-        shared |= {"n_dropped": self.n_dropped}
         check_size("the covariance of the loadings", len(self.columns) ** 2, "use fewer columns")
         if self.method == "bootstrap":
+            from bootwise.estimators.pca.estimator import Eigenvector  # loads Numba
+
             run = Run.start(self.seed, workers, progress)
-            draws = bootstrap_loadings(analysis.plain, k, options.n_resamples, run)
-            return drawn_result(self.loadings[:, k], draws, "percentile", self.method, shared)
-        components = analysis.components(len(self.names))
-        source = Loadings.of(analysis.plain, components, analysis.n_separated).moments
-        curve, influence = delta_limits(source, k, self.overlaps[k])
-        notes: tuple[str, ...] = ()
-        if self.overlaps[k] <= 0.5:
-            notes = (f"The direction of {self.names[k]} is mostly noise, so any loading may be.",)
-        return tabulated_result(
-            curve, influence, "delta", shared | {"notes": notes}, self.loadings[:, k]
-        )
+            found = resampled(Eigenvector(self._sample(), k, self.columns), options, run)
+        else:
+            spectrum = Spectrum(self._sample())
+            clear = spectrum.n_separated * (options.method == "auto")
+            source = Loadings.of(spectrum.plain, spectrum.components(len(self.names)), clear)
+            limits = delta_limits(source.moments, k, self.overlaps[k])
+            found = tabulated("delta", *limits, self.loadings[:, k])
+            if self.overlaps[k] <= 0.5:
+                note = f"The direction of {self.names[k]} is mostly noise, as are its loadings."
+                found = replace(found, notes=(note,))
+        return result_of(found, self.columns, self._weighting, self.seed)
 
     def summary(self, confidence_level: float = 0.95, *, method: str = "auto") -> "pd.DataFrame":
         """A row per component: its eigenvalue and share with intervals, and how clear it is."""
@@ -122,33 +147,39 @@ class PCAResult(Result):
             label=self.labels,
         )
 
+    @property
+    def hypothesis(self) -> str:
+        """What `pvalues` test, in words."""
+        return "the component is noise"
+
+    def _sample(self) -> Decomposition:
+        return Decomposition.of(self.data, self._weighting, self.options.correlation)
+
     def _heading(self) -> str:
         matrix = "correlation" if self.options.correlation else "covariance"
-        return f"PCA of the {matrix} of {len(self.columns)} columns: {super()._heading()}"
+        return (
+            f"PCA of the {matrix} of {len(self.columns)} columns: {super()._heading()}\n"
+            f"The p-values test that {self.hypothesis}."
+        )
 
 
-def tabulated_result(
-    curve: Tabulated, root: Floats, method: str, shared: dict[str, Any], estimate: Any = None
+def result_of(
+    found: Inference,
+    names: tuple[str, ...],
+    weighting: Weighting,
+    seed: int | None,
+    scalar: bool = False,
 ) -> Result:
-    """From limits. ``root`` is rescaled to the ``se`` of a normal interval as wide at 95%."""
-    z = np.full(len(curve.limits), 1.959963984540054)
-    centre, se = curve.limit(0 * z), (curve.limit(z) - curve.limit(-z)) / (2 * z)
-    estimate = centre if estimate is None else estimate
-    sd = np.linalg.norm(root, axis=0)
-    root = np.vstack([root * (se / np.where(sd > 0, sd, np.inf)), np.eye(len(se))[sd == 0] * se])
-    found = Factored(estimate, root, estimate - centre)
-    found.prefer("pivotal", curve)
-    to_draw = f"use pca with {argument('method', 'spectral')} or {argument('method', 'bootstrap')}"
-    return Result.of(found, method=method, _to_draw=to_draw, **shared)
-
-
-def drawn_result(
-    estimate: Any, replicates: Floats, interval: str, method: str, shared: dict[str, Any]
-) -> Result:
-    """From (B, m) replicates. A scalar ``estimate`` gives a scalar result."""
-    remedy = "a column was constant in them, or the statistic was not finite; use the default"
-    notes = shared.get("notes", ()) + moments.check_failures(replicates, shared["names"], remedy)
-    found = Replicated(np.atleast_1d(estimate), replicates, interval)
-    if method == "spectral":  # its estimate is the median of replicates that are free of bias
-        found.bias = np.zeros_like(found.bias)
-    return Result.of(found, np.ndim(estimate) == 0, method=method, **shared | {"notes": notes})
+    """One of the results that a PCA holds."""
+    drawing = f"{argument('method', 'spectral')} or {argument('method', 'bootstrap')}"
+    return Result.of(
+        found.uncertainty,
+        scalar,
+        names=names,
+        method=found.method,
+        notes=found.notes,
+        seed=seed,
+        n_rows=weighting.n,
+        n_dropped=weighting.sampling.n_dropped,
+        _to_draw=f"use pca with {drawing}",
+    )

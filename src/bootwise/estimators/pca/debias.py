@@ -7,16 +7,15 @@ import numpy as np
 
 from bootwise.arrays import Floats, Ints
 from bootwise.estimators.pca.curve import Tabulated
-from bootwise.estimators.pca.decompose import decompose
+from bootwise.estimators.pca.decompose import Decomposition, principal_axes
 from bootwise.estimators.pca.lengths import Lengths
-from bootwise.estimators.pca.limits import RESOLVED, SCORES, Ties, lower_and_upper, ties_above
-from bootwise.estimators.pca.moments import Moments, gaps
+from bootwise.estimators.pca.limits import RESOLVED, SCORES, TiedGroups, lower_and_upper, ties_above
+from bootwise.estimators.pca.moments import ScoreMoments, gaps
 from bootwise.estimators.pca.separation import separation_pvalues
+from bootwise.estimators.pca.tuning import TUNING, Tuning
+from bootwise.estimators.pca.weighting import Weighting
 
 LEVEL = 0.05
-# Rows are balanced for a component once one row's noise reaches this fraction of its variance,
-# not counting the next few directions, where a long score is no sign of a long row.
-_LONG_ROW, _NEXT_FEW = 0.2, 3
 _NINETY_FIVE = int(np.searchsorted(SCORES, 1.95))
 
 
@@ -28,16 +27,16 @@ class Component:
     first ``n_separated`` components as distinct from the rest.
     """
 
-    moments: Moments
+    moments: ScoreMoments
     k: int
     n_separated: int
 
     @cached_property
-    def below(self) -> Ties:
-        return Ties.of(self.moments, self.k, 1)
+    def below(self) -> TiedGroups:
+        return TiedGroups.of(self.moments, self.k, 1)
 
     @cached_property
-    def above(self) -> list[Ties]:
+    def above(self) -> list[TiedGroups]:
         return ties_above(self.moments, self.k)
 
     @cached_property
@@ -91,17 +90,17 @@ class Component:
         return float(np.minimum((1 + push) / (1 + push + stray), 1 / tied).mean())
 
 
-class Analysis:
-    """All that the default says of centred ``rows``, in their units."""
+class Spectrum:
+    """The default's estimate of the population spectrum behind a ``sample``, in its units."""
 
-    def __init__(self, rows: Floats, correlation: bool) -> None:
-        self.correlation = correlation
-        self.plain = Moments(rows, decompose(rows), False, correlation)
-        self.lengths = Lengths.of(self.plain.scores, self.plain.dimension)
-        self.balanced = self.plain
+    def __init__(self, sample: Decomposition, tuning: Tuning = TUNING) -> None:
+        self.sample, self.tuning = sample, tuning
+        self.plain = self.balanced = ScoreMoments(sample, sample, tuning)
+        self.lengths = Lengths.of(sample, self.plain.dimension, tuning)
         if self.lengths.unequal:
-            components = decompose(self.lengths.balance(rows, correlation), self.plain.rank)
-            self.balanced = Moments(rows, components, True, correlation)
+            rows = self.lengths.balance(sample.rows)
+            axes = Decomposition.of(rows, sample.weighting, sample.correlation, sample.rank)
+            self.balanced = ScoreMoments(sample, axes, tuning)
         self.pvalues = separation_pvalues(self.balanced)
         if self.lengths.unequal and self.lengths.skewed:  # balancing them can fake a component
             self.pvalues = np.maximum(self.pvalues, separation_pvalues(self.plain))
@@ -119,18 +118,19 @@ class Analysis:
 
     def _needs_balance(self, k: int) -> bool:
         moments = self.balanced
-        rest = moments.scores[:, k + 1 + _NEXT_FEW :]
+        rest = moments.scores[:, k + 1 + self.tuning.next_few :]
         longest = np.einsum("ij,ij->i", rest, rest).max() / moments.df
-        if longest < _LONG_ROW * moments.variances[k]:
+        if longest < self.tuning.long_row * moments.variances[k]:
             return False
         # Long rows that agree on a direction are a component, which balancing would understate.
-        return _held_out_variance(self.plain.scores[:, k:]) < moments.variances[k]
+        held_out = _held_out_variance(self.plain.scores[:, k:], self.sample.weighting)
+        return held_out < moments.variances[k]
 
     def curve(self, components: list[Component], share: bool) -> Tabulated:
         """The limits of the eigenvalues or of their shares. At score 0 they are the estimates."""
         trace, dimension = self.plain.trace, self.plain.dimension
         # The trace of a correlation matrix is known, so its eigenvalues are shares of it.
-        bounded = share or self.correlation
+        bounded = share or self.sample.correlation
         lower, upper = np.stack([c.limits(bounded) for c in components], axis=1)
         estimate = np.minimum.accumulate([c.estimate for c in components])
         estimate /= trace if bounded else 1
@@ -146,18 +146,27 @@ class Analysis:
             np.maximum(upper, estimate)[:, 1:],
         ]
         curve = Tabulated(np.r_[-SCORES[:0:-1], SCORES], np.hstack(table), floor, ceiling)
-        return curve.times(self.plain.rows.shape[1] if bounded and not share else 1)
+        return curve.times(self.sample.rows.shape[1] if bounded and not share else 1)
 
-    def covariance(self, components: list[Component], share: bool) -> Floats:
-        """(k, k): the first-order covariance of the logs of the eigenvalues or of their shares."""
-        influence = np.array([c.moments.influence @ c.below.gradient(share)[0] for c in components])
-        return influence @ influence.T / self.plain.df**2
+    def root(self, components: list[Component], share: bool) -> Floats:
+        """A root of the first-order covariance of the log eigenvalues, or of their log shares."""
+        influence = [c.moments.influence @ c.below.gradient(share)[0] for c in components]
+        return np.asarray(np.linalg.qr(self.sample.weighting.root(np.column_stack(influence)), "r"))
 
 
-def _held_out_variance(scores: Floats) -> float:
-    """A cautious estimate of the variance along the top component, found on other rows."""
-    order = np.argsort(np.einsum("ij,ij->i", scores, scores))
-    halves = scores[order[::2]], scores[order[1::2]]
-    directions = [decompose(half, rank=1).vectors[:, 0] for half in halves]
-    squares = np.r_[halves[0] @ directions[1], halves[1] @ directions[0]] ** 2
-    return float(squares.mean() - squares.std() / np.sqrt(len(squares)))
+def _held_out_variance(scores: Floats, weighting: Weighting) -> float:
+    """The variance along the top axis of the other half of the rows, less one standard error.
+
+    The units are dealt into halves by turns, in order of length.
+    """
+    units, mass = weighting.units, weighting.sampling.mass
+    order = np.argsort(units.per_unit(np.einsum("ij,ij->i", scores, scores)))
+    first = np.empty(units.n_units)
+    first[order] = np.diff(np.ceil(np.r_[0, units.observed[order].cumsum()] / 2))
+    halves = units.per_row(np.array([first, units.observed - first]))
+    halves *= 1 if mass is None else mass
+    axes = [principal_axes(scores[w > 0] * np.sqrt(w[w > 0, None]), 1)[1][:, 0] for w in halves]
+    squares = np.array([scores @ axes[1], scores @ axes[0]]) ** 2
+    mean = np.vdot(halves, squares) / weighting.n
+    variance = np.vdot(halves, (squares - mean) ** 2) / weighting.n
+    return float(mean - np.sqrt(variance / weighting.effective_units))

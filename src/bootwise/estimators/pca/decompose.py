@@ -6,18 +6,46 @@ from functools import cached_property
 import numpy as np
 
 from bootwise.arrays import Floats
+from bootwise.estimators.pca.weighting import Weighting
 
 # Cross-products square the condition number, so a wider spectrum than this needs the SVD.
 _GRAM_RANGE = 1e-8
 
 
 @dataclass(frozen=True, eq=False)
-class Components:
-    """The r non-zero sample eigenvalues, descending, and ``vectors`` (p, r) of ``rows``."""
+class Decomposition:
+    """The r non-zero sample eigenvalues, descending, and ``vectors`` (p, r) of centred ``rows``.
 
+    For a ``correlation`` the columns have unit variance. ``unit`` restores the eigenvalues' units.
+    """
+
+    rows: Floats
+    weighting: Weighting
+    correlation: bool
     values: Floats
     vectors: Floats
-    rows: Floats
+    unit: float
+
+    @classmethod
+    def of(
+        cls, data: Floats, weighting: Weighting, correlation: bool, rank: int | None = None
+    ) -> "Decomposition":
+        """For a correlation no column may be constant. ``rank`` is r, if it is known."""
+        rows = data - data[0]  # exact for a constant column, and nearly so under a large offset
+        rows -= weighting.mean(rows)
+        size = 1.0
+        if correlation:
+            rows /= np.abs(rows).max(axis=0)
+            rows /= np.sqrt(weighting.variances(rows))
+        else:
+            size = float(np.ldexp(1.0, np.frexp(max(rows.max(), -rows.min()))[1]))
+            rows /= size
+        squares, vectors = principal_axes(weighting.rooted(rows), rank)
+        return cls(rows, weighting, correlation, squares / (weighting.n - 1), vectors, size**2)
+
+    @property
+    def rank(self) -> int:
+        return len(self.values)
 
     @cached_property
     def scores(self) -> Floats:
@@ -25,33 +53,13 @@ class Components:
         return self.rows @ self.vectors
 
 
-def standardize(data: Floats, correlation: bool) -> tuple[Floats, float]:
-    """Centred rows of moderate size, and the factor that restores their eigenvalues' units.
-
-    For a correlation the columns get unit variance, and must not be constant.
-    """
-    rows = data - data[0]  # exact for a constant column, and nearly so under a large offset
-    rows -= rows.mean(axis=0)
-    if correlation:
-        rows /= np.abs(rows).max(axis=0)
-        return unit_variance(rows), 1.0
-    size = np.ldexp(1.0, np.frexp(max(rows.max(), -rows.min()))[1])
-    rows /= size
-    return rows, float(size**2)
-
-
-def unit_variance(rows: Floats) -> Floats:
-    """Centred ``rows`` with each column divided by its standard deviation."""
-    return rows / np.sqrt(np.einsum("ij,ij->j", rows, rows) / (len(rows) - 1))
-
-
-def decompose(rows: Floats, rank: int | None = None) -> Components:
-    """The components of centred ``rows``. Each vector's largest entry is positive."""
+def principal_axes(rows: Floats, rank: int | None = None) -> tuple[Floats, Floats]:
+    """The non-zero eigenvalues and vectors of XᵀX, each vector with its largest entry positive."""
     n, p = rows.shape
     most = rank or min(n - 1, p)
     squares, vectors = np.linalg.eigh(rows.T @ rows if p < n else rows @ rows.T)
     squares, vectors = squares[::-1][:most], vectors[:, ::-1][:, :most]
-    if squares[-1] < _GRAM_RANGE * squares[0]:
+    if squares[-1] <= _GRAM_RANGE * squares[0]:
         _, singular, right = np.linalg.svd(
             np.linalg.qr(rows, mode="r") if p < n else rows, full_matrices=False
         )
@@ -60,5 +68,14 @@ def decompose(rows: Floats, rank: int | None = None) -> Components:
         squares, vectors = np.maximum(singular[:most], noise) ** 2, right[:most].T
     elif p >= n:
         vectors = rows.T @ (vectors / np.sqrt(squares))
-    vectors = vectors * np.sign(vectors[np.abs(vectors).argmax(axis=0), np.arange(most)])
-    return Components(squares / (n - 1), vectors, rows)
+    return squares, vectors * np.sign(vectors[np.abs(vectors).argmax(axis=0), np.arange(most)])
+
+
+def eigenvalue_influence(rows: Floats, vectors: Floats, values: Floats | None) -> Floats:
+    """(n, k): (x·v)², the influence of row x on the eigenvalue of v, up to a constant.
+
+    For a correlation, pass the eigenvalues λ: a row also changes the standard deviations that
+    divide the columns, which takes away λ Σⱼ xⱼ² vⱼ².
+    """
+    squares = (rows @ vectors) ** 2
+    return squares if values is None else squares - (rows**2 @ vectors**2) * values

@@ -17,25 +17,17 @@ import numpy as np
 from scipy.special import expit, gammainccinv, logit, ndtr, stdtrit
 
 from bootwise.arrays import Floats, Ints
-from bootwise.estimators.pca.moments import Moments, gaps
-from bootwise.estimators.pca.ties import Spread
+from bootwise.estimators.pca.moments import ScoreMoments, gaps
+from bootwise.estimators.pca.ties import ExtremeLaw
 
 # The normal scores at which limits are tabulated, with the usual levels among them.
 SCORES = np.union1d(np.r_[0:3:0.25, 3:8.5:0.5], [1.6448536269514722, 1.959963984540054])
-# A tie is ruled out at a slightly stricter level than the limit's own, since either can err.
-_TIE_MARGIN = 0.25
-# A wide gap inside a group rules it out too. As a second test, it must be clearer.
-_GAP_MARGIN = 0.4
 # The score from which a tie counts as ruled out for the estimate and the labels.
 RESOLVED = 1.6448536269514722
-# A large group depresses the sample eigenvalues below it, which then understate their push. In
-# simulations of two-level spectra the shortfall was up to this times sqrt(size / rows) of it.
-_DEPRESSION, _LARGE = 1.3, 15
-_NEIGHBOURS_DROPPED = (0, 1, 2, 4, 8)
 
 
 @dataclass(frozen=True, eq=False)
-class Ties:
+class TiedGroups:
     """The groups that may hold eigenvalue ``k`` at their top (``side=1``) or bottom (-1).
 
     Every array has one entry per group, from the lone eigenvalue upward.
@@ -50,25 +42,25 @@ class Ties:
     against : the normal score of the evidence that the group is not tied
     """
 
-    moments: Moments
+    moments: ScoreMoments
     k: int
     side: int
     size: Ints
     members: Floats
     level: Floats
     pooled: Floats
-    spread: Spread
+    spread: ExtremeLaw
     offset: Floats
     noise: Floats
     against: Floats
 
     @classmethod
-    def of(cls, moments: Moments, k: int, side: int, dropped: int = 0) -> "Ties":
+    def of(cls, moments: ScoreMoments, k: int, side: int, dropped: int = 0) -> "TiedGroups":
         """``dropped`` leaves out the push of that many eigenvalues just below the group."""
-        values, rank = moments.values, moments.rank
+        values, rank, tuning = moments.values, moments.rank, moments.tuning
         if side > 0:
             # A large group most likely ends at one of the widest gaps, or with the spectrum.
-            ends = np.argsort(np.r_[values[k + 1 :] / values[k:-1], 0])[:6] + 1
+            ends = np.argsort(np.r_[values[k + 1 :] / values[k:-1], 0])[: tuning.widest_gaps] + 1
             size = np.union1d(_sizes(moments.dimension - k), ends)
             start, stop = np.full_like(size, k), np.minimum(k + size, rank)
         else:
@@ -88,16 +80,18 @@ class Ties:
         pushes = moments.repulsion[stop, stop] - moments.repulsion[start, stop]
         pooled = total / (size + cross * pushes / df_below)
         own = moments.own_noise(k) if side > 0 else 0
-        spread = Spread.of(size, df / inflation / kurtosis, side, own)
-        depressed = (side > 0) * _DEPRESSION * np.sqrt(size / df) * (size - 1) / (size + _LARGE)
+        spread = ExtremeLaw.of(size, df / inflation / kurtosis, side, own)
+        # A large group depresses the sample eigenvalues below it, which then understate their push.
+        depressed = np.sqrt(size / df) * (size - 1) / (size + tuning.large_group)
+        depressed *= (side > 0) * tuning.depression
         debiased = values[k] / (1 + push * (1 + depressed))
         # Left uninflated, the spread is that of the sample eigenvalues themselves, or a bit more.
-        raw = Spread.of(size, df / kurtosis, side, own)
+        raw = ExtremeLaw.of(size, df / kurtosis, side, own)
         if side > 0:
             widest = np.maximum.accumulate(np.r_[0, -np.diff(values[k:])])[stop - k - 1]
             against = np.maximum(
                 spread.score(np.log(debiased / pooled)),
-                raw.gap_score(widest / values[k]) - _GAP_MARGIN,
+                raw.gap_score(widest / values[k]) - tuning.gap_margin,
             )
         else:
             against = raw.score(np.log(total / size / values[k]))
@@ -124,13 +118,13 @@ class Ties:
         variance = np.einsum("gj,gj->g", gradient @ moments.covariance, gradient) + self.noise
         # The error of the mean: all that is left where every squared score is the same.
         variance += 4 * ((gradient * moments.variances) ** 2).sum(axis=1) / moments.df**2
-        group = self.largest(np.maximum(SCORES + _TIE_MARGIN, RESOLVED))
+        group = self.largest(np.maximum(SCORES + moments.tuning.tie_margin, RESOLVED))
         # Where sizes are skipped, the largest plausible one may lie up to the next.
         group += np.r_[np.diff(self.size) > 1, False][group]
-        df = _variance_df(moments.influence @ gradient[0])
+        df = _variance_df(moments, moments.influence @ gradient[0])
         z = np.minimum(-stdtrit(df, ndtr(-SCORES)), 30)
         # The common part is skewed as the chi-squared law of a Gaussian score's variance is.
-        variance = np.clip(variance, 1e-30, 2)[group]
+        variance = np.clip(variance, 1e-30, moments.tuning.most_variance)[group]
         shape = 1 / np.clip(variance, 1e-12, 2 / moments.df + self.noise[group])
         quantile = gammainccinv(shape, np.minimum(ndtr(-self.side * z), 1 - 1e-16))
         common = np.log(quantile / gammainccinv(shape, 0.5)) * np.sqrt(variance * shape)
@@ -142,23 +136,27 @@ class Ties:
         return expit(logit(centre) + shift / (1 - centre))
 
 
-def lower_and_upper(below: Ties, above: list[Ties], share: bool) -> tuple[Floats, Floats]:
+def lower_and_upper(
+    below: TiedGroups, above: list[TiedGroups], share: bool
+) -> tuple[Floats, Floats]:
     """Both limits at `SCORES`, each monotone in the score."""
     upper = np.min([ties.limits(share) for ties in above], axis=0)
     return np.minimum.accumulate(below.limits(share)), np.maximum.accumulate(upper)
 
 
-def ties_above(moments: Moments, k: int) -> list[Ties]:
+def ties_above(moments: ScoreMoments, k: int) -> list[TiedGroups]:
     """Pivots for the upper limit, of which the tightest holds.
 
     A very close neighbour below pushes by an amount so variable that the limit is lower without
     it, and leaving a neighbour out only ever errs upward.
     """
-    below = moments.values[k + 1 :]
+    below, tuning = moments.values[k + 1 :], moments.tuning
     # Sampling all but never puts two this close; whitening or an orthogonal design does.
-    touching = np.count_nonzero(below > moments.values[k] * (1 - 0.1 * moments.df ** (-2 / 3)))
-    counts = [touching + more for more in _NEIGHBOURS_DROPPED if touching + more <= len(below)]
-    return [Ties.of(moments, k, -1, int(count)) for count in counts]
+    nearest = moments.values[k] * (1 - tuning.touching * moments.df ** (-2 / 3))
+    dropped = np.array([0, 1, 2, 4, 8])
+    counts = np.count_nonzero(below > nearest) + dropped[dropped <= tuning.neighbours_dropped]
+    counts = counts[counts <= len(below)]
+    return [TiedGroups.of(moments, k, -1, int(count)) for count in counts]
 
 
 def _sizes(most: int) -> Ints:
@@ -167,7 +165,7 @@ def _sizes(most: int) -> Ints:
     return np.unique(np.minimum(np.round(1.04**steps), most).astype(np.int64))
 
 
-def _within_kurtosis(moments: Moments, members: Floats, k: int) -> Floats:
+def _within_kurtosis(moments: ScoreMoments, members: Floats, k: int) -> Floats:
     """The factor by which each group's spread exceeds in variance that of Gaussian rows.
 
     It is Mardia's kurtosis, or the part of it from pairs of different scores if that is larger.
@@ -182,14 +180,15 @@ def _within_kurtosis(moments: Moments, members: Floats, k: int) -> Floats:
     others[k] = 0
     lone = kurtosis[k] @ others / max(others.sum(), 1e-300)
     factor = np.where(members.sum(axis=1) > 1, np.maximum(total / (pairs + 2 * own), cross), lone)
-    return np.maximum(factor, 0.5)
+    return np.maximum(factor, moments.tuning.least_kurtosis)
 
 
-def _variance_df(influence: Floats) -> float:
-    """Satterthwaite's degrees of freedom of a variance estimated from ``influence``."""
-    n, size = len(influence), np.abs(influence).max()
+def _variance_df(moments: ScoreMoments, influence: Floats) -> float:
+    """Satterthwaite's 2n / (kurtosis − 1), for a variance estimated from n units' ``influence``."""
+    units, size = moments.weighting.units, np.abs(influence).max()
+    n, most = units.size, moments.weighting.effective_units - 1
     if size == 0:
-        return n - 1
+        return most
     squares = (influence / size) ** 2
-    kurtosis = n * (squares @ squares) / squares.sum() ** 2
-    return float(np.clip(2 * n / max(kurtosis - 1, 1), 3, n - 1))
+    kurtosis = n * (units.observed @ squares**2) / (units.observed @ squares) ** 2
+    return float(np.clip(2 * n / max(kurtosis - 1, 1), moments.tuning.least_df, most))

@@ -5,49 +5,49 @@ from dataclasses import dataclass
 import numpy as np
 
 from bootwise.arrays import Floats
-from bootwise.engine.blocks import Block
-from bootwise.engine.run import Run
 from bootwise.estimators.pca.curve import Tabulated
 from bootwise.estimators.pca.debias import Component
-from bootwise.estimators.pca.moments import Moments, gaps
-
-# Long rows have captured a loading that keeps less than this of the balanced one's direction.
-_CAPTURED = 0.7
+from bootwise.estimators.pca.moments import ScoreMoments, gaps
+from bootwise.results.curves import t_quantile
 
 
 @dataclass(frozen=True, eq=False)
 class Loadings:
     """``vectors`` (p, k) from the components of ``moments``, and their ``overlaps`` (k,)."""
 
-    moments: Moments
+    moments: ScoreMoments
     vectors: Floats
     overlaps: Floats
 
     @classmethod
-    def of(cls, plain: Moments, components: list[Component], n_separated: int) -> "Loadings":
+    def of(cls, plain: ScoreMoments, components: list[Component], n_separated: int) -> "Loadings":
         """The sample's eigenvectors, unless long rows have captured one that stands clear."""
         k = len(components)
-        best = np.column_stack([c.moments.components.vectors[:, c.k] for c in components])
-        agreement = np.einsum("pk,pk->k", best, plain.components.vectors[:, :k]) ** 2
-        moments = components[-1].moments if (agreement[:n_separated] < _CAPTURED).any() else plain
-        vectors = moments.components.vectors[:, :k].copy()
+        best = np.column_stack([c.moments.axes.vectors[:, c.k] for c in components])
+        agreement = np.einsum("pk,pk->k", best, plain.axes.vectors[:, :k]) ** 2
+        captured = (agreement[:n_separated] < plain.tuning.captured).any()
+        moments = components[-1].moments if captured else plain
+        vectors = moments.axes.vectors[:, :k].copy()
         overlaps = np.array([c.overlap for c in components])
         return cls(moments, vectors, overlaps * np.einsum("pk,pk->k", best, vectors) ** 2)
 
 
-def delta_limits(moments: Moments, k: int, overlap: float) -> tuple[Tabulated, Floats]:
-    """Limits for the population's loadings on component ``k``, and (n, p) influence values.
+def delta_limits(moments: ScoreMoments, k: int, overlap: float) -> tuple[Tabulated, Floats]:
+    """Limits for the population's loadings on component ``k``, and a root of their covariance.
 
     The sample's vector is sqrt(overlap) times the population's plus noise, whose size comes from
     first-order perturbation. If less than half of it is signal, nothing is known of a loading.
     """
-    values, vectors, scores = moments.values, moments.components.vectors, moments.components.scores
+    values, vectors, scores = moments.values, moments.axes.vectors, moments.axes.scores
     vector, slopes = vectors[:, k], np.sign(values[k] - values) / gaps(values[k], values)
     change = scores * scores[:, [k]]
-    if moments.correlation:  # a row also changes the standard deviations that divide the columns
+    if (
+        moments.sample.correlation
+    ):  # a row also changes the standard deviations that divide the columns
         rows = scores @ vectors.T
         change -= (rows**2 * vector) @ vectors * ((values + values[k]) / 2)
-    influence = (change * slopes) @ vectors.T / moments.df
+    weighting = moments.weighting
+    influence = weighting.root(weighting.totals(change * slopes)) @ vectors.T / moments.df
     total = np.vdot(influence, influence)
     # The noise has squared length 1 - overlap. Where p > n, some lies outside the rows' span.
     unseen = np.maximum(1 - (vectors**2).sum(axis=1), 0)
@@ -56,24 +56,13 @@ def delta_limits(moments: Moments, k: int, overlap: float) -> tuple[Tabulated, F
     variance += unseen * stray / len(vector)
     # The overlap is itself estimated, about as well as the length of the noise is known.
     share = (slopes**2 * values) ** 2
-    uncertainty = 2 * share.sum() / max(np.sqrt(share).sum() ** 2, 1e-300) + 8 / moments.df
+    uncertainty = 2 * share.sum() / max(np.sqrt(share).sum() ** 2, 1e-300)
+    uncertainty += 8 / (weighting.effective_units - 1)
     se = np.sqrt(variance + vector**2 * stray**2 * uncertainty / 4)
     z = np.linspace(-8, 8, 65)
-    limits = np.clip(vector[:, None] / np.sqrt(max(overlap, 1e-9)) + se[:, None] * z, -1, 1)
+    t = t_quantile(z, weighting.effective_units - 1)
+    limits = np.clip(vector[:, None] / np.sqrt(max(overlap, 1e-9)) + se[:, None] * t, -1, 1)
     if overlap <= 0.5:
         limits = np.where(z == 0, vector[:, None], np.sign(z))
     ones = np.ones(len(vector))
     return Tabulated(z, limits, -ones, ones), influence
-
-
-def bootstrap_loadings(plain: Moments, k: int, n_resamples: int, run: Run) -> Floats:
-    """(B, p): eigenvector ``k`` of each resample, with the sign that agrees with the sample's."""
-    from bootwise.estimators.pca.reweighted import reweighting
-
-    solver, weights = reweighting(plain, k + 1, None, run)
-
-    def task(block: Block) -> Floats:
-        vectors = solver.solve(weights(block), k)[2]
-        return vectors * np.copysign(1, vectors @ plain.components.vectors[:, k])[:, None]
-
-    return run.stack(task, n_resamples, solver.block_size(n_resamples))

@@ -6,61 +6,79 @@ from functools import cached_property
 import numpy as np
 
 from bootwise.arrays import Floats
-from bootwise.estimators.pca.decompose import Components
+from bootwise.estimators.pca.decompose import Decomposition, eigenvalue_influence
+from bootwise.estimators.pca.tuning import Tuning
+from bootwise.estimators.pca.weighting import Weighting
 
 
 @dataclass(frozen=True, eq=False)
-class Moments:
-    """Moments along the r ``components``, which come from ``rows`` or from their balanced form.
+class ScoreMoments:
+    """Moments along the r ``axes``, which are those of the ``sample`` or of its balanced rows.
 
-    The eigenvalues and cross kurtoses of the components tell how sampling spreads the spectrum.
-    The rows' own variances along them set its level, so balancing does not change what is
-    estimated.
+    The eigenvalues and cross kurtoses of the axes tell how sampling spreads the spectrum. The
+    sample's own variances along them set its level, so balancing does not change what is estimated.
     """
 
-    rows: Floats
-    components: Components
-    balanced: bool
-    correlation: bool
+    sample: Decomposition
+    axes: Decomposition
+    tuning: Tuning
+
+    @property
+    def balanced(self) -> bool:
+        return self.axes is not self.sample
+
+    @property
+    def weighting(self) -> Weighting:
+        return self.sample.weighting
 
     @property
     def df(self) -> int:
-        return len(self.rows) - 1
+        return self.weighting.n - 1
 
     @property
     def values(self) -> Floats:
-        return self.components.values
+        return self.axes.values
 
     @property
     def rank(self) -> int:
-        return len(self.values)
+        return self.axes.rank
 
     @property
     def dimension(self) -> int:
         """The number of population eigenvalues that may be positive."""
-        n, p = self.rows.shape
-        return self.rank if p < n else p
+        p = self.sample.rows.shape[1]
+        return self.rank if p <= self.df else p
 
     @cached_property
     def scores(self) -> Floats:
-        """(n, r): the unbalanced rows along the components."""
-        return self.rows @ self.components.vectors if self.balanced else self.components.scores
+        """(n, r): the sample's rows along the axes."""
+        return self.sample.rows @ self.axes.vectors if self.balanced else self.sample.scores
 
     @cached_property
     def variances(self) -> Floats:
         """(r,): the variances of `scores`."""
-        return np.einsum("ij,ij->j", self.scores, self.scores) / self.df
+        return self.weighting.variances(self.scores)
 
-    @cached_property
+    @property
     def trace(self) -> float:
-        return float(np.vdot(self.rows, self.rows)) / self.df
+        return float(self.sample.values.sum())
 
     @cached_property
     def kurtosis(self) -> Floats:
-        """(r, r): E[u² v²] for pairs of standardised scores, 1 for Gaussian rows (3 if u is v)."""
-        n = len(self.rows)
-        squares = self.components.scores**2 / (self.df * self.values)
-        return squares.T @ squares * (n * (n + 1) / (n - 1))
+        """(r, r): κ = E[u² v²] for standardised scores, 1 for Gaussian rows (3 if u is v).
+
+        The sample covariance of u and v has variance κ/n. Under clusters, strata or weights κ is
+        defined by that, and so includes the design effect.
+        """
+        weighting, m = self.weighting, self.weighting.effective_units
+        scores = self.axes.scores / np.sqrt(self.values)
+        scale = (m + 1) / m * weighting.n / self.df**2
+        kurtosis = weighting.product_variances(scores) * scale
+        if not weighting.units.is_simple:  # E[u⁴] is the variance of u², plus that of a product
+            own = (weighting.root(weighting.totals(scores**2 - self.df / weighting.n)) ** 2).sum(0)
+            np.fill_diagonal(kurtosis, 0)
+            np.fill_diagonal(kurtosis, own * scale + kurtosis.sum(axis=1) / max(self.rank - 1, 1))
+        return kurtosis
 
     def own_noise(self, k: int) -> float:
         """The variance of log eigenvalue ``k`` beyond what elliptical rows would give it.
@@ -69,27 +87,29 @@ class Moments:
         """
         own, others = self.kurtosis[k, k], np.delete(self.kurtosis[k], k)
         elliptical = 3 * max(others.sum() / max(len(others), 1), 1)
-        return max(own - elliptical * (1 + 3 / np.sqrt(self.df)), 0) / self.df
+        allowance = self.tuning.own_noise_allowance / np.sqrt(self.weighting.effective_units - 1)
+        return max(own - elliptical * (1 + allowance), 0) / self.df
 
     @cached_property
     def influence(self) -> Floats:
-        """(n, r): each row's influence on each of the `variances`."""
-        squares = self.scores**2
-        if self.correlation:  # a row also changes the standard deviations that divide the columns
-            squares -= (self.rows**2 @ self.components.vectors**2) * self.variances
-        squares -= squares.mean(axis=0)
-        return squares
+        """(units, r): each unit's influence on each of the `variances`."""
+        if self.sample.correlation:
+            squares = eigenvalue_influence(self.sample.rows, self.axes.vectors, self.variances)
+        else:
+            squares = self.scores**2
+        squares -= self.weighting.mean(squares)
+        return self.weighting.totals(squares)
 
     @cached_property
     def covariance(self) -> Floats:
         """(r, r): the first-order sampling covariance of the `variances`."""
-        n = len(self.rows)
-        # Sample fourth moments run low; for Gaussian scores this divisor undoes that.
-        return self.influence.T @ self.influence * ((n + 1) / (n - 1) ** 2 / (n - 2))
+        root, m = self.weighting.root(self.influence), self.weighting.effective_units
+        # Sample fourth moments run low; for Gaussian scores this factor undoes that.
+        return root.T @ root * ((m**2 - 1) / (m * (m - 2)) / self.df**2)
 
     @cached_property
     def repulsion(self) -> Floats:
-        """(r + 1, r + 1): entry (a, b) sums value_j / (value_i - value_j) over i < a and j >= b."""
+        """(r + 1, r + 1): entry (a, b) sums λⱼ / (λᵢ − λⱼ) over i < a and j ≥ b."""
         pairs = np.triu(self.values / gaps(self.values[:, None], self.values), 1)
         return np.pad(pairs[:, ::-1].cumsum(axis=1)[:, ::-1].cumsum(axis=0), ((1, 0), (0, 1)))
 

@@ -1,20 +1,15 @@
-"""Eigenvalues of the covariance or correlation matrix under a block of row counts."""
+"""Eigenvalues of the covariance or correlation matrix under a block of row weights."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
 from bootwise.arrays import Bools, Floats
-from bootwise.data.units import Units
-from bootwise.engine.blocks import BLOCK_BYTES, Block, block_size
-from bootwise.engine.run import Run
+from bootwise.engine.blocks import BLOCK_BYTES, block_size
+from bootwise.estimators.pca.decompose import Decomposition
 from bootwise.estimators.pca.dense import reweighted_eigen
 from bootwise.estimators.pca.lanczos import lanczos, most_steps
-from bootwise.estimators.pca.moments import Moments
-from bootwise.schemes.subsets import Subsample
-from bootwise.schemes.weights import Multinomial
 
 _SINGLE_RANGE = 100
 # Up to this width, the rows' products are formed once and shared by the replicates.
@@ -24,43 +19,47 @@ _FLOPS = 1e11  # a rough speed of matrix products, for the sizes of blocks
 
 @dataclass(frozen=True, eq=False)
 class Reweighted:
-    """Solves for the top ``count`` eigenvalues of resamples of the rows of ``moments``.
+    """Solves for the top ``count`` eigenvalues of resamples of the rows of ``sample``."""
 
-    ``iterative`` picks Lanczos's method over a full decomposition of each matrix.
-    """
-
-    moments: Moments
+    sample: Decomposition
     count: int
-    iterative: bool
 
-    @classmethod
-    def choose(cls, moments: Moments, count: int, typical: Floats) -> "Reweighted":
-        """The faster solver for resamples like the one with the counts ``typical``."""
-        kept = int(np.count_nonzero(typical))
-        iterative = min(kept, moments.rank) > 30 + 4 * count and 4 * kept > len(typical)
-        if iterative and count > 1:  # as in one-hot data, where equal counts repeat an eigenvalue
-            values = cls(moments, moments.rank, False).solve(typical[None])[0][0]
-            values = values[values > 1e-8 * values[0]]
-            iterative = len(values) > count and bool(np.all(values[1:] < (1 - 1e-9) * values[:-1]))
-        return cls(moments, count, iterative)
+    def iterative(self, share: float) -> bool:
+        """Whether Lanczos's method beats a full decomposition on that ``share`` of the rows."""
+        size = min(share * len(self.rows), self.sample.rank)
+        return size > 30 + 4 * self.count and 4 * share > 1 and self._distinct
+
+    @cached_property
+    def _distinct(self) -> bool:
+        """Whether a typical resample repeats no eigenvalue, as equal counts in one-hot data do."""
+        if self.count == 1:
+            return True
+        counts = np.random.default_rng(0).poisson(size=(1, len(self.rows))).astype(float)
+        typical = Reweighted(self.sample, self.sample.rank).solve(counts, counts.sum(axis=1))[0][0]
+        typical = typical[typical > 1e-8 * typical[0]]
+        spectra = (typical, self.sample.values[: self.count + 1])
+        return len(typical) > self.count and all(
+            np.all(v[1:] < (1 - 1e-9) * v[:-1]) for v in spectra
+        )
 
     @cached_property
     def rows(self) -> Floats:
         """A covariance has the same spectrum in the scores, of which there are fewer than n."""
         return np.ascontiguousarray(
-            self.moments.rows if self.moments.correlation else self.moments.scores
+            self.sample.rows if self.sample.correlation else self.sample.scores
         )
 
     @cached_property
     def _squares(self) -> Floats:
         """What gives a resample's variances, or for a covariance only their sum."""
-        if self.moments.correlation:
+        if self.sample.correlation:
             return self.rows**2
         return np.einsum("ij,ij->i", self.rows, self.rows)[:, None]
 
-    def block_size(self, total: int) -> int:
+    def block_size(self, total: int, share: float) -> int:
+        """For resamples that hold that ``share`` of the rows."""
         n, d = self.rows.shape
-        if self.iterative:
+        if self.iterative(share):
             steps = most_steps(self.count, d)
             flops, values = steps * n * d, steps * d // 2 + 4 * n
         else:
@@ -69,46 +68,51 @@ class Reweighted:
         seconds = flops / _FLOPS + 4e-9 * n
         return min(block_size(4 * total, seconds_each=seconds, bytes_each=8 * values), total)
 
-    def solve(self, counts: Floats, vector: int | None = None) -> tuple[Floats, Floats, Floats]:
+    def solve(
+        self, counts: Floats, sizes: Floats, vector: int | None = None
+    ) -> tuple[Floats, Floats, Floats]:
         """Eigenvalues (b, count), traces (b,) and, if asked for, one eigenvector (b, p) each.
 
-        All are NaN where a correlation is undefined, because a column has become constant.
+        ``counts`` (b, n) weigh the rows of resamples that have ``sizes`` rows. All are NaN for
+        fewer than two, for a negative weight, and for a correlation with a constant column.
         """
-        total = counts.sum(axis=1, keepdims=True)
+        defined = (sizes > 1) & (counts.min(axis=1) >= 0)
+        if not defined.all():
+            counts, sizes = np.where(defined[:, None], counts, 1), np.where(defined, sizes, 2)
+        total, unbiased = counts.sum(axis=1, keepdims=True), sizes / (sizes - 1)
         # A short block of small subsamples should not read all the rows.
         used = np.flatnonzero(counts.any(axis=0))
         rows = used if 2 * len(used) < counts.shape[1] else slice(None)
         means, second = (counts[:, rows] @ x[rows] / total for x in (self.rows, self._squares))
-        if self.moments.correlation:
+        if self.sample.correlation:
             variances = second - means**2
             varies = variances > 1e-12 * second
-            defined = varies.all(axis=1)
+            defined &= varies.all(axis=1)
             scale = 1 / np.sqrt(np.where(varies, variances, 1) * total)
             traces = np.full(len(counts), float(self.rows.shape[1]))
         else:
-            defined = np.ones(len(counts), dtype=bool)
-            scale = np.broadcast_to(1 / np.sqrt(total - 1), means.shape)
+            scale = np.broadcast_to(np.sqrt(unbiased[:, None] / total), means.shape)
             variance = second[:, 0] - np.vecdot(means, means)
             variance[variance <= 1e-12 * second[:, 0]] = 0  # copies of one row, up to rounding
-            traces = variance * (total / (total - 1))[:, 0]
+            traces = variance * unbiased
         values, vectors = np.zeros((len(counts), self.count)), np.zeros_like(means)
         left = np.ones(len(counts), dtype=bool)
-        if self.iterative:
+        if self.iterative(np.count_nonzero(counts[0]) / counts.shape[1]):
             values, found, converged = self._lanczos(counts, means * np.sqrt(total), scale)
             vectors, left = found[:, vector or 0], ~converged
         if left.any():
             values[left], vectors[left] = self._dense(
                 counts[left], means[left], scale[left], vector
             )
-        if vector is not None and not self.moments.correlation:
-            vectors = vectors @ self.moments.components.vectors.T
+        if vector is not None and not self.sample.correlation:
+            vectors = vectors @ self.sample.vectors.T
         values[~defined] = traces[~defined] = vectors[~defined] = np.nan
         return values, traces, vectors
 
     @cached_property
     def _search_rows(self) -> np.ndarray:
         """Single precision halves the time, and finds directions well if the spectrum is narrow."""
-        values = self.moments.values
+        values = self.sample.values
         narrow = values[0] < _SINGLE_RANGE * values[self.count - 1]
         return self.rows.astype(np.float32) if narrow else self.rows
 
@@ -129,10 +133,10 @@ class Reweighted:
             return product
 
         # Near the sample's leading components, but orthogonal to no eigenvector.
-        values = self.moments.values
+        values = self.sample.values
         start = np.minimum(values / values[self.count - 1], 1) ** 2
-        if self.moments.correlation:
-            start = self.moments.components.vectors @ start
+        if self.sample.correlation:
+            start = self.sample.vectors @ start
         start = start + 0.01 * np.cos(np.arange(len(start)))
         rough, vectors, converged = lanczos(
             multiply, np.broadcast_to(start.astype(rows.dtype), centre.shape), self.count
@@ -168,14 +172,3 @@ class Reweighted:
         """Each row's products of pairs of columns: one matrix product then serves a block."""
         i, j = np.tril_indices(self.rows.shape[1])
         return self.rows[:, i] * self.rows[:, j]
-
-
-def reweighting(
-    plain: Moments, count: int, subsample_size: int | None, run: Run
-) -> tuple[Reweighted, Callable[[Block], Floats]]:
-    """A solver for ``count`` eigenvalues, and what draws the row counts of a block."""
-    n = len(plain.rows)
-    units = Units(np.array([0, n]), np.arange(n))
-    scheme = Multinomial() if subsample_size is None else Subsample(subsample_size)
-    typical = scheme.weights(units, Block(run.key("choice of solver"), 0, 1))[0]
-    return Reweighted.choose(plain, count, typical), lambda block: scheme.weights(units, block)

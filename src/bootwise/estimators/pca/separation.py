@@ -1,7 +1,7 @@
 """Which components stand clear of the noise, whose own spectrum need not be flat.
 
-Noise is a bulk of population eigenvalues with no gap in it and none over `DOMINANCE` times the
-mean of those below. A component can contradict that in two ways, and each has its test.
+Noise is a bulk of population eigenvalues with no gap in it and none that dominates the mean of
+those below. A component can contradict that in two ways, and each has its test.
 """
 
 import json
@@ -12,15 +12,10 @@ import numpy as np
 from scipy.special import ndtr
 
 from bootwise.arrays import Floats
-from bootwise.estimators.pca.limits import Ties
-from bootwise.estimators.pca.moments import Moments
+from bootwise.estimators.pca.limits import TiedGroups
+from bootwise.estimators.pca.moments import ScoreMoments
 
-DOMINANCE = 4
 _WINDOW = 15
-# Eigenvalues count as unmixed once they spread this many times as far as tied ones would.
-_UNMIXED = 1.5
-# A gap further down also clears a component. The i-th gap below gets this share of the level.
-_FIRST_SHARE, _SHARE_DECAY = 0.8, 2.5
 
 
 def gap_statistic(values: Floats) -> Floats:
@@ -30,16 +25,17 @@ def gap_statistic(values: Floats) -> Floats:
     return (values[..., 0] - window.mean(axis=-1)) / spread
 
 
-def separation_pvalues(moments: Moments) -> Floats:
+def separation_pvalues(moments: ScoreMoments) -> Floats:
     """(r,): p-values, rising, for the hypothesis that each component is part of the bulk."""
-    rank, full = moments.rank, min(moments.df, moments.rows.shape[1])
+    rank, tuning = moments.rank, moments.tuning
+    full = min(moments.weighting.effective_units - 1, moments.sample.rows.shape[1])
     # A longer run of large eigenvalues is the upper part of the bulk, not a set of components.
-    most = int(np.ceil(2 * np.sqrt(full)))
+    most = int(np.ceil(tuning.tested * np.sqrt(full)))
     if rank <= min(most, full / 2):  # a few components and no noise at all
         return np.zeros(rank)
     tested = min(most, rank - 1)
     single = np.array([min(_gap(moments, k), _dominance(moments, k)) for k in range(tested)])
-    shares = _FIRST_SHARE / np.arange(1, tested + 1) ** _SHARE_DECAY
+    shares = tuning.first_share / np.arange(1, tested + 1) ** tuning.share_decay
     pvalues = np.ones(rank)
     for k in range(tested):
         pvalues[k] = min((single[k:] / shares[: tested - k]).min(), 1)
@@ -52,7 +48,7 @@ def _table() -> dict[str, Floats]:
     return {name: np.log(values) for name, values in table.items()}
 
 
-def _gap(moments: Moments, k: int) -> float:
+def _gap(moments: ScoreMoments, k: int) -> float:
     """The p-value of the gap below ``k``, against the spacing at the edge of a bulk.
 
     Where sampling mixes the eigenvalues, any bulk's edge has the spacing of the Gaussian
@@ -68,7 +64,7 @@ def _gap(moments: Moments, k: int) -> float:
     chance = ndtr(-np.log(values[0] / values[1]) / np.sqrt(moments.own_noise(k) + 1e-30))
     pvalue = max(_tail("mixed", len(values), observed), float(chance))
     window = np.log(values[1 : _WINDOW + 1])
-    if window.std() > _UNMIXED * np.sqrt(len(window) / (moments.df - k)):
+    if window.std() > moments.tuning.unmixed * np.sqrt(len(window) / (moments.df - k)):
         return max(pvalue, _tail("independent", len(values), observed))
     return pvalue
 
@@ -85,13 +81,14 @@ def _tail(null: str, size: int, observed: float) -> float:
     )
 
 
-def _dominance(moments: Moments, k: int) -> float:
-    """The p-value for: ``k`` is tied with some below it, or under `DOMINANCE` times their mean."""
+def _dominance(moments: ScoreMoments, k: int) -> float:
+    """The p-value for: ``k`` is tied with some below it, or does not dominate their mean."""
     values, left = moments.values, moments.dimension - k - 1
-    bound = DOMINANCE * values[k + 1 :].sum() / left * moments.df / (moments.df - k - 1)
+    mean = values[k + 1 :].sum() / left * moments.df / (moments.df - k - 1)
+    bound = moments.tuning.dominance * mean
     if values[k] <= bound:
         return 1.0
-    ties = Ties.of(moments, k, 1)
+    ties = TiedGroups.of(moments, k, 1)
     level = ties.level[0] * values[k] / moments.variances[k]
     variances = moments.variances
     gradient = ties.members[0] / variances[k]

@@ -1,8 +1,8 @@
 """How far sampling spreads m equal population eigenvalues.
 
-Their sample eigenvalues are those of an m × m Wishart matrix. The logarithm of the largest, or
-the smallest, is a part that all m share plus the `Spread` about their mean, which is
-Tracy–Widom less that common part. The approximation holds down to m = 2 (Ma, Bernoulli 2012).
+Their sample eigenvalues are those of an m × m Wishart matrix. The logarithm of the largest, or the
+smallest, is a part that all m share plus its distance from their mean, whose law is Tracy–Widom
+less that part. The approximation holds down to m = 2 (Ma, Bernoulli 2012).
 """
 
 from dataclasses import dataclass
@@ -19,7 +19,7 @@ _RAYLEIGH_SKEW = 0.631  # of half the gap of two tied eigenvalues: the most skew
 
 
 @dataclass(frozen=True, eq=False)
-class Spread:
+class ExtremeLaw:
     """The law of |log(extreme sample eigenvalue / mean of the m)|, by its first three moments."""
 
     mean: Floats
@@ -28,7 +28,7 @@ class Spread:
     gap: Floats  # the mean of the relative gap between the extreme eigenvalue and the next
 
     @classmethod
-    def of(cls, size: Ints, df: Floats, side: int, noise: float = 0) -> "Spread":
+    def of(cls, size: Ints, df: Floats, side: int, noise: Floats | float = 0) -> "ExtremeLaw":
         """For the largest (``side=1``) or smallest (-1) of ``size``, on ``df`` rows.
 
         ``noise`` is any further variance of the extreme eigenvalue's logarithm.

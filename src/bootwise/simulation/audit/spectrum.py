@@ -5,15 +5,18 @@ from functools import partial
 import numpy as np
 
 from bootwise.arrays import Floats
-from bootwise.calls.pca.options import METHODS, Options
+from bootwise.calls.pca.methods import METHODS, PCAOptions
 from bootwise.calls.pca.pca import pca
 from bootwise.calls.pca.result import PCAResult
+from bootwise.checks import check_size
 from bootwise.simulation.audit.world import Method, World
 
 
 def spectrum_world(result: PCAResult) -> World:
     """The components are the eigenvalues, and then their shares."""
-    population, (n, p), k = result.population, result.data.shape, len(result.names)
+    population, n, k = result.population, result.n_rows, len(result.names)
+    p = len(result.columns)
+    check_size("a simulated data set", 8 * n * p, "audit a random part of the rows")
     top = population.eigenvalues[:k]
     decomposition = 1e-5 + 1e-8 * n * p + 1e-10 * n * p * min(n, p)
     fixed = 0.01 + 2e-3 * k + 8 * decomposition
@@ -49,7 +52,7 @@ def spectrum_world(result: PCAResult) -> World:
 
 
 def _infer(
-    options: Options,
+    options: PCAOptions,
     rows: Floats,
     rng: np.random.Generator,
     labels: tuple[str],

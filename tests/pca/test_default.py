@@ -5,7 +5,7 @@ import pytest
 from scipy import linalg, stats
 
 import bootwise as bw
-from bootwise.estimators.pca.ties import Spread
+from bootwise.estimators.pca.ties import ExtremeLaw
 
 SETS = 120
 SLICE = {
@@ -78,7 +78,7 @@ def test_labels(spiked):
 def test_the_spread_of_a_tie_matches_simulation(size):
     x = np.random.default_rng(0).standard_normal((3000 if size < 10 else 600, 100, size))
     values = np.linalg.eigvalsh(x.swapaxes(1, 2) @ x)
-    spread = Spread.of(np.array(size), np.array(100.0), 1)
+    spread = ExtremeLaw.of(np.array(size), np.array(100.0), 1)
     scores = spread.score(np.log(values[:, -1] / values.mean(axis=1)))
     assert 0.01 < np.mean(scores > 1.645) < 0.08
 
@@ -142,3 +142,12 @@ def test_pvalues_agree_with_intervals(spiked):
             assert np.all(part.pvalue(low * 0.999) < 1 - level)
             assert np.all(part.pvalue(high * 0.999) > 1 - level)
     assert np.all(result.explained.interval(alternative="greater").high <= 1)
+
+
+def test_every_pvalue_without_a_null_is_the_test_against_noise(spiked):
+    result = bw.pca(spiked(100, 20, 5), 3)
+    assert result.pvalues[0] < 0.01 < result.pvalues[1]
+    for found in (result.pvalue(), result.eigenvalues.pvalue(), result.summary().pvalue):
+        np.testing.assert_array_equal(found, result.pvalues)
+    assert result["PC2"].pvalue() == result.pvalues[1]
+    assert result.hypothesis in repr(result)

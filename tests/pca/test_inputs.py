@@ -96,7 +96,7 @@ X = np.random.default_rng(0).standard_normal((20, 3))
         (X, {"subsample_size": 5}, 'needs method="subsample"'),
         (X, {"method": "subsample", "subsample_size": 20}, "under the number of rows"),
         (X, {"statistic": lambda v: np.nan}, "must be finite"),
-        (X, {"freq_weights": np.full(20, 1e12)}, "over the limit"),
+        (X, {"cluster": np.arange(20) % 4}, "at least 5 clusters"),
         (np.broadcast_to(1.0, (10**5, 10**5)), {}, "over the limit"),
         (pd.DataFrame({"a": X[:, 0], "site": "north"}), {}, "'site'"),
     ],

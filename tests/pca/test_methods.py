@@ -4,15 +4,15 @@ import numpy as np
 import pytest
 
 import bootwise as bw
-from bootwise.estimators.pca.debias import Analysis
-from bootwise.estimators.pca.decompose import standardize
+from bootwise.data.sampling import Sampling
+from bootwise.errors import MethodError
+from bootwise.estimators.pca.estimator import Eigenvalues
 from bootwise.estimators.pca.population import invert_marchenko_pastur
-from bootwise.estimators.pca.reweighted import Reweighted
 
 
-def solver_for(x, count, correlation, counts):
-    rows, unit = standardize(x, correlation)
-    return Reweighted.choose(Analysis(rows, correlation).plain, count, counts[0]), unit
+def solver_for(x, count, correlation):
+    estimator = Eigenvalues.of(x, Sampling.of({"x": x}), count, correlation)
+    return estimator.solver, estimator.sample.unit
 
 
 def counts_for(n, size=6):
@@ -33,9 +33,9 @@ def counts_for(n, size=6):
 )
 def test_solvers_match_numpy_on_repeated_rows(spiked, n, p, spike, iterative, correlation):
     x, counts = spiked(n, p, spike), counts_for(n)
-    solver, unit = solver_for(x, 3, correlation, counts)
-    assert solver.iterative == iterative
-    values, traces, vectors = solver.solve(counts, vector=1)
+    solver, unit = solver_for(x, 3, correlation)
+    assert solver.iterative(0.63) == iterative
+    values, traces, vectors = solver.solve(counts, counts.sum(axis=1), vector=1)
     for b, count in enumerate(counts.astype(int)):
         matrix = (np.corrcoef if correlation else np.cov)(np.repeat(x, count, axis=0).T)
         expected, directions = np.linalg.eigh(matrix)
@@ -46,9 +46,9 @@ def test_solvers_match_numpy_on_repeated_rows(spiked, n, p, spike, iterative, co
 
 def test_repeated_eigenvalues_of_one_hot_data_are_all_found():
     x, counts = np.eye(80)[np.arange(240) % 80], counts_for(240, 20)
-    solver, unit = solver_for(x, 5, False, counts)
+    solver, unit = solver_for(x, 5, False)
     expected = [np.linalg.eigvalsh(np.cov(x.T, fweights=c))[:-6:-1] for c in counts]
-    np.testing.assert_allclose(solver.solve(counts)[0] * unit, expected)
+    np.testing.assert_allclose(solver.solve(counts, counts.sum(axis=1))[0] * unit, expected)
 
 
 def test_the_bootstrap_is_the_textbook_one_and_fails_as_published(spiked):
@@ -145,5 +145,5 @@ def test_resamples_with_a_constant_column_are_counted(spiked):
     x[3:, 0] = 0
     assert bw.pca(x, **options).n_failed == pytest.approx(1999 * (37 / 40) ** 40, rel=0.3)
     x[1:, 0] = 0
-    with pytest.raises(ValueError, match="a column was constant"):
+    with pytest.raises(MethodError, match="replicates failed"):
         bw.pca(x, **options)
