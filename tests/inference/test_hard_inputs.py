@@ -237,3 +237,13 @@ def test_billions_of_rows_as_counts():
 def test_the_positive_class_is_named_unless_it_is_one():
     result = bw.bootstrap((np.where(X > 1, "yes", "no"), X), "auc", n_resamples=9)
     assert result.estimate == 1 and noted(result, "positive class is 'yes'")
+
+
+def test_a_row_that_dominates_is_named_and_the_usual_result_has_no_note():
+    x = np.random.default_rng(0).normal(size=100)
+    usual = [bw.bootstrap(x, "mean", rng=0), bw.bootstrap(x > 2.1, "mean", rng=0)]
+    usual.append(bw.compare(x, "mean", by=np.arange(100) % 2, rng=0))
+    assert not any(result.notes for result in usual)
+    x[17] = 60
+    (note,) = bw.bootstrap(x, "mean", rng=0).notes
+    assert "row 17" in note and "median" in note

@@ -4,12 +4,12 @@ Plain BCa is too short in small samples: the bootstrap's spread has the divisor 
 uncertain. Every interval here allows for both.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 
 import numpy as np
 
 from bootwise.arrays import Floats
-from bootwise.estimators.base import UNBOUNDED, Choice
+from bootwise.estimators.base import UNBOUNDED, Choice, Estimator
 from bootwise.estimators.statistics.moments import Mean
 from bootwise.estimators.statistics.sums import Sums
 from bootwise.resampling.influence import Influence
@@ -23,6 +23,8 @@ from bootwise.results.studentized import Guarded, Link
 _MANY = 200
 # Up to this many units, exact standard errors of all the replicates are cheap.
 _FEW = 2000
+# One of 30 units or more seldom has this share of the variance, unless the tails are very heavy.
+_DOMINANT_SHARE, _ENOUGH_UNITS = 2 / 3, 30
 
 
 def choose(resampled: Resampled, j: int, refit: bool = True) -> Choice:
@@ -55,6 +57,26 @@ def choose(resampled: Resampled, j: int, refit: bool = True) -> Choice:
         method, build = "calibrated-bca", _calibrated
     curve = Deferred(lambda: build(resampled, j))
     return Choice(method, Bounded(curve, estimator.bounds, estimator.usual_range))
+
+
+def dominance_notes(estimator: Estimator) -> Iterator[str]:
+    """For each component whose variance comes mostly from one unit, a note that names it."""
+    units = estimator.units
+    if not estimator.smooth or estimator.slopes is None or units.size < _ENOUGH_UNITS:
+        return
+    for name, slopes in zip(estimator.names, np.abs(estimator.slopes), strict=True):
+        largest = slopes[at := slopes.argmax()]
+        if largest > 0 and (slopes / largest) ** 2 @ units.observed < 1 / _DOMINANT_SHARE:
+            unit = (
+                f"cluster {units.labels[at]}"
+                if units.clustered
+                else f"row {units.labels[at]}, counting from 0"
+            )
+            yield (
+                f"The error of {name!r} comes mostly from {unit}. With tails that heavy, every "
+                "interval for it misses more often than it states; one for a median, a trimmed "
+                "mean, ranks or logarithms does not."
+            )
 
 
 def _for_callable(resampled: Resampled, j: int, values: Floats) -> Choice:

@@ -39,12 +39,13 @@ _SCALED = "it is a little too wide, and far too wide if there are gross outliers
 
 @dataclass(frozen=True)
 class Method:
-    """``infer(model, run, n_resamples)``, and whether it can honour clusters and strata."""
+    """``infer(model, run, n_resamples)``, and whether it can honour clusters, strata and counts."""
 
     name: str
     infer: Callable[[Model, Run, int], Inference]
     clusters: bool = True
     strata: bool = False
+    counts: bool = True
 
 
 def lookup(method: str | Scheme) -> Method:
@@ -60,7 +61,8 @@ def lookup(method: str | Scheme) -> Method:
         )
     scheme = schemes.lookup(method)
     infer = partial(_reweighted, scheme.name, scheme, "")
-    return Method(scheme.name, infer, not isinstance(scheme, Blocks), strata=True)
+    unordered = not isinstance(scheme, Blocks)
+    return Method(scheme.name, infer, clusters=unordered, strata=True, counts=unordered)
 
 
 def _auto(model: Model, run: Run, total: int) -> Inference:

@@ -152,7 +152,7 @@ def _check(method: Method, loss: Loss, workers: int, rows: Sampling, width: int)
             f'use {argument("method", "auto")}, "wild", "pairs" or "weighted"',
             option="cluster",
         )
-    if rows.freq_weights is not None and method.name.endswith("blocks"):
+    if rows.freq_weights is not None and not method.counts:
         raise MethodError(
             f"{argument('method', method.name)} cannot honour {argument('freq_weights')}: repeated "
             "rows have no place in time",

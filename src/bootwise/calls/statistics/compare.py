@@ -192,6 +192,4 @@ def _recovered(done: Replication, estimate: Floats, pair: tuple[int, int], contr
     curve: Curve = Mover(estimates, (first.curve, second.curve), contrast != "difference")
     if contrast == "lift":
         curve = Shifted(curve, np.array([-1.0]))
-    sources = " and ".join(dict.fromkeys([first.name, second.name]))
-    note = f"The default interval combines the groups' own {sources} intervals."
-    return Choice("mover", curve, (note, *first.notes, *second.notes))
+    return Choice("mover", curve, (*first.notes, *second.notes))

@@ -20,7 +20,7 @@ from bootwise.errors import MethodError, argument
 from bootwise.estimators.base import Choice, Estimator
 from bootwise.resampling import subsampling
 from bootwise.resampling.bootstrap import resample, textbook
-from bootwise.resampling.default import choose
+from bootwise.resampling.default import choose, dominance_notes
 from bootwise.resampling.replicates import evaluate, failure_notes
 from bootwise.resampling.resampled import Resampled
 from bootwise.schemes import Bayesian, Multinomial, Parametric, Poisson, Scheme, Subsample
@@ -126,6 +126,9 @@ def replicate(problem: Problem, scheme: Scheme | None, n_resamples: int, run: Ru
         for (owner, j), extreme in zip(components, extremes, strict=True):
             automatic = scheme is None and not (extreme or part.estimator.extreme)
             choices.append(choose(owner, j) if automatic else textbook(owner, j, extreme))
+        if scheme is None and not problem.partitioned:
+            tailed = (p for p in part.estimator.parts if np.ptp(p.bounds) > 1)  # not proportions
+            own += [note for p in tailed for note in dominance_notes(p)]
         parts.append(resampled)
         notes += own
     if not isinstance(scheme, Blocks | Parametric):

@@ -246,8 +246,7 @@ class OfData(_Called):
     def exact_interval(self) -> Choice | None:
         if not (self.units.is_simple and self.scalar and self._is_proportion()):
             return None
-        note = "The statistic is a proportion, so the default interval is the mid-p binomial."
-        return Choice("binomial", Binomial(self.estimate[0], self.units.size, 0.0, 1.0), (note,))
+        return Choice("binomial", Binomial(self.estimate[0], self.units.size, 0.0, 1.0))
 
     def _is_proportion(self) -> bool:
         """Whether this is a classifier's accuracy, or the mean of 0/1 data under another name."""

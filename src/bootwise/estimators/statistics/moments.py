@@ -60,8 +60,7 @@ class Mean(Sums):
                 df = float(freedom[0])
             else:  # no spread to go by: Kish's effective number of units
                 size = (units.observed @ self.terms[0]) ** 2 / (units.observed @ self.terms[0] ** 2)
-        note = "The data take two values at most, so the default interval is the mid-p binomial."
-        return Choice("binomial", Binomial(share, size, low, high, df), (note,))
+        return Choice("binomial", Binomial(share, size, low, high, df))
 
 
 class Dispersion(Sums):
