@@ -116,7 +116,7 @@ def test_strata_and_wild_clusters(xy):
 )
 def test_replicates_have_the_same_law(xy, loss, method):
     X, y = xy
-    counts, roles = np.r_[COUNTS[:22], 110, 120], {"weights": WEIGHTS[:24]}
+    counts, roles = np.r_[COUNTS[:23], 800 if loss == "squared" else 60], {"weights": WEIGHTS[:24]}
     fits = both(X[:24, :2], y[:24], counts, roles, loss=loss, method=method, rng=0, n_resamples=800)
     for ours, theirs in zip(*(fit.replicates.round(6).T for fit in fits), strict=True):
         assert stats.ks_2samp(ours, theirs, method="asymp").pvalue > 1e-4

@@ -8,7 +8,7 @@ import statsmodels.formula.api as smf
 from numpy.testing import assert_allclose
 
 import bootwise as bw
-from bootwise.calls.regression.partitioned import regress as pooled
+from bootwise.calls.regression.partitioned import regress as partitioned
 from bootwise.cli import main
 
 FORMULA = "y ~ x * site + log(views)"
@@ -16,7 +16,7 @@ FORMULA = "y ~ x * site + log(views)"
 
 @pytest.fixture(autouse=True)
 def never_loaded(monkeypatch):
-    monkeypatch.setattr(pooled, "MOST_LOADED", 0)
+    monkeypatch.setattr(partitioned, "MOST_LOADED", 0)
 
 
 @pytest.mark.parametrize("weights", [None, "w"])
@@ -70,6 +70,34 @@ def test_units_and_aliases(visits, folder, cluster):
     assert_allclose(fit("y ~ x - 1", visits).estimate, visits.x @ visits.y / (visits.x @ visits.x))
 
 
+@pytest.mark.parametrize(
+    ("method", "roles"),
+    [
+        *((f"hc{k}", {"weights": "w"}) for k in range(4)),
+        *((f"cr{k}", {"cluster": "shop", "freq_weights": "views"}) for k in (1, 2, 3)),
+        ("cr3", {"cluster": "shop", "weights": "w"}),
+    ],
+)
+def test_named_sandwiches_equal_those_in_memory(visits, folder, method, roles):
+    data = (folder([visits[:0], visits[:7000], visits[7000:]]), visits)
+    ours, theirs = (bw.regress(FORMULA, data=own, method=method, **roles) for own in data)
+    assert ours.partitioned and ours.method == method
+    assert_allclose(ours.interval(), theirs.interval(), atol=1e-9)
+    assert_allclose(ours.df, theirs.df, 1e-6)
+    assert_allclose(ours.test("x:site").pvalue, theirs.test("x:site").pvalue, 1e-6)
+
+
+@pytest.mark.parametrize("method", ["auto", "weighted"])
+@pytest.mark.parametrize(("cluster", "rare"), [(None, "row < 2"), ("shop", "shop < 2")])
+def test_the_same_coefficients_are_weakly_determined(visits, folder, method, cluster, rare):
+    rows = visits.assign(row=np.arange(len(visits)))
+    formula, options = f"y ~ x + I({rare})", {"cluster": cluster, "method": method, "rng": 0}
+    ours, theirs = (
+        bw.regress(formula, data=d, n_resamples=50, **options) for d in (folder(rows), rows)
+    )
+    assert ours.weakly_determined == theirs.weakly_determined == ours.names[2:]
+
+
 def test_spoilt_rows_and_counts(visits, folder):
     path, formula = folder(visits), "y ~ log(clicks)"
     with pytest.raises(ValueError, match=r"part-00.parquet: the term log\(clicks\)"):
@@ -94,6 +122,11 @@ def test_small_data_get_the_in_memory_default(visits, folder, monkeypatch):
     [
         ("y ~ x", {"loss": "huber"}, "only squared loss"),
         ("y ~ x", {"method": "wild"}, "needs all the rows"),
+        ("y ~ x", {"method": "cr2", "cluster": "shop", "weights": "w"}, "needs all the rows"),
+        ("y ~ x", {"method": "cr1", "cluster": "user"}, "4096 clusters at most"),
+        ("y ~ x", {"method": "cr1"}, "need cluster"),
+        ("y ~ x", {"method": "hc1", "cluster": "shop"}, "cannot honour cluster"),
+        ("y ~ x + I(w > 1.99995)", {"method": "hc3"}, "leverage 1"),
         ("y ~ center(x)", {}, "depends on other rows"),
         ("scale(y) ~ x", {}, "depends on other rows"),
         ("y ~ I(x - x.mean())", {}, "depends on other rows"),

@@ -64,7 +64,7 @@ class Linearisation:
     counts : how many rows each stands for, which sums over rows must allow for; None if one
     cluster : the rows' clusters; None if the rows are independent
     working, bias : what the default variance adds to the textbook's, in the basis's coordinates
-    n_observations : n, if the arrays hold only a root of each cluster's cross-products
+    n_observations : n, if the arrays hold only some rows, or a root of each cluster's products
     """
 
     estimate: Floats

@@ -9,30 +9,27 @@ from typing import TypeAlias
 
 import numpy as np
 
-from bootwise.arrays import Floats, Ints
+from bootwise.arrays import Floats
 from bootwise.checks import check_size
 from bootwise.engine.blocks import Block, block_size
-from bootwise.engine.counter import below, bits, uniform
+from bootwise.engine.counter import below, bits
 from bootwise.engine.jit import kernel
 from bootwise.engine.run import Run
-from bootwise.errors import SizeError, argument
+from bootwise.errors import argument
 from bootwise.estimators import counted
 from bootwise.estimators.counted import Counts
 from bootwise.estimators.hat import EXACT_LEVERAGE
 from bootwise.estimators.regression.leave_out import predicted_errors
 from bootwise.estimators.regression.location import location
 from bootwise.estimators.regression.model import Model
-from bootwise.estimators.regression.solvers.fit import Fit
 from bootwise.estimators.regression.solvers.least_squares import LeastSquaresFit
 from bootwise.losses import PiecewiseLinear
+from bootwise.resampling.copies import for_each_copy
 from bootwise.resampling.deconvolution import deconvolve
 from bootwise.resampling.replicates import evaluate
 
 # Errors, and how often each occurs.
 Pool: TypeAlias = tuple[Floats, Counts]
-# Past this many copies for each value of the errors, a row draws how often it gets each.
-_COPIES_PER_VALUE = 4
-_MOST_DRAWS = 10_000_000
 
 
 def raw_pool(model: Model, run: Run) -> Pool:
@@ -78,7 +75,7 @@ def from_pool(model: Model, pool: Pool, total: int, run: Run) -> Floats:
     errors, scales = errors - location(model.fit.loss, errors, counts), design.weights**-0.5
     if design.counts is not None:
         frequencies = counted.times(np.ones(len(errors)), counts)
-        return for_each_copy(model, errors, frequencies, scales, total, run)
+        return for_each_copy(model.fit, errors, frequencies, scales, total, run)
     drawn = partial(_drawn, errors, scales if design.is_weighted else None)
     return with_new_errors(model, drawn, total, run)
 
@@ -87,61 +84,13 @@ def with_new_errors(
     model: Model, errors: Callable[[Block, slice], Floats], total: int, run: Run
 ) -> Floats:
     """The same for the (replicates, rows) errors that ``errors(block, rows)`` draws."""
-    fit = model.fit
-    return _replicates(fit, lambda block: fit.with_errors(partial(errors, block)), total, run)
-
-
-def for_each_copy(
-    model: Model, values: Floats, frequencies: Floats, scales: Floats, total: int, run: Run
-) -> Floats:
-    """The same when each copy of row i draws its own error, ``scales[i]`` times one of ``values``.
-
-    A row of few copies draws each one's error. Any other draws how many get each value, from the
-    multinomial law. So the work never passes a multiple of rows × values, whatever the counts.
-    """
-    fit, counts, chances = model.fit, model.design.counts, frequencies / frequencies.sum()
-    assert counts is not None
-    many = counts > _COPIES_PER_VALUE * len(values)
-    widths = np.where(many, len(values), counts).astype(np.int64)
-    if (draws := widths.sum()) > max(_MOST_DRAWS, 2 * _COPIES_PER_VALUE * len(counts)):
-        raise SizeError(
-            f"with these {argument('freq_weights')}, each replicate would draw {draws:,} errors, "
-            f"over the limit of {_MOST_DRAWS:,}",
-            f"use {argument('method', 'auto')}, {argument('method', 'wild')} or "
-            f"{argument('method', 'pairs')}",
-            option="method",
-        )
-    linear = isinstance(fit, LeastSquaresFit)  # which needs only each row's mean error
-    remedy = f"use {argument('method', 'auto')} or {argument('method', 'pairs')}"
-    check_size(
-        "the drawn errors", draws * (4 * run.workers + 3 * fit.design.p * (not linear)), remedy
-    )
-    rows, starts = np.repeat(np.arange(len(counts)), widths), widths.cumsum() - widths
-    tallied, cdf = np.flatnonzero(many[rows]), np.append(chances[:-1].cumsum(), np.inf)
-    guide = np.searchsorted(cdf, np.linspace(0, 1, 8 * len(cdf), endpoint=False), side="right")
-    copies = counts[many].astype(np.int64)
-    cells = fit if linear else fit.take(rows, (counts / widths)[rows])
+    fit, design = model.fit, model.design
+    check_size("the replicates", total * design.p, f"lower {argument('n_resamples')}")
+    size = block_size(total, seconds_each=fit.seconds(False), bytes_each=8 * len(design.basis))
 
     def task(block: Block) -> Floats:
-        errors, tallies = np.empty((block.size, draws)), np.ones((block.size, draws))
-        _draw_unequally(block.key, block.start, values, cdf, guide, errors)
-        drawn = block.generator().multinomial(copies, chances, (block.size, len(copies)))
-        errors[:, tallied] = np.tile(values, len(copies))
-        tallies[:, tallied] = drawn.reshape(block.size, -1)
-        if not linear:
-            return cells.with_counted_errors(errors * scales[rows], tallies)
-        means = np.add.reduceat(errors * tallies, starts, axis=1) * (scales / counts)
-        return fit.with_errors(lambda own: means[:, own])
+        return fit.with_errors(partial(errors, block))
 
-    return _replicates(cells, task, total, run, int(draws))
-
-
-def _replicates(
-    fit: Fit, task: Callable[[Block], Floats], total: int, run: Run, draws: int = 0
-) -> Floats:
-    check_size("the replicates", total * fit.design.p, f"lower {argument('n_resamples')}")
-    seconds = fit.seconds(reweighting=False) + 2e-8 * draws
-    size = block_size(total, seconds_each=seconds, bytes_each=8 * (len(fit.scores) + 4 * draws))
     return evaluate(task, total, size, run, "resampling", fit.holds_gil)
 
 
@@ -160,18 +109,3 @@ def _draw(key: np.uint64, first: int, first_row: int, pool: Floats, out: Floats)
             picks[i] = below(stream, first_row + i, len(pool))
         for i in range(len(picks)):
             out[b, i] = pool[picks[i]]
-
-
-@kernel
-def _draw_unequally(
-    key: np.uint64, first: int, values: Floats, cdf: Floats, guide: Ints, out: Floats
-) -> None:
-    """Inversion, with the search started from a guide table (Chen and Asau 1974)."""
-    for b in range(len(out)):
-        stream = bits(key, first + b)
-        for i in range(out.shape[1]):
-            chance = uniform(stream, i)
-            k = guide[int(chance * len(guide))]
-            while cdf[k] <= chance:
-                k += 1
-            out[b, i] = values[k]

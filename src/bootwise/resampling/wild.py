@@ -12,7 +12,8 @@ from bootwise.estimators.hat import EXACT_LEVERAGE, adjusted_for_leverage
 from bootwise.estimators.regression.model import Model
 from bootwise.estimators.regression.solvers.least_squares import LeastSquaresFit
 from bootwise.losses import PiecewiseLinear
-from bootwise.resampling.residuals import for_each_copy, with_new_errors
+from bootwise.resampling.copies import for_each_copy
+from bootwise.resampling.residuals import with_new_errors
 from bootwise.variance.classical import sparsity
 
 # A law of multipliers: its values, and the cumulative probabilities between them.
@@ -52,7 +53,7 @@ def wild_changes(model: Model, total: int, run: Run) -> Floats:
         sizes = fit.residuals / np.sqrt(np.maximum(1 - design.leverage, EXACT_LEVERAGE))
     if design.counts is not None and not cluster:
         chances = np.diff(law[1], prepend=0, append=1)
-        return for_each_copy(model, law[0], chances, sizes, total, run)
+        return for_each_copy(fit, law[0], chances, sizes, total, run)
     units = cluster.codes if cluster else np.arange(len(sizes))
 
     def errors(block: Block, rows: slice) -> Floats:

@@ -6,32 +6,55 @@ import numpy as np
 
 from bootwise.arrays import Floats
 from bootwise.display import listed
-from bootwise.engine.algebra import times_triangle
+from bootwise.engine.algebra import times_triangle, unit_rows
 from bootwise.errors import argument
-from bootwise.estimators import counted
 from bootwise.estimators.hat import EXACT_LEVERAGE, summing_matrix
-from bootwise.estimators.regression.design import Design
+from bootwise.estimators.linearisation import Linearisation
+from bootwise.estimators.regression.design import Coordinates
 from bootwise.estimators.regression.model import Model
 from bootwise.estimators.regression.solvers.quantile import QuantileFit
 from bootwise.losses import Huber, Smooth
 
 _FEW_UNITS = 3
+# Rows under this leverage add less than it to Σ s², since a row's share s is at most its leverage.
+_LEAST_LEVERAGE = 1e-4
 
 
-def weakly_determined(model: Model) -> tuple[str, ...]:
-    """The coefficients whose variance comes, in effect, from under three rows or clusters."""
+def variance_shares(linear: Linearisation) -> Floats:
+    """With s a row's share of each coefficient's variance: Σ s by cluster, or else Σ s².
+
+    Both add up over partitions of the rows.
+    """
+    rows = slice(None) if linear.cluster else linear.leverage > _LEAST_LEVERAGE
+    directions = unit_rows(linear.transform)[0]
+    shares = times_triangle(linear.basis[rows], directions, transposed=True) ** 2
+    copies = shares if linear.counts is None else linear.counts[rows, None] * shares
+    if linear.cluster:
+        return summing_matrix(linear.cluster) @ copies
+    return np.einsum("ij,ij->j", copies, shares)
+
+
+def weakly_determined(names: tuple[str, ...], shares: Floats) -> tuple[str, ...]:
+    """The coefficients with under three units in effect, 1 / Σ s², from `variance_shares`."""
+    squares = shares if shares.ndim == 1 else np.einsum("gj,gj->j", shares, shares)
+    return tuple(
+        name for name, own in zip(names, squares, strict=True) if _FEW_UNITS * own > 1 + 1e-9
+    )
+
+
+def weak_in(model: Model) -> tuple[str, ...]:
+    """`weakly_determined`, by the design alone whatever the loss."""
     design = model.design
     if model.cluster is None and design.leverage.max() < 1 / _FEW_UNITS:
-        return ()  # no row's share of a variance exceeds its leverage
-    shares = times_triangle(design.weighted_basis, design.unit_transform, transposed=True) ** 2
-    copies = counted.times(shares.T, design.counts).T
-    if model.cluster:
-        shares = copies = summing_matrix(model.cluster) @ copies
-    units = 1 / np.einsum("ij,ij->j", copies, shares)
-    return tuple(name for name, n in zip(design.names, units, strict=True) if n < _FEW_UNITS)
+        return ()
+    rows = design.weighted_basis, model.fit.scores[:, None]
+    linear = Linearisation(
+        model.estimate, design.transform, *rows, None, design.counts, model.cluster
+    )
+    return weakly_determined(design.names, variance_shares(linear))
 
 
-def column_notes(design: Design, weak: tuple[str, ...], clustered: bool) -> Iterator[str]:
+def column_notes(design: Coordinates, weak: tuple[str, ...], clustered: bool) -> Iterator[str]:
     if design.aliased:
         yield f"Aliased with other columns, and left out: {listed(design.aliased)}."
     if design.confounded:

@@ -104,7 +104,7 @@ def regress(
         )
         model = Model.of(design, table.response, chosen, rows)
         inference = named.infer(model, run, n_resamples)
-        weak = diagnostics.weakly_determined(model)
+        weak = diagnostics.weak_in(model)
     return RegressionResult.about(
         model,
         inference,

@@ -10,6 +10,7 @@ import numpy as np
 from bootwise.arrays import Floats
 from bootwise.engine.threads import one_blas_thread
 from bootwise.errors import DataError, MethodError, argument
+from bootwise.estimators.regression.merged import MergedFit
 from bootwise.estimators.regression.model import Model
 from bootwise.estimators.regression.working.linearise import with_working_model
 from bootwise.results.contrasts import read_contrast
@@ -41,10 +42,10 @@ class RegressionResult(Result):
     weakly_determined: tuple[str, ...]
     _encode: Callable[[Any], Floats]
     _terms: Mapping[str, list[int]]
-    _model: Model
+    _model: Model | MergedFit
 
     @classmethod
-    def about(cls, model: Model, found: Inference, **fields: Any) -> "RegressionResult":
+    def about(cls, model: Model | MergedFit, found: Inference, **fields: Any) -> "RegressionResult":
         return cls.of(
             found.uncertainty,
             null=model.null,
@@ -52,7 +53,7 @@ class RegressionResult(Result):
             method=found.method,
             aliased=model.design.aliased,
             confounded=model.design.confounded,
-            partitioned=model.condensed,
+            partitioned=isinstance(model, MergedFit),
             _model=model,
             _to_draw=f"fit with {argument('method', 'weighted')} or {argument('method', 'pairs')}",
             **fields,
@@ -61,9 +62,10 @@ class RegressionResult(Result):
     @cached_property
     def error_norm(self) -> float:
         """The estimated distance from the estimate to the true coefficients, for any method."""
-        with one_blas_thread():
-            known = isinstance(self._uncertainty, Sandwich) or self._model.tied or self.partitioned
-            found = self._uncertainty if known else sandwich(with_working_model(self._model))
+        found, model = self._uncertainty, self._model
+        if isinstance(model, Model) and not (isinstance(found, Sandwich) or model.tied):
+            with one_blas_thread():
+                found = sandwich(with_working_model(model))
         return float(np.linalg.norm([found.se, found.bias]))
 
     def predict(self, new: Any) -> Result:

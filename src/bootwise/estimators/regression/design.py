@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 from scipy.linalg import LinAlgError, cholesky, qr
@@ -27,116 +28,24 @@ _ROUNDING = 1e-14
 
 
 @dataclass(frozen=True, eq=False)
-class Design:
-    """``X[:, kept] @ transform == basis``, whose columns are orthonormal under `masses`.
+class Coordinates:
+    """``X[:, kept] @ transform`` is an orthonormal basis, which hides units and collinearity.
 
-    Each row stands for ``counts`` copies, and ``weights`` average 1 over those. `n`, `leverage` and
-    all else are as they would be with the rows repeated.
-
-    Solvers work on ``basis``, so they never see the data's units or collinearity. ``constant``
-    holds the coefficients that give a column of ones (zeros if no column is constant),
+    ``constant`` holds the coefficients that give a column of ones (zeros if no column is constant),
     ``X[:, kept] @ aliases == X[:, ~kept]``, and ``basis @ triangle`` is the kept columns, shifted
     and scaled. ``transform`` and ``triangle`` are upper triangular.
     """
 
-    basis: Floats
-    weights: Floats
     transform: Floats
     constant: Floats
     columns: tuple[str, ...]
     kept: Bools
     aliases: Floats
     triangle: Floats
-    counts: Counts = None
-
-    @classmethod
-    def of(
-        cls,
-        matrix: Floats,
-        columns: Sequence[str],
-        weights: Floats | None = None,
-        precedence: Ints | None = None,
-        counts: Counts = None,
-    ) -> "Design":
-        """Where columns are dependent, those later in ``precedence`` are left out."""
-        n, p = counted.size(matrix.T, counts), matrix.shape[1]
-        relative = np.ones(len(matrix))
-        if weights is not None:
-            relative = weights / counted.mean(weights, counts)
-        masses = counted.times(relative, counts)
-        low, high = matrix.min(axis=0), matrix.max(axis=0)
-        size = np.maximum(-low, high)
-        flat = np.flatnonzero((high - low <= _ROUNDING * size) & (size > 0))
-        first = flat[0] if flat.size else p
-        centre = np.where(np.arange(p) > first, masses @ matrix / n, 0)
-        spread = np.maximum(np.maximum(high - centre, centre - low), _ROUNDING * size)
-        spread[spread == 0] = 1
-        scaled = np.subtract(matrix, centre, order="C")
-        scaled /= spread
-        constant = np.where(np.arange(p) == first, 1 / np.where(high != 0, high, 1), 0)
-        to_scaled = (np.eye(p) - np.outer(constant, centre)) / spread
-
-        root = None if weights is None and counts is None else np.sqrt(masses)[:, None]
-        order = np.arange(p) if precedence is None else precedence
-        kept, triangle = _triangle(
-            _times(root, scaled), _ROUNDING * np.sqrt(n) * size / spread, order
-        )
-        if kept.sum() >= n:
-            raise DataError(
-                f"regression needs more rows than coefficients, got {n} rows and {p} coefficients",
-                "use fewer predictors or more rows",
-            )
-        if first < p and not kept[first]:  # the other columns cannot be centred on it after all
-            others = matrix * (np.arange(p) != first)
-            return cls.of(others, columns, weights, order, counts)._with_alias(first, matrix)
-        inverse = invert(triangle)
-        basis = times_triangle(scaled if kept.all() else scaled[:, kept], inverse)
-        if np.linalg.norm(inverse) * np.linalg.norm(triangle) > 30 * p:  # rounding shows: repeat
-            polish = inverse_root(gram_of(basis, masses))
-            basis, inverse = times_triangle(basis, polish), inverse @ polish
-        transform = times_triangle(to_scaled[np.ix_(kept, kept)], inverse)
-        rest = basis.T @ (masses[:, None] * scaled[:, ~kept] * spread[~kept])
-        aliases = transform @ rest + np.outer(constant[kept], centre[~kept])
-        aliases[np.abs(aliases) * size[kept, None] < 1e-9 * size[~kept]] = 0  # rounding
-        return cls(
-            basis,
-            relative,
-            transform,
-            constant[kept],
-            tuple(columns),
-            kept,
-            aliases,
-            triangle,
-            counts,
-        )
-
-    def _with_alias(self, j: int, matrix: Floats) -> "Design":
-        """With the alias of the constant column ``j``, which was passed as zeros."""
-        aliases, own = self.aliases.copy(), self.transform @ self.project(matrix[:, j])
-        own[np.abs(own) * np.abs(matrix[:, self.kept]).max(axis=0) < 1e-9 * abs(matrix[0, j])] = 0
-        aliases[:, np.count_nonzero(~self.kept[:j])] = own
-        return replace(self, aliases=aliases)
-
-    def take(self, rows: Ints, counts: Counts) -> "Design":
-        """The same copies, shared out anew among ``rows``, which may repeat."""
-        return replace(self, basis=self.basis[rows], weights=self.weights[rows], counts=counts)
-
-    @cached_property
-    def n(self) -> int:
-        return counted.size(self.weights, self.counts)
-
-    def count(self, chosen: Bools) -> int:
-        """The copies of the ``chosen`` rows."""
-        return int(counted.total(chosen, self.counts))
-
-    @cached_property
-    def masses(self) -> Floats:
-        """What each row weighs in the loss, with all its copies."""
-        return counted.times(self.weights, self.counts)
 
     @property
     def p(self) -> int:
-        return self.basis.shape[1]
+        return len(self.transform)
 
     @property
     def names(self) -> tuple[str, ...]:
@@ -150,19 +59,6 @@ class Design:
     def confounded(self) -> tuple[str, ...]:
         """The coefficients that take up the effect of an aliased column."""
         return tuple(n for n, own in zip(self.names, self.aliases, strict=True) if own.any())
-
-    @cached_property
-    def is_weighted(self) -> bool:
-        return bool(np.ptp(self.weights))
-
-    @property
-    def weighted_basis(self) -> Floats:
-        """``basis`` with each row times the root of its weight: orthonormal over the copies."""
-        return np.sqrt(self.weights)[:, None] * self.basis if self.is_weighted else self.basis
-
-    @cached_property
-    def leverage(self) -> Floats:
-        return np.minimum(self.weights * squared_lengths(self.basis), 1)
 
     @cached_property
     def unit_transform(self) -> Floats:
@@ -182,13 +78,135 @@ class Design:
             )
         return kept
 
+    def coefficients(self, solution: Floats, centre: float) -> Floats:
+        """From the ``solution`` on the basis for a response less its ``centre``."""
+        coefficients = self.transform @ solution + centre * self.constant
+        # An exact zero must not come out as 1e-17, which a zero standard error would reject.
+        size = np.linalg.norm(self.transform, axis=1) * np.linalg.norm(solution)
+        return np.where(np.abs(coefficients) < 1e-14 * size, 0.0, coefficients)
+
+
+@dataclass(frozen=True, eq=False)
+class Design(Coordinates):
+    """The rows in those coordinates: ``basis`` is orthonormal under `masses`.
+
+    Each row stands for ``counts`` copies, and ``weights`` average 1 over those. `n`, `leverage` and
+    all else are as they would be with the rows repeated.
+    """
+
+    basis: Floats
+    weights: Floats
+    counts: Counts = None
+
+    @classmethod
+    def of(
+        cls,
+        matrix: Floats,
+        columns: Sequence[str],
+        weights: Floats | None = None,
+        precedence: Ints | None = None,
+        counts: Counts = None,
+    ) -> "Design":
+        n, relative = counted.size(matrix.T, counts), np.ones(len(matrix))
+        if weights is not None:
+            relative = weights / counted.mean(weights, counts)
+        masses = counted.times(relative, counts)
+        ranges = Ranges(n, masses @ matrix / n, matrix.min(axis=0), matrix.max(axis=0))
+        found, basis = orthonormal(matrix, 1.0, masses, ranges, columns, precedence)
+        return cls(**vars(found), basis=basis, weights=relative, counts=counts)
+
+    def take(self, rows: Ints, counts: Counts) -> "Design":
+        """The same copies, shared out anew among ``rows``, which may repeat."""
+        return replace(self, basis=self.basis[rows], weights=self.weights[rows], counts=counts)
+
+    @cached_property
+    def n(self) -> int:
+        return counted.size(self.weights, self.counts)
+
+    def count(self, chosen: Bools) -> int:
+        """The copies of the ``chosen`` rows."""
+        return int(counted.total(chosen, self.counts))
+
+    @cached_property
+    def masses(self) -> Floats:
+        """What each row weighs in the loss, with all its copies."""
+        return counted.times(self.weights, self.counts)
+
+    @cached_property
+    def is_weighted(self) -> bool:
+        return bool(np.ptp(self.weights))
+
+    @property
+    def weighted_basis(self) -> Floats:
+        """``basis`` with each row times the root of its weight: orthonormal over the copies."""
+        return np.sqrt(self.weights)[:, None] * self.basis if self.is_weighted else self.basis
+
+    @cached_property
+    def leverage(self) -> Floats:
+        return np.minimum(self.weights * squared_lengths(self.basis), 1)
+
     def project(self, response: Floats) -> Floats:
         """Least-squares coefficients on ``basis``."""
         return (self.masses * response) @ self.basis
 
 
-def _times(root: Floats | None, matrix: Floats) -> Floats:
-    return matrix if root is None else root * matrix
+class Ranges(NamedTuple):
+    """The number of rows, and each column's mean and the ends of its range."""
+
+    n: int
+    mean: Floats
+    low: Floats
+    high: Floats
+
+
+def orthonormal(
+    matrix: Floats,
+    ones: Floats | float,
+    masses: Floats,
+    ranges: Ranges,
+    columns: Sequence[str],
+    precedence: Ints | None,
+) -> tuple[Coordinates, Floats]:
+    """Coordinates, and ``matrix`` in them, orthonormal under ``masses``.
+
+    ``matrix`` is the rows or any rotation of them, which takes a column of ones to ``ones``. Where
+    columns are dependent, those later in ``precedence`` are left out.
+    """
+    (n, mean, low, high), p = ranges, len(columns)
+    size, order = np.maximum(-low, high), np.arange(p) if precedence is None else precedence
+    # The columns after the first constant one that is kept are centred on it.
+    for first in [*np.flatnonzero((high - low <= _ROUNDING * size) & (size > 0)), p]:
+        centre = np.where(np.arange(p) > first, mean, 0)
+        spread = np.maximum(np.maximum(high - centre, centre - low), _ROUNDING * size)
+        spread[spread == 0] = 1
+        scaled = np.subtract(matrix, ones * centre, order="C")
+        scaled /= spread
+        kept, triangle = _triangle(
+            _rooted(masses, scaled), _ROUNDING * np.sqrt(n) * size / spread, order
+        )
+        if first == p or kept[first]:
+            break
+    if kept.sum() >= n:
+        raise DataError(
+            f"regression needs more rows than coefficients, got {n} rows and {p} coefficients",
+            "use fewer predictors or more rows",
+        )
+    inverse = invert(triangle)
+    basis = times_triangle(scaled if kept.all() else scaled[:, kept], inverse)
+    if np.linalg.norm(inverse) * np.linalg.norm(triangle) > 30 * p:  # rounding shows: repeat
+        polish = inverse_root(gram_of(basis, masses))
+        basis, inverse = times_triangle(basis, polish), inverse @ polish
+    constant = np.where(np.arange(p) == first, 1 / np.where(high != 0, high, 1), 0)
+    to_scaled = (np.eye(p) - np.outer(constant, centre)) / spread
+    transform = times_triangle(to_scaled[np.ix_(kept, kept)], inverse)
+    rest = basis.T @ (masses[:, None] * scaled[:, ~kept] * spread[~kept])
+    aliases = transform @ rest + np.outer(constant[kept], centre[~kept])
+    aliases[np.abs(aliases) * size[kept, None] < 1e-9 * size[~kept]] = 0  # rounding
+    return Coordinates(transform, constant[kept], tuple(columns), kept, aliases, triangle), basis
+
+
+def _rooted(masses: Floats, matrix: Floats) -> Floats:
+    return matrix if (masses == 1).all() else np.sqrt(masses)[:, None] * matrix
 
 
 def _triangle(matrix: Floats, rounding: Floats, order: Ints) -> tuple[Bools, Floats]:

@@ -31,29 +31,20 @@ from bootwise.schemes.base import Scheme
 
 @dataclass(frozen=True, eq=False)
 class Model(Estimator):
-    """``loss`` is as it was asked for; ``fit.loss`` has its scale settled.
-
-    The rows of a ``condensed`` model only stand for those of partitioned data: they give the same
-    coefficients, and nothing else.
-    """
+    """``loss`` is as it was asked for; ``fit.loss`` has its scale settled."""
 
     loss: Loss
     fit: Fit
     scale: float
     coefficients: Floats
     sampling: Sampling
-    condensed: bool = False
     scalar, null = False, 0.0
 
     @classmethod
     def of(cls, design: Design, response: Floats, loss: Loss, sampling: Sampling) -> "Model":
         centre = float(np.median(response[:1001])) if design.constant.any() else 0.0
         fit, scale = _fit(design, response - centre, loss, 4 * np.spacing(abs(centre)))
-        coefficients = design.transform @ fit.solution + centre * design.constant
-        # An exact zero must not come out as 1e-17, which a zero standard error would reject.
-        size = np.linalg.norm(design.transform, axis=1) * np.linalg.norm(fit.solution)
-        coefficients[np.abs(coefficients) < 1e-14 * size] = 0
-        return cls(loss, fit, scale, coefficients, sampling)
+        return cls(loss, fit, scale, design.coefficients(fit.solution, centre), sampling)
 
     def take(self, rows: Ints, counts: Counts) -> "Model":
         """The same model, with its copies shared out anew among ``rows``, which may repeat."""

@@ -32,6 +32,7 @@ def regression_world(fit: RegressionResult, result: Result) -> World:
 
     The fits are equivariant, so the true coefficients may as well be zero.
     """
+    assert isinstance(fit._model, Model)
     model = _with_a_row_per_copy(fit._model)
     design = model.design
     matrix = np.eye(design.p) if result._origin is None else result._origin[1]

@@ -50,8 +50,8 @@ class Columns:
 
 
 @dataclass(frozen=True, eq=False)
-class Census:
-    """The first pass. ``lengths`` counts all the rows by partition, and ``rows`` those in use."""
+class FirstPass:
+    """``lengths`` counts all the rows by partition, and ``rows`` the distinct ones in use."""
 
     columns: Columns
     exemplars: pd.DataFrame
@@ -60,16 +60,15 @@ class Census:
     clusters: Slots | None
 
     @classmethod
-    def of(cls, columns: Columns, place: Place, frame: pd.DataFrame) -> "Census":
+    def of(cls, columns: Columns, place: Place, frame: pd.DataFrame) -> "FirstPass":
         piece = columns.usable(frame)
         kept = piece.kept(frame[columns.formula.used])
         clusters = None if piece.cluster_ids is None else Slots.of(piece.cluster_ids)
-        rows = len(kept) if piece.freq_weights is None else int(piece.freq_weights.sum())
         lengths = Counter({place.partition: len(frame)})
-        return cls(columns, columns.exemplars(kept), lengths, rows, clusters)
+        return cls(columns, columns.exemplars(kept), lengths, len(kept), clusters)
 
-    def __or__(self, other: "Census") -> "Census":
-        return Census(
+    def __or__(self, other: "FirstPass") -> "FirstPass":
+        return FirstPass(
             self.columns,
             self.columns.exemplars(stacked([self.exemplars, other.exemplars])),
             self.lengths + other.lengths,
@@ -84,29 +83,16 @@ def stacked(frames: Sequence[pd.DataFrame]) -> pd.DataFrame:
 
 
 @dataclass(frozen=True, eq=False)
-class Encoded:
-    """Rows of the design with the response as last column."""
-
-    values: Floats
-    piece: Piece
-
-    @property
-    def mass(self) -> Floats:
-        given = [own for own in (self.piece.weights, self.piece.freq_weights) if own is not None]
-        return np.prod([np.ones(len(self.values)), *given], axis=0)
-
-
-@dataclass(frozen=True, eq=False)
 class Encoding:
     columns: Columns
     encode: Encoder
 
     @classmethod
-    def of(cls, census: Census) -> "Encoding":
+    def of(cls, first: FirstPass) -> "Encoding":
         """Refuses a formula whose value in one row depends on other rows."""
-        rows = stacked([census.exemplars] * 2)  # twice, or the labels would look like row names
+        rows = stacked([first.exemplars] * 2)  # twice, or the labels would look like row names
         everything = Sampling.of({"data": rows.index}, nan_policy="omit")
-        encode = Encoder.fit(census.columns.formula, rows, everything, _check_trial)[0]
+        encode = Encoder.fit(first.columns.formula, rows, everything, _check_trial)[0]
         learnt = [own for own, states in encode.states.items() if any(states.values())]
         if dependent := learnt + encode.mixing:
             raise MethodError(
@@ -119,14 +105,15 @@ class Encoding:
                 f"{MAX_COEFFICIENTS} for partitioned data",
                 "use fewer predictors or levels",
             )
-        return cls(census.columns, encode)
+        return cls(first.columns, encode)
 
     @property
     def names(self) -> tuple[str, ...]:
         return self.encode.names
 
-    def __call__(self, frame: pd.DataFrame) -> Encoded:
-        return Encoded(*self.encode.with_response(frame, self.columns.usable(frame)))
+    def __call__(self, frame: pd.DataFrame) -> tuple[Floats, Piece]:
+        """The usable rows of the design, with the response as last column, and their roles."""
+        return self.encode.with_response(frame, self.columns.usable(frame))
 
 
 def _check_trial(sampling: Sampling, width: int) -> None:

@@ -9,23 +9,21 @@ from typing import Any
 
 import pandas as pd
 
-from bootwise.calls.regression.diagnostics import column_notes
+from bootwise.calls.regression.diagnostics import column_notes, weakly_determined
 from bootwise.calls.regression.partitioned import sandwich
-from bootwise.calls.regression.partitioned.condense import Condensed, Scatter
-from bootwise.calls.regression.partitioned.encoding import Census, Columns, Encoding, stacked
+from bootwise.calls.regression.partitioned.encoding import Columns, Encoding, FirstPass, stacked
 from bootwise.calls.regression.partitioned.weighted import weighted
 from bootwise.calls.regression.result import RegressionResult
 from bootwise.data.formula import Formula
 from bootwise.data.model_frame import Check, ModelFrame, from_formula
 from bootwise.data.partitions.rows import open_data
 from bootwise.data.partitions.source import Partitions, Place
-from bootwise.engine.algebra import unit_rows
 from bootwise.engine.run import Run
 from bootwise.engine.threads import one_blas_thread
 from bootwise.errors import DataError, MethodError, OptionError, argument
+from bootwise.estimators.regression.merged import MergedFit, Scatter
 from bootwise.losses import Loss, Squared
-from bootwise.results.uncertainty import Inference
-from bootwise.variance.sandwich import Sandwich
+from bootwise.variance.named import VARIANCES
 
 # A design of up to this many cells is loaded whole. In any larger one, p/n is under 4%.
 MOST_LOADED = 2**22
@@ -49,11 +47,11 @@ def regress_partitions(
             "load the columns into memory",
             option="loss",
         )
-    if method not in ("auto", "weighted"):
+    if method not in ("auto", "weighted", *VARIANCES):
         raise MethodError(
             f"{argument('method', method)} needs all the rows at once",
-            f"on partitioned data use {argument('method', 'auto')} or "
-            f"{argument('method', 'weighted')}",
+            f"on partitioned data use {argument('method', 'auto')}, "
+            f"{argument('method', 'weighted')} or a sandwich by name",
             option="method",
         )
     table, roles = open_data(data, options)
@@ -62,65 +60,68 @@ def regress_partitions(
     named, table = table.columns, table.only([*columns.formula.used, *roles.names])
     # Formulas set warning filters, which threads may leave in disorder.
     with one_blas_thread(), warnings.catch_warnings():
-        census = table.fold(partial(Census.of, columns), or_, run, "surveying")
-        if not census.rows:
+        first = table.fold(partial(FirstPass.of, columns), or_, run, "surveying")
+        if not first.rows:
             raise DataError("there are no rows to analyse: each has a missing value or no weight")
-        encoding = Encoding.of(census)
+        encoding = Encoding.of(first)
         if not encoding.names:
             raise OptionError("the model has no coefficients", "give a predictor or an intercept")
-        if max(census.rows * len(encoding.names), sum(census.lengths.values())) <= MOST_LOADED:
+        if max(first.rows * len(encoding.names), sum(first.lengths.values())) <= MOST_LOADED:
             frame = stacked(table.fold(_listed, add, run, "loading")).reindex(columns=named)
             given = {role: getattr(roles, role, None) for role in options}
             return from_formula(formula, frame, intercept, given, check)
         table = replace(table, width=len(encoding.names) + 1)
-        return _fit(table, encoding, census, method, n_resamples, run)
+        return _fit(table, encoding, first, method, n_resamples, run)
 
 
 def _listed(place: Place, frame: pd.DataFrame) -> list[pd.DataFrame]:
     return [frame]
 
 
+def _scatter(encoding: Encoding, place: Place, frame: pd.DataFrame) -> Scatter:
+    return Scatter.of(*encoding(frame))
+
+
 def _fit(
-    table: Partitions, encoding: Encoding, census: Census, method: str, total: int, run: Run
+    table: Partitions, encoding: Encoding, first: FirstPass, method: str, total: int, run: Run
 ) -> RegressionResult:
-    p, slots = len(encoding.names), census.clusters
-    slots = sandwich.fitting(slots, p) if slots and method == "auto" else slots
-    scatter = table.fold(partial(Scatter.of, encoding), or_, run, "fitting")
-    if scatter.rows < 20 * p:
+    p, slots = len(encoding.names), first.clusters
+    slots = sandwich.fitting(slots, p) if slots and method != "weighted" else slots
+    if method == "cr2" and encoding.columns.roles.weights:
+        raise MethodError(
+            f"with {argument('weights', '')}, {argument('method', method)} needs all the rows at "
+            "once",
+            f"use {argument('method', 'auto')}, cr1 or cr3",
+            option="method",
+        )
+    scatter = table.fold(partial(_scatter, encoding), or_, run, "fitting")
+    if scatter.n < 20 * p:
         raise DataError(
-            f"only {scatter.rows} rows are usable, too few for {p} coefficients of partitioned "
-            "data",
+            f"only {scatter.n} rows are usable, too few for {p} coefficients of partitioned data",
             "filter those rows and load them into memory",
         )
-    fit = Condensed.of(scatter, encoding.encode)
+    fit = MergedFit.of(scatter, encoding.names, encoding.encode.precedence)
+    last = sandwich.LastPass(encoding, fit, slots)
     if method == "weighted":
-        inference = weighted(table, encoding, fit, census, total, run)
-    elif slots:
-        inference = sandwich.by_cluster(table, encoding, fit, slots, run)
+        inference, shares = weighted(table, last, first, total, run)
+    elif slots and not method.startswith("hc"):
+        inference, shares = sandwich.by_cluster(table, last, method, run)
+    elif method == "auto":
+        inference, shares = sandwich.by_row(table, last, run)
     else:
-        inference = sandwich.by_row(table, encoding, fit, run)
-    design = fit.model.design
-    weak = _weakly_determined(inference, design.names)
+        inference, shares = sandwich.by_row_named(table, last, method, run)
+    weak = weakly_determined(fit.names, shares)
     return RegressionResult.about(
-        fit.model,
+        fit,
         inference,
-        notes=(*inference.notes, *column_notes(design, weak, slots is not None)),
+        notes=(*inference.notes, *column_notes(fit.design, weak, slots is not None)),
         seed=run.seed,
-        n_rows=scatter.rows,
+        n_rows=scatter.n,
         n_dropped=scatter.n_dropped,
         residuals=None,
         leverage=None,
-        scale=fit.sigma,
+        scale=fit.scale,
         weakly_determined=weak,
         _encode=encoding.encode,
         _terms=encoding.encode.terms,
     )
-
-
-def _weakly_determined(inference: Inference, names: tuple[str, ...]) -> tuple[str, ...]:
-    """Three units in effect leave two degrees of freedom."""
-    if not isinstance(found := inference.uncertainty, Sandwich):
-        return ()
-    directions = unit_rows(found.transform)[0]
-    df = found.variance.each(directions)[1]
-    return tuple(name for name, own in zip(names, df, strict=True) if own < 1.999)

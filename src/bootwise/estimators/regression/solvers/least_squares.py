@@ -69,10 +69,8 @@ class LeastSquaresFit(Fit):
         design, rows = self.design, omitted.rows
         root = np.sqrt(omitted.masses(design))
         basis, errors = design.basis[rows], root * self.residuals[rows]
-        if omitted.mean_size == 1:
-            errors /= residual_share(
-                design.leverage[rows] * (omitted.masses(design) / design.weights[rows])
-            )
+        if not omitted.whole:
+            errors /= residual_share(design.leverage[rows])
         else:
             blocks = HatBlocks.of(root[:, None] * basis, omitted.owners)
             errors = blocks.apply(lambda h: 1 / residual_share(h), errors[:, None])[:, 0]
