@@ -18,5 +18,5 @@ def peak_values(
         tableaus = workers if isinstance(loss, PiecewiseLinear) else 0
         copies, vectors, squares = 5.5 + tableaus, 7 + 4 * workers, 14
     if counted:  # rows times their counts, and a quantile fit's second design
-        copies, vectors = copies + (2 if squared else 4), vectors + 6
+        copies, vectors = copies + (4 if isinstance(loss, PiecewiseLinear) else 1), vectors + 16
     return copies * n * p + vectors * n + squares * p * p
