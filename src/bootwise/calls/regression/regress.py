@@ -64,7 +64,7 @@ def regress(
 
     Examples
     --------
-    >>> x, y = np.arange(10.0), [1, 3, 2, 6, 4, 9, 7, 8, 14, 10]
+    >>> x, y = list(range(10)), [1, 3, 2, 6, 4, 9, 7, 8, 14, 10]
     >>> fit = regress(x, y, loss="huber")
     >>> fit.names
     ('Intercept', 'x1')
