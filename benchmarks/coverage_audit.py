@@ -1,8 +1,9 @@
 """The audit against direct simulation, on problems whose true miss rates can be counted.
 
-    python benchmarks/coverage_audit.py squared|Huber|absolute|statistics|pca [--checkpoints FOLDER]
+    python benchmarks/coverage_audit.py PART [--checkpoints FOLDER]
 
 Each problem is audited from a few independent data sets, as different users would bring them.
+Regression and PCA are tried with textbook methods, whose miss rates no change of ours can move.
 """
 
 import argparse
@@ -12,6 +13,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 from regression_worlds import LOSSES, World, predictors
+from scipy.special import expit
 
 import bootwise as bw
 
@@ -61,9 +63,9 @@ def regression(loss, folder):
 
             # One coefficient needs far more data sets than all the slopes pooled.
             groups, counts = {"slopes": (slice(1, None), None)}, {"pairs": 40, "other": 100}
-            methods = ["residual", "pairs", "auto"]
+            methods = ["residual", "pairs"]
             if variance == "predictor":
-                groups["x1"], counts = (1, "x1"), {"pairs": 300, "auto": 500, "other": 2000}
+                groups["x1"], counts = (1, "x1"), {"pairs": 300, "other": 2000}
                 methods.append("standardized")
             if loss != "squared":
                 counts = {name: max(count // 2, 40) for name, count in counts.items()}
@@ -79,6 +81,54 @@ def regression(loss, folder):
                 folder,
                 4 if loss == "squared" else 2,
             )
+
+
+def ties(folder):
+    """Responses with ties, mostly on 300 rows of two Gaussian predictors."""
+    X = np.random.default_rng(1).normal(size=(300, 2))
+    x, sd, cluster = X[:, 0], np.sqrt(0.3 + X[:, 0] ** 2), np.arange(300) // 10
+
+    def rounded(slope, scale, rng):
+        return np.rint(rng.normal(slope * x, scale * sd))
+
+    def events(chances, rng):
+        return 1.0 * (rng.random(len(chances)) < chances)
+
+    def clustered(rng):
+        return events(rng.beta(1, 4, 30)[cluster], rng)
+
+    problems = {
+        "Poisson(3.6), median": (X, lambda rng: rng.poisson(3.6, 300), {"loss": "l1"}),
+        "log-linear counts, median": (X, lambda r: r.poisson(np.exp(1 + 0.4 * x)), {"loss": "l1"}),
+        "log-linear counts": (X, lambda rng: rng.poisson(np.exp(0.8 * x)), {}),
+        "coarsely rounded": (X, partial(rounded, 0.5, 1), {}),
+        "finely rounded": (X, partial(rounded, 4, 5), {}),
+        "60% zeros": (X, lambda r: events(expit(x - 0.5), r) * r.lognormal(size=300), {}),
+        "censored at zero": (X, lambda rng: np.maximum(rng.normal(x - 0.5), 0), {}),
+        "logistic 0/1": (X, partial(events, expit(2 * x - 2)), {}),
+        "0/1 in 30 clusters": (np.c_[x[cluster], X[:, 1]], clustered, {"cluster": cluster}),
+        "rare in a small group": (np.c_[np.arange(500) < 50], partial(events, [0.028] * 500), {}),
+    }
+    for name, (design, draw, options) in problems.items():
+
+        def fit(y, rng, method="pairs", design=design, options=options):
+            return bw.regress(
+                design, y, method=method, n_resamples=199, rng=rng, workers=1, **options
+            )
+
+        # The truth is the fit to 1000 data sets at once.
+        rng, stacked = np.random.default_rng(0), np.tile(design, (1000, 1))
+        y = np.concatenate([draw(rng) for _ in range(1000)])
+        truth = bw.regress(
+            stacked, y, loss=options.get("loss"), method="pairs", n_resamples=2, rng=0
+        )
+        methods = ["pairs"] if "cluster" in options else ["pairs", "classical", "residual"]
+        procedures = {method: partial(fit, method=method) for method in methods}
+        groups = {"intercept": (0, "Intercept"), "x1": (1, "x1")}
+        sizes = {"n_datasets": 300, "n_resamples": 199}
+        compare(
+            name, draw, truth.estimate, procedures, fit, groups, lambda _: 2000, sizes, folder, 8
+        )
 
 
 def statistics(folder):
@@ -104,14 +154,14 @@ def pca(folder):
     for p, top in ((5, 3.0), (30, 2.0), (30, 7.0)):
         sd = np.sqrt(np.r_[top, np.ones(p - 1)])
 
-        def fit(rows, rng, method="auto"):
+        def fit(rows, rng, method="bootstrap"):
             return bw.pca(rows, 1, method=method, n_resamples=99, rng=rng, workers=1)
 
         compare(
             f"100 × {p}, top eigenvalue {top:g}",
             lambda rng, sd=sd: sd * rng.standard_normal((100, len(sd))),
             top,
-            {"auto": fit, "bootstrap": partial(fit, method="bootstrap")},
+            {"bootstrap": fit},
             fit,
             {"PC1": (0, "PC1")},
             lambda _: 600,
@@ -122,7 +172,7 @@ def pca(folder):
 
 if __name__ == "__main__":
     parts = {loss: partial(regression, loss) for loss in ("squared", "Huber", "absolute")}
-    parts |= {"statistics": statistics, "pca": pca}
+    parts |= {"ties": ties, "statistics": statistics, "pca": pca}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("part", choices=parts)
     parser.add_argument("--checkpoints", type=Path)

@@ -8,10 +8,9 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
-from scipy.special import ndtr
+from scipy.special import ndtr, ndtri
 
 from bootwise.arrays import Floats, Ints
-from bootwise.errors import MethodError
 from bootwise.estimators.linearisation import Linearisation, WorkingModel
 from bootwise.estimators.regression.location import location
 from bootwise.estimators.regression.model import Model
@@ -50,8 +49,6 @@ class ErrorModel:
     @classmethod
     def of(cls, model: Model) -> "ErrorModel":
         fit, design = model.fit, model.design
-        if not fit.residuals.any():
-            raise MethodError("the fit is exact, so there are no errors to simulate")
         if model.tied or model.scale == 0:
             values = np.sort(fit.residuals)
             errors = cls(np.linspace(0, 1, design.n), values, np.ones(design.n))
@@ -64,23 +61,32 @@ class ErrorModel:
             errors = replace(errors, clusters=model.cluster.codes, correlation=_correlation(model))
         return replace(errors, centres=_centres(model, errors))
 
+    @classmethod
+    def normal(cls, scales: Floats, drivers: tuple[str, ...] = ()) -> "ErrorModel":
+        return cls(_LEVELS, ndtri(_LEVELS), scales, drivers)
+
     @cached_property
-    def pool(self) -> Floats:
+    def quantiles(self) -> Floats:
         """Evenly spaced quantiles of the law."""
         return np.interp(_LEVELS, self.levels, self.values)
 
     def draw(self, rng: np.random.Generator) -> Floats:
-        """(n,): a response whose true coefficients are zero."""
+        """(n,): as a response, its true coefficients are zero."""
+        return self.at(self.chances(rng))
+
+    def chances(self, rng: np.random.Generator) -> Floats:
+        """(n,): uniform levels, joined within clusters by a Gaussian copula."""
         if self.clusters is None:
-            chances = rng.random(len(self.scales))
-        else:
-            shared = rng.standard_normal(self.clusters.max() + 1)[self.clusters]
-            own = rng.standard_normal(len(self.scales))
-            chances = ndtr(np.sqrt(self.correlation) * shared + np.sqrt(1 - self.correlation) * own)
-        # Between evenly spaced quantiles, which need no search.
+            return rng.random(len(self.scales))
+        shared = rng.standard_normal(self.clusters.max() + 1)[self.clusters]
+        own = rng.standard_normal(len(self.scales))
+        return ndtr(np.sqrt(self.correlation) * shared + np.sqrt(1 - self.correlation) * own)
+
+    def at(self, chances: Floats) -> Floats:
+        """(n,): each row's error at its level. Evenly spaced quantiles need no search."""
         places = np.clip(chances * _MOST_ROWS - 0.5, 0, _MOST_ROWS - 1.001)
         below = places.astype(np.int64)
-        low, high = self.pool[below], self.pool[below + 1]
+        low, high = self.quantiles[below], self.quantiles[below + 1]
         return self.scales * (low + (places - below) * (high - low)) - self.centres
 
 
@@ -178,11 +184,11 @@ def _correlation(model: Model) -> float:
 
 def _centres(model: Model, errors: ErrorModel) -> Floats:
     """Where the loss locates each row's error, at the scale that unlimited rows would give it."""
-    loss, scales, pool = model.loss, errors.scales, errors.pool
+    loss, scales, quantiles = model.loss, errors.scales, errors.quantiles
     if isinstance(model.fit.loss, PiecewiseLinear) or not isinstance(loss, Huber | Smooth):
-        return scales * location(model.fit.loss, pool)
+        return scales * location(model.fit.loss, quantiles)
     if loss.scale is None or loss.scale == "mad":
-        mixture = np.outer(np.quantile(scales, _LEVELS[200::400]), pool - np.median(pool))
+        mixture = np.outer(np.quantile(scales, _LEVELS[200::400]), quantiles - np.median(quantiles))
         loss = replace(loss, scale=float(np.median(np.abs(mixture))) / NORMAL_MAD)
     knots = np.unique(np.geomspace(scales.min(), scales.max(), 12))
-    return scales * np.interp(scales, knots, [location(loss, k * pool) / k for k in knots])
+    return scales * np.interp(scales, knots, [location(loss, k * quantiles) / k for k in knots])

@@ -9,7 +9,7 @@ import numpy as np
 
 from bootwise.arrays import Ints
 from bootwise.checks import check_choice, check_names
-from bootwise.display import printable
+from bootwise.display import listed, printable
 from bootwise.simulation.audit.tally import Tally
 
 if TYPE_CHECKING:
@@ -29,6 +29,7 @@ class Audit:
     assumptions : what that world takes to be true
     names : the components that were scored
     pooled : those that `summary` averages over by default
+    nuisance : those that it leaves out of the verdict too, such as the many levels of a factor
     method : the row of `summary` for the result that was audited
     skipped : the methods that mostly gave no answer, each with its reason
     seed : pass it as ``rng`` to repeat the audit
@@ -38,6 +39,7 @@ class Audit:
     assumptions: tuple[str, ...]
     names: tuple[str, ...]
     pooled: tuple[str, ...]
+    nuisance: tuple[str, ...]
     method: str
     skipped: Mapping[str, str]
     confidence_level: float
@@ -60,7 +62,7 @@ class Audit:
         import pandas as pd
 
         pooled = np.array(check_names(self.pooled if names is None else names, self.names))
-        searched = np.arange(len(self.names)) if names is None else pooled
+        searched = np.flatnonzero(~np.isin(self.names, self.nuisance)) if names is None else pooled
         rows = {name: self._row(tally, pooled, searched) for name, tally in self._tallies.items()}
         return pd.DataFrame.from_dict(rows, orient="index").rename_axis("method")
 
@@ -78,16 +80,21 @@ class Audit:
         notes = []
         if self.method in table.index:
             row = table.loc[self.method]
-            worst = f", and {row.worst_miss_rate:.0%} for {row.worst}" if row.worst else ""
             notes.append(
-                f"The method used, {self.method}, is {row.verdict} here: it misses "
-                f"{row.miss_rate:.1%} ± {row.miss_rate_mc:.1%} of the time{worst}, against the "
-                f"stated {100 * stated:.3g}%."
+                f"The method used, {self.method}, is {row.verdict} here: it misses {_misses(row)}, "
+                f"against the stated {100 * stated:.3g}%."
             )
+            if self.nuisance and names is None:
+                row = self.summary(self.nuisance).loc[self.method]
+                notes.append(
+                    f"The verdicts leave out {listed(self.nuisance)}, as nuisance terms. For "
+                    "those, "
+                    f"{self.method} misses {_misses(row)}."
+                )
         biased = table[(table.bias.abs() > 0.5) & (table.miss_rate > SOUND[1] * stated)]
         if len(biased):
-            listed = ", ".join(f"{name} {bias:+.1f}" for name, bias in biased.bias.items())
-            notes.append(f"Bias in the estimate adds to the misses. In standard errors: {listed}.")
+            sizes = ", ".join(f"{name} {bias:+.1f}" for name, bias in biased.bias.items())
+            notes.append(f"Bias in the estimate adds to the misses. In standard errors: {sizes}.")
         for name, rate in table.failure_rate[table.failure_rate > 0.01].items():
             notes.append(f"{name} gave no answer {rate:.0%} of the time; it is scored on the rest.")
         notes += [f"Left out {name}: {reason}." for name, reason in self.skipped.items()]
@@ -109,9 +116,8 @@ class Audit:
         return f"<p>{escape(self._heading())}</p>{table}<ul>{notes}</ul>"
 
     def _heading(self) -> str:
-        over = (
-            self.pooled[0] if len(self.pooled) == 1 else f"{len(self.pooled)} components, averaged"
-        )
+        over = listed(self.pooled) if len(self.pooled) <= 3 else f"{len(self.pooled)} components"
+        over += ", averaged" * (len(self.pooled) > 1)
         return f"Audit of {self.title}: {100 * self.confidence_level:g}% intervals for {over}"
 
     def _table(self) -> "pd.DataFrame":
@@ -140,6 +146,11 @@ class Audit:
             "n_datasets": len(tally.misses),
             "n_resamples": tally.n_resamples,
         }
+
+
+def _misses(row: "pd.Series") -> str:
+    worst = f", and {row.worst_miss_rate:.0%} for {row.worst}" if row.worst else ""
+    return f"{row.miss_rate:.1%} ± {row.miss_rate_mc:.1%} of the time{worst}"
 
 
 def main_columns(summary: "pd.DataFrame") -> list[str]:

@@ -95,6 +95,7 @@ def audit(
         assumptions=world.assumptions,
         names=world.names,
         pooled=world.pooled,
+        nuisance=world.nuisance,
         method=world.own,
         skipped=skipped,
         confidence_level=level,
@@ -111,7 +112,7 @@ def _world(result: Any, run: Run) -> World:
         )
     fit = result._origin[0] if isinstance(result, Result) and result._origin else result
     if isinstance(fit, RegressionResult):
-        return regression_world(fit, result)
+        return regression_world(fit, result, run.generator("population"))
     if isinstance(result, PCAResult):
         return spectrum_world(result)
     if isinstance(result, StatisticResult):

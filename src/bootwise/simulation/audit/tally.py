@@ -124,7 +124,8 @@ def _mean(values: Floats, axis: int) -> Floats:
 
 
 def _typical(ratios: Floats) -> float:
-    return np.exp(np.nanmean(np.log(ratios)))
+    """The geometric mean, over the components whose estimates vary."""
+    return np.exp(np.nanmean(np.log(np.where(np.isfinite(ratios), ratios, np.nan))))
 
 
 def _mc(*samples: Floats) -> float:

@@ -43,6 +43,7 @@ class World:
     ----------
     names, truth : of the components. Entries of ``truth`` past the names only steady the scores
     pooled : the names that a verdict averages over by default
+    nuisance : the names that have no part in a verdict, unless they are asked for
     own : the label of the method that the user ran
     estimator : gives the bare estimate, if all methods share it and widths barely depend on it
     budget : the rough seconds of one core that the whole audit may take
@@ -56,6 +57,7 @@ class World:
     names: tuple[str, ...]
     truth: Floats
     pooled: tuple[str, ...]
+    nuisance: tuple[str, ...] = ()
     draw: Callable[[np.random.Generator], Any]
     methods: tuple[Method, ...]
     own: str
