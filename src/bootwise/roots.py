@@ -12,11 +12,11 @@ from numpy.typing import ArrayLike
 from bootwise.arrays import Floats
 from bootwise.errors import MethodError
 
-Function = Callable[[Floats], Floats]
+Vectorised = Callable[[Floats], Floats]
 _PLAIN_STEPS, _MOST_STEPS = 20, 200
 
 
-def bisect(rising: Function, low: ArrayLike, high: ArrayLike) -> Floats:
+def bisect(rising: Vectorised, low: ArrayLike, high: ArrayLike) -> Floats:
     """Halve the bracket once for each bit of a double. The limits are never evaluated."""
     below, above = np.asarray(low, dtype=float), np.asarray(high, dtype=float)
     for _ in range(52):
@@ -26,7 +26,9 @@ def bisect(rising: Function, low: ArrayLike, high: ArrayLike) -> Floats:
     return (below + above) / 2
 
 
-def newton(rising: Function, slope: Function, start: Floats, end: Floats, tol: Floats) -> Floats:
+def newton(
+    rising: Vectorised, slope: Vectorised, start: Floats, end: Floats, tol: Floats
+) -> Floats:
     """Newton's method from one limit, until the value or the bracket is within ``tol``.
 
     A step that leaves or nearly spans the bracket gives way to bisection. So does every second step
