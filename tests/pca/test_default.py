@@ -7,40 +7,70 @@ from scipy import linalg, stats
 import bootwise as bw
 from bootwise.estimators.pca.ties import ExtremeLaw
 
-SETS = 120
+SETS = 200
+# Rows, eigenvalues, whether rows are long, the fewest misses, and the most width over the truth.
+# A component that may be noise has a conservative interval, which only its width can bound.
 SLICE = {
-    "white": (100, np.ones(30), False),
-    "near the threshold": (100, np.r_[1.8, np.ones(29)], False),
-    "clear": (100, np.r_[7, np.ones(29)], False),
-    "tied": (100, np.r_[7, 7, 7, np.ones(27)], False),
-    "spread out": (100, np.linspace(1.5, 0.5, 30), False),
-    "two levels": (100, np.repeat([3.0, 1], 20), False),
-    "wide": (40, np.r_[16, np.ones(79)], False),
-    "five columns": (200, np.r_[1.5, np.ones(4)], False),
-    "long rows": (150, np.ones(45), True),
-    "long rows and a spike": (150, np.r_[7, np.ones(44)], True),
+    "white": (100, np.ones(30), False, 0, 2),
+    "near the threshold": (100, np.r_[1.8, np.ones(29)], False, 0, 1.3),
+    "clear": (100, np.r_[7, np.ones(29)], False, 0.02, 0.75),
+    "tied": (100, np.r_[7, 7, 7, np.ones(27)], False, 0.005, 1),
+    "spread out": (100, np.linspace(1.5, 0.5, 30), False, 0, 1.5),
+    "two levels": (100, np.repeat([3.0, 1], 20), False, 0, 1.7),
+    "wide": (40, np.r_[16, np.ones(79)], False, 0.02, 1.3),
+    "five columns": (200, np.r_[1.5, np.ones(4)], False, 0.005, 0.6),
+    "long rows": (150, np.ones(45), True, 0, 4),
+    "long rows and a spike": (150, np.r_[7, np.ones(44)], True, 0.015, 3),
 }
 
 
 @pytest.mark.parametrize("name", SLICE)
-def test_coverage_and_false_components(name):
-    (n, values, long_rows), rng = SLICE[name], np.random.default_rng(len(name))
-    missed, found, reach = [], [], []
+def test_coverage_width_and_false_components(name):
+    (n, values, long_rows, fewest, widest), rng = SLICE[name], np.random.default_rng(len(name))
+    missed, found, widths, reach = [], [], [], []
+    truth = values[0] / np.array([1, values.sum()])
     for _ in range(SETS):
         x = rng.standard_normal((n, len(values))) * np.sqrt(values)
         result = bw.pca(x * (rng.exponential(0.5**0.5, (n, 1)) if long_rows else 1), 1)
         low, high = np.c_[result.eigenvalues.interval(), result.explained.interval()]
-        truth = values[0] / np.array([1, values.sum()])
         missed.append((truth < low) | (truth > high))
         found.append(result.n_separated > 0)
+        widths.append((high - low) / truth)
         reach.append(high[0] / result.sample_eigenvalues[0])
     # The targets of 8% and 7%, plus two Monte Carlo errors.
-    assert np.mean(missed, axis=0).max() <= 0.13
-    assert np.median(reach) < 2
+    assert fewest <= np.mean(missed) and np.mean(missed, axis=0).max() <= 0.12
+    assert np.median(widths, axis=0).max() < widest and np.median(reach) < 2
     if name in ("white", "spread out", "two levels", "long rows"):
         assert np.mean(found) <= 0.11
     elif values[0] >= 7:
         assert np.mean(found) >= 0.95
+
+
+def test_a_heavy_tailed_column_is_covered():
+    rng, variance = np.random.default_rng(0), np.exp(0.64) * np.expm1(0.64)
+    data = (rng.lognormal(0, 0.8, (200, 3)) * [9, 3, 1] for _ in range(300))
+    low, high = np.hstack([tuple(bw.pca(x, 1).interval()) for x in data]) / (81 * variance)
+    assert 0.02 < np.mean((low > 1) | (high < 1)) < 0.11
+    assert np.median(high - low) < 2.3
+
+
+def test_a_note_names_the_rows_that_dominate_and_the_usual_result_has_none(spiked):
+    x = spiked(200, 4, 9)
+    assert bw.pca(x).notes == ()
+    x[[17, 60], 0], x[3] = (50, -40), np.nan
+    assert any("rows 17, 60" in note for note in bw.pca(x, nan_policy="omit").notes)
+
+
+@pytest.mark.parametrize("correlation", [False, True])
+def test_related_columns_make_a_component_and_unrelated_ones_do_not(correlation):
+    rng = np.random.default_rng(0)
+
+    def found(loading):
+        data = (rng.normal(size=(50, 4)) + loading * rng.normal(size=(50, 1)) for _ in range(100))
+        results = (bw.pca(x * [1, 1.2, 1.4, 1.6], 1, correlation=correlation) for x in data)
+        return np.bincount([result.n_separated for result in results], minlength=2)
+
+    assert found(0)[0] >= 91 and found(1)[1] >= 80
 
 
 def test_a_strong_spike_gets_nearly_the_exact_interval_of_a_variance(spiked):
@@ -112,7 +142,8 @@ def test_correlation_coverage():
     truth, root = np.linalg.eigvalsh(matrix)[::-1], np.linalg.cholesky(matrix).T
     data = (rng.standard_normal((100, 5)) @ root * [1, 10, 100, 1, 1] for _ in range(SETS))
     low, high = np.stack([tuple(bw.pca(x, correlation=True).interval()) for x in data], axis=1)
-    assert np.mean((truth < low) | (truth > high), axis=0).max() <= 0.11
+    missed = np.mean((truth < low) | (truth > high), axis=0)
+    assert missed[0] >= 0.015 and missed.max() <= 0.11
     assert np.median(high[:, 0] - low[:, 0]) < 0.9
 
 

@@ -100,3 +100,36 @@ def test_copies_within_a_cluster_add_nothing(spiked, method):
     alone, copied = bw.pca(x, 1, **options), bw.pca(frame, 1, cluster="id", **options)
     assert_allclose(tuple(copied.interval()), tuple(alone.interval()), rtol=0.02)
     assert_allclose(copied.loading(0).se, alone.loading(0).se, rtol=0.05)
+
+
+def clustered(rng, p):
+    x = 0.4**0.5 * rng.normal(size=(40, p)).repeat(6, axis=0) + 0.6**0.5 * rng.normal(size=(240, p))
+    return x, {"cluster": np.arange(240) // 6}
+
+
+def oversampled(rng, p):
+    x = rng.normal(size=(600, p))
+    chance = np.where(np.abs(x[:, 0]) > 1, 1, 0.25)
+    kept = rng.random(600) < chance
+    return x[kept], {"weights": 1 / chance[kept]}
+
+
+@pytest.mark.parametrize("draw", [clustered, oversampled])
+def test_the_default_holds_its_level(draw):
+    rng, axis = np.random.default_rng(0), np.full(20, 20**-0.5)
+    limits, estimates, loadings, false = [], [], [], []
+    for _ in range(200):
+        x, roles = draw(rng, 20)
+        false.append(bw.pca(x, 1, **roles).n_separated > 0)
+        result = bw.pca(x + 2 * np.outer(x[:, 0], axis) - np.outer(x @ axis, axis), 1, **roles)
+        limits.append(np.ravel(tuple(result.interval())))
+        estimates.append(result.estimate[0])
+        loadings.append(result.loading(0))
+    mixing = np.eye(20) + 2 * np.outer(np.eye(20)[0], axis) - np.outer(axis, axis)
+    values, vectors = np.linalg.eigh(mixing.T @ mixing)
+    (low, high), axis = np.transpose(limits), vectors[:, -1] * np.sign(vectors[:, -1] @ axis)
+    assert 0.02 <= np.mean((values[-1] < low) | (values[-1] > high)) <= 0.09
+    assert np.median(high - low) < 1.3 * np.ptp(np.quantile(estimates, [0.025, 0.975]))
+    low, high = np.stack([tuple(each.interval()) for each in loadings], axis=1)
+    assert 0.03 < np.mean((axis < low) | (axis > high)) < 0.07
+    assert np.mean(false) <= 0.08

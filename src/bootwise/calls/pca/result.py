@@ -17,6 +17,7 @@ from bootwise.estimators.pca.debias import Spectrum
 from bootwise.estimators.pca.decompose import Decomposition
 from bootwise.estimators.pca.loadings import Loadings, delta_limits
 from bootwise.estimators.pca.population import Population, estimate_population
+from bootwise.estimators.pca.separation import noise_is_unrelated
 from bootwise.estimators.pca.weighting import Weighting
 from bootwise.results.result import Result
 from bootwise.results.uncertainty import Inference
@@ -150,7 +151,9 @@ class PCAResult(EigenvalueResult):
     @property
     def hypothesis(self) -> str:
         """What `pvalues` test, in words."""
-        return "the component is noise"
+        if noise_is_unrelated(len(self.columns), self.options.correlation):
+            return "the component is the noise of unrelated columns"
+        return "the component is part of a bulk of noise"
 
     def _sample(self) -> Decomposition:
         return Decomposition.of(self.data, self._weighting, self.options.correlation)

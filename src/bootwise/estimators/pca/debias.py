@@ -79,7 +79,10 @@ class Component:
 
     @property
     def overlap(self) -> float:
-        """The squared cosine between the sample direction and the population's."""
+        """The squared cosine between the sample direction and the population's.
+
+        It is a / (a + Σⱼ κⱼ λ λⱼ / (λ − λⱼ)² / n), where a is 1 plus the push from below.
+        """
         moments, k = self.moments, self.k
         values, kurtosis = moments.values, moments.kurtosis[k] / moments.df
         distance = gaps(values[k], values)
@@ -117,6 +120,7 @@ class Spectrum:
         ]
 
     def _needs_balance(self, k: int) -> bool:
+        """Whether the eigenvalue that the longest row would make rivals component ``k``."""
         moments = self.balanced
         rest = moments.scores[:, k + 1 + self.tuning.next_few :]
         longest = np.einsum("ij,ij->i", rest, rest).max() / moments.df

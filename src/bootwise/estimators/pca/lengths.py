@@ -13,8 +13,6 @@ from bootwise.estimators.pca.decompose import Decomposition
 from bootwise.estimators.pca.tuning import Tuning
 from bootwise.estimators.pca.weighting import Weighting
 
-_CENTRING_STEPS = 10  # a fixed-step estimator: any number of steps gives a valid centre
-
 
 @dataclass(frozen=True, eq=False)
 class Lengths:
@@ -68,8 +66,9 @@ class Lengths:
             long = weighting.quantile(squared, 1 - tuning.shortest)
             return 1 / np.maximum(squared, max(short, 1e-4 * long, 1e-14 * float(mean(squared))))
 
+        # A fixed number of steps, not a search: each one's centre is a valid estimate.
         norms = squared = squares @ scaling
-        for _ in range(_CENTRING_STEPS):
+        for _ in range(tuning.centring_steps):
             centring = mass * inverse(squared)
             centring /= centring.sum()
             centre = centring @ scores
@@ -88,7 +87,7 @@ class Lengths:
         concentration = (values @ values) / values.sum() ** 2 - 1 / (weighting.n - 1)
         dimension, squared = 1 / max(concentration, 1 / p), squared / mean(squared)
         allowance = tuning.length_allowance * np.sqrt((2 + 12 / dimension) / n)
-        unequal = mean(squared**2) - 1 > (tuning.length_ratio + allowance) * 2 / dimension
+        unequal = mean(squared**2) - 1 > (1 + allowance) * 2 / dimension
         return cls(weighting, squared, dimension, centring, precision, skewed, bool(unequal))
 
     def balance(self, rows: Floats) -> Floats:

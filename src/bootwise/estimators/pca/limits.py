@@ -6,7 +6,10 @@ sample eigenvalues, each of the group's sample eigenvalues x solves
     x / (1 + sum_j value_j / (x - value_j) / rows) = t * W,
 
 where W is the matching eigenvalue of a Wishart matrix of the group's size. That is a pivot, and
-assumes no shape for the lower spectrum. The more eigenvalues are tied below x, the higher they
+assumes no shape for the lower spectrum, whose term in the divisor is called its push. Each of its
+terms is weighted by a cross kurtosis, so the rows need not be Gaussian.
+
+The more eigenvalues are tied below x, the higher they
 push it, so the lower limit takes the largest such group that the data do not reject; the upper
 limit does the same with the groups above. White noise is the group of all p.
 """
@@ -24,6 +27,7 @@ from bootwise.estimators.pca.ties import ExtremeLaw
 SCORES = np.union1d(np.r_[0:3:0.25, 3:8.5:0.5], [1.6448536269514722, 1.959963984540054])
 # The score from which a tie counts as ruled out for the estimate and the labels.
 RESOLVED = 1.6448536269514722
+_CHI2_SKEW = np.sqrt(8)
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,7 +40,7 @@ class TiedGroups:
     ----------
     members : (groups, r), 1 for the sample eigenvalues in each group
     level, pooled : the group's population value, from eigenvalue ``k`` and from all members
-    spread : of the group's sample eigenvalues about their mean
+    spread : the law of sample eigenvalue ``k`` about the mean of the group's
     offset : how far the tie alone typically moves the log of sample eigenvalue ``k``
     noise : the variance that the lower spectrum adds to ``log(level)``
     against : the normal score of the evidence that the group is not tied
@@ -57,11 +61,9 @@ class TiedGroups:
     @classmethod
     def of(cls, moments: ScoreMoments, k: int, side: int, dropped: int = 0) -> "TiedGroups":
         """``dropped`` leaves out the push of that many eigenvalues just below the group."""
-        values, rank, tuning = moments.values, moments.rank, moments.tuning
+        values, rank = moments.values, moments.rank
         if side > 0:
-            # A large group most likely ends at one of the widest gaps, or with the spectrum.
-            ends = np.argsort(np.r_[values[k + 1 :] / values[k:-1], 0])[: tuning.widest_gaps] + 1
-            size = np.union1d(_sizes(moments.dimension - k), ends)
+            size = _sizes(moments.dimension - k)
             start, stop = np.full_like(size, k), np.minimum(k + size, rank)
         else:
             size = _sizes(k + 1)
@@ -81,18 +83,11 @@ class TiedGroups:
         pooled = total / (size + cross * pushes / df_below)
         own = moments.own_noise(k) if side > 0 else 0
         spread = ExtremeLaw.of(size, df / inflation / kurtosis, side, own)
-        # A large group depresses the sample eigenvalues below it, which then understate their push.
-        depressed = np.sqrt(size / df) * (size - 1) / (size + tuning.large_group)
-        depressed *= (side > 0) * tuning.depression
-        debiased = values[k] / (1 + push * (1 + depressed))
+        debiased = values[k] / (1 + push)
         # Left uninflated, the spread is that of the sample eigenvalues themselves, or a bit more.
         raw = ExtremeLaw.of(size, df / kurtosis, side, own)
         if side > 0:
-            widest = np.maximum.accumulate(np.r_[0, -np.diff(values[k:])])[stop - k - 1]
-            against = np.maximum(
-                spread.score(np.log(debiased / pooled)),
-                raw.gap_score(widest / values[k]) - tuning.gap_margin,
-            )
+            against = spread.score(np.log(debiased / pooled))
         else:
             against = raw.score(np.log(total / size / values[k]))
         restore = members @ moments.variances / total * moments.df / df
@@ -113,7 +108,11 @@ class TiedGroups:
         return self.members / (self.members @ variances)[:, None] - share / variances.sum()
 
     def limits(self, share: bool) -> Floats:
-        """The limits at `SCORES`, for the eigenvalue or for its share of the total variance."""
+        """The limits at `SCORES`, for the eigenvalue or for its share of the total variance.
+
+        On the log scale, the quantile of the error that the group has in common and that of the
+        `ExtremeLaw` are added in squares (Zou and Donner's MOVER). A share goes by its logit.
+        """
         moments, gradient = self.moments, self.gradient(share)
         variance = np.einsum("gj,gj->g", gradient @ moments.covariance, gradient) + self.noise
         # The error of the mean: all that is left where every squared score is the same.
@@ -121,13 +120,17 @@ class TiedGroups:
         group = self.largest(np.maximum(SCORES + moments.tuning.tie_margin, RESOLVED))
         # Where sizes are skipped, the largest plausible one may lie up to the next.
         group += np.r_[np.diff(self.size) > 1, False][group]
-        df = _variance_df(moments, moments.influence @ gradient[0])
+        df, skew = _influence_shape(moments, moments.influence @ gradient[0])
         z = np.minimum(-stdtrit(df, ndtr(-SCORES)), 30)
         # The common part is skewed as the chi-squared law of a Gaussian score's variance is.
-        variance = np.clip(variance, 1e-30, moments.tuning.most_variance)[group]
+        variance = np.maximum(variance, 1e-30)[group]
         shape = 1 / np.clip(variance, 1e-12, 2 / moments.df + self.noise[group])
         quantile = gammainccinv(shape, np.minimum(ndtr(-self.side * z), 1 - 1e-16))
         common = np.log(quantile / gammainccinv(shape, 0.5)) * np.sqrt(variance * shape)
+        # A sample that has missed a long tail has too small a variance, and too small an error for
+        # it, but is still more skewed than the square of a Gaussian.
+        unseen = moments.tuning.unseen_tail * (1 - _CHI2_SKEW / max(-self.side * skew, _CHI2_SKEW))
+        common = np.abs(common) + unseen * SCORES * np.sqrt(variance)
         own = self.spread.excess(SCORES[:, None])[np.arange(len(SCORES)), group]
         shift = variance / 3 - self.side * np.hypot(common, own)
         if not share:
@@ -153,8 +156,7 @@ def ties_above(moments: ScoreMoments, k: int) -> list[TiedGroups]:
     below, tuning = moments.values[k + 1 :], moments.tuning
     # Sampling all but never puts two this close; whitening or an orthogonal design does.
     nearest = moments.values[k] * (1 - tuning.touching * moments.df ** (-2 / 3))
-    dropped = np.array([0, 1, 2, 4, 8])
-    counts = np.count_nonzero(below > nearest) + dropped[dropped <= tuning.neighbours_dropped]
+    counts = np.count_nonzero(below > nearest) + np.arange(tuning.neighbours_dropped + 1)
     counts = counts[counts <= len(below)]
     return [TiedGroups.of(moments, k, -1, int(count)) for count in counts]
 
@@ -180,15 +182,17 @@ def _within_kurtosis(moments: ScoreMoments, members: Floats, k: int) -> Floats:
     others[k] = 0
     lone = kurtosis[k] @ others / max(others.sum(), 1e-300)
     factor = np.where(members.sum(axis=1) > 1, np.maximum(total / (pairs + 2 * own), cross), lone)
-    return np.maximum(factor, moments.tuning.least_kurtosis)
+    return np.maximum(factor, 1e-3)  # scores with no rows in common would give 0
 
 
-def _variance_df(moments: ScoreMoments, influence: Floats) -> float:
-    """Satterthwaite's 2n / (kurtosis − 1), for a variance estimated from n units' ``influence``."""
+def _influence_shape(moments: ScoreMoments, influence: Floats) -> tuple[float, float]:
+    """Satterthwaite's df = 2n / (kurtosis − 1) for the variance of n units, and their skewness."""
     units, size = moments.weighting.units, np.abs(influence).max()
     n, most = units.size, moments.weighting.effective_units - 1
     if size == 0:
-        return most
-    squares = (influence / size) ** 2
-    kurtosis = n * (units.observed @ squares**2) / (units.observed @ squares) ** 2
-    return float(np.clip(2 * n / max(kurtosis - 1, 1), moments.tuning.least_df, most))
+        return most, 0.0
+    scaled = influence / size
+    squares = units.observed * scaled**2
+    second, third, fourth = squares.sum() / n, squares @ scaled / n, squares @ scaled**2 / n
+    df = min(2 * n / max(fourth / second**2 - 1, 1), most)
+    return float(df), float(third / second**1.5)

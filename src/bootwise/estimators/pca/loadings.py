@@ -54,7 +54,7 @@ def delta_limits(moments: ScoreMoments, k: int, overlap: float) -> tuple[Tabulat
     stray = (1 - overlap) / max(overlap, 1e-9)
     variance = (influence**2).sum(axis=0) * (max(stray / total, 1) if total else 1)
     variance += unseen * stray / len(vector)
-    # The overlap is itself estimated, about as well as the length of the noise is known.
+    # The noise's length has the relative variance of a weighted χ², plus 4 × 2/n from λₖ.
     share = (slopes**2 * values) ** 2
     uncertainty = 2 * share.sum() / max(np.sqrt(share).sum() ** 2, 1e-300)
     uncertainty += 8 / (weighting.effective_units - 1)

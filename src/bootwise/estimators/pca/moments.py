@@ -87,8 +87,7 @@ class ScoreMoments:
         """
         own, others = self.kurtosis[k, k], np.delete(self.kurtosis[k], k)
         elliptical = 3 * max(others.sum() / max(len(others), 1), 1)
-        allowance = self.tuning.own_noise_allowance / np.sqrt(self.weighting.effective_units - 1)
-        return max(own - elliptical * (1 + allowance), 0) / self.df
+        return max(own - elliptical, 0) / self.df
 
     @cached_property
     def influence(self) -> Floats:

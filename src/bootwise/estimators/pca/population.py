@@ -150,7 +150,13 @@ def invert_marchenko_pastur(values: Floats, n: int, p: int) -> Floats:
     # The total mass and the trace are known far better than the rest.
     exact = 30 * np.array([np.ones(_ATOMS), atoms * p / values.sum()])
     system = np.vstack([terms.real, terms.imag, exact])
-    mass = nnls(system, np.r_[target.real, target.imag, 30, 30], maxiter=100 * _ATOMS)[0]
+    try:
+        mass = nnls(system, np.r_[target.real, target.imag, 30, 30], maxiter=100 * _ATOMS)[0]
+    except RuntimeError:
+        raise MethodError(
+            f"the fit of the population spectrum did not converge in {100 * _ATOMS} steps",
+            f"use {argument('method', 'bootstrap')} for a statistic, and otherwise the default",
+        ) from None
     cumulative = np.r_[0, np.cumsum(mass)] / mass.sum()
     sums = np.interp(np.arange(p + 1) / p, cumulative, np.r_[0, np.cumsum(mass * atoms)])
     return -np.sort(-np.diff(sums)) * p / mass.sum()

@@ -1,7 +1,8 @@
 """Which components stand clear of the noise, whose own spectrum need not be flat.
 
 Noise is a bulk of population eigenvalues with no gap in it and none that dominates the mean of
-those below. A component can contradict that in two ways, and each has its test.
+those below. On correlations, or with few columns, it is also made of unrelated columns. Each of the
+three conditions has its test.
 """
 
 import json
@@ -14,6 +15,7 @@ from scipy.special import ndtr
 from bootwise.arrays import Floats
 from bootwise.estimators.pca.limits import TiedGroups
 from bootwise.estimators.pca.moments import ScoreMoments
+from bootwise.estimators.pca.ties import ExtremeLaw
 
 _WINDOW = 15
 
@@ -23,6 +25,11 @@ def gap_statistic(values: Floats) -> Floats:
     window = values[..., 1 : _WINDOW + 1]
     spread = np.maximum(window.std(axis=-1), 1e-9 * np.abs(values[..., 0]))
     return (values[..., 0] - window.mean(axis=-1)) / spread
+
+
+def noise_is_unrelated(p: int, correlation: bool) -> bool:
+    """Whether related columns make a component: with so few, no bulk shows its own spacing."""
+    return correlation or p <= _WINDOW
 
 
 def separation_pvalues(moments: ScoreMoments) -> Floats:
@@ -39,7 +46,27 @@ def separation_pvalues(moments: ScoreMoments) -> Floats:
     pvalues = np.ones(rank)
     for k in range(tested):
         pvalues[k] = min((single[k:] / shares[: tested - k]).min(), 1)
+    if noise_is_unrelated(moments.sample.rows.shape[1], moments.sample.correlation):
+        related = _relation(moments)
+        pvalues = np.minimum(pvalues, related)
+        if moments.sample.correlation:  # then any first component implies related columns
+            pvalues[0] = related[0]
     return np.maximum.accumulate(pvalues)
+
+
+def _relation(moments: ScoreMoments) -> Floats:
+    """(r,): p-values for: the variance along each axis v is that of unrelated columns, Σ vⱼ² sⱼ².
+
+    The ratio of the two is at most the top eigenvalue of the correlation matrix, so it is referred
+    to that eigenvalue's law under white noise (Roy's largest root). On correlations this is
+    Kaiser's rule, that an eigenvalue is over 1, as a test.
+    """
+    axes, kurtosis = moments.axes, moments.kurtosis
+    ratios = axes.values / (moments.weighting.variances(axes.rows) @ axes.vectors**2)
+    cross = (kurtosis.sum(axis=1) - kurtosis.diagonal()) / max(axes.rank - 1, 1)
+    own = np.array([moments.own_noise(k) for k in range(axes.rank)])
+    law = ExtremeLaw.of(np.array(len(axes.vectors)), moments.df / np.maximum(cross, 1), 1, own)
+    return ndtr(-law.score(np.log(ratios)))
 
 
 @cache
@@ -63,6 +90,8 @@ def _gap(moments: ScoreMoments, k: int) -> float:
     # Nor does a gap count that the component's own heavy tails could have made.
     chance = ndtr(-np.log(values[0] / values[1]) / np.sqrt(moments.own_noise(k) + 1e-30))
     pvalue = max(_tail("mixed", len(values), observed), float(chance))
+    if moments.weighting.units.clustered:  # their means make a spectrum that is far from symmetric
+        pvalue = max(pvalue, ndtr(-TiedGroups.of(moments, k, 1).against[1:].min()))
     window = np.log(values[1 : _WINDOW + 1])
     if window.std() > moments.tuning.unmixed * np.sqrt(len(window) / (moments.df - k)):
         return max(pvalue, _tail("independent", len(values), observed))

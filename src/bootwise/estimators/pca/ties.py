@@ -8,13 +8,10 @@ less that part. The approximation holds down to m = 2 (Ma, Bernoulli 2012).
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import ndtri_exp
 
 from bootwise.arrays import Floats, Ints
 
 _TW_MEAN, _TW_VARIANCE, _TW_SKEW = -1.2065335746, 1.6077810346, 0.2934645241
-# The mean first gap in Tracy–Widom units, and the term that makes it right for a pair.
-_TW_GAP, _SMALL_GROUP_GAP = 2.056, 1.25
 _RAYLEIGH_SKEW = 0.631  # of half the gap of two tied eigenvalues: the most skewed case
 
 
@@ -25,13 +22,13 @@ class ExtremeLaw:
     mean: Floats
     sd: Floats
     skew: Floats
-    gap: Floats  # the mean of the relative gap between the extreme eigenvalue and the next
 
     @classmethod
     def of(cls, size: Ints, df: Floats, side: int, noise: Floats | float = 0) -> "ExtremeLaw":
         """For the largest (``side=1``) or smallest (-1) of ``size``, on ``df`` rows.
 
-        ``noise`` is any further variance of the extreme eigenvalue's logarithm.
+        With a = √(df − ½) and b = √(size − ½), its logarithm is log((a ± b)² / df) ± TW₁ × scale,
+        where scale = (1/b ± 1/a)^⅓ / (a ± b). ``noise`` is any further variance of it.
         """
         if side < 0:
             df = np.maximum(df, size + 2.0)  # or the smallest would be zero
@@ -44,7 +41,6 @@ class ExtremeLaw:
             np.where(size > 1, np.maximum(mean, 0), 0),
             np.where(size > 1, np.sqrt(scale**2 * _TW_VARIANCE * own + noise), 0),
             np.minimum(_TW_SKEW / own**1.5, _RAYLEIGH_SKEW),
-            np.sqrt((scale * (_TW_GAP + _SMALL_GROUP_GAP / size)) ** 2 + noise),
         )
 
     def excess(self, z: Floats) -> Floats:
@@ -60,7 +56,3 @@ class ExtremeLaw:
         excess = (observed - self.median) / np.where(self.sd > 0, self.sd, 1)
         root = np.sqrt(np.maximum(1 + 2 * self.skew * excess / 3, 0))
         return np.where(self.sd > 0, 2 * excess / (1 + root), -np.inf)
-
-    def gap_score(self, gap: Floats) -> Floats:
-        """The normal score of a relative gap, by Wigner's surmise."""
-        return -ndtri_exp(-np.pi / 4 * (gap / self.gap) ** 2)

@@ -9,16 +9,9 @@ class Tuning:
 
     # Limits under ties
     tie_margin: float = 0.25  # a tie is ruled out this much more strictly than the limit's level
-    gap_margin: float = 0.4  # and by a gap inside the group, this much more strictly again
-    widest_gaps: int = 6  # a large group is also tried with its end at each of these
-    depression: float = 1.3  # a group of m understates the push from below by this × √(m/n)
-    large_group: float = 15  # the size at which half of that applies
-    neighbours_dropped: int = 8  # the most close neighbours whose push an upper limit leaves out
+    neighbours_dropped: int = 2  # the most close neighbours whose push an upper limit leaves out
     touching: float = 0.1  # eigenvalues within this × n^(-2/3) are tied by construction
-    least_kurtosis: float = 0.5
-    own_noise_allowance: float = 3  # by which a score's kurtosis may pass the elliptical one
-    least_df: float = 3  # of a variance
-    most_variance: float = 2  # of the logarithm of an eigenvalue
+    unseen_tail: float = 1  # the share by which a very skewed variance's standard error grows
 
     # Long rows
     long_row: float = 0.2  # rows are balanced once one's noise is this share of a component
@@ -26,8 +19,8 @@ class Tuning:
     directions: int = 10  # in a length, no component weighs over twice the one of this rank
     shortest: float = 0.05  # the share of the rows that are not stretched to full length
     asymmetry: float = 5  # the allowance for the centre's distance from the mean
-    length_ratio: float = 1.2  # lengths are unequal past this × the variance of Gaussian ones
-    length_allowance: float = 3  # plus this allowance
+    centring_steps: int = 10  # of reweighting, from the mean toward the short rows' centre
+    length_allowance: float = 3  # by which lengths must vary more than Gaussian ones
     captured: float = 0.7  # the squared cosine under which a loading gives way to the balanced one
 
     # The test against noise

@@ -9,6 +9,7 @@ from bootwise.arrays import Floats, Ints
 from bootwise.data.sampling import Sampling
 from bootwise.data.units import Units
 from bootwise.engine.blocks import BLOCK_BYTES
+from bootwise.estimators.counted import ranked
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,11 +62,7 @@ class Weighting:
 
     def quantile(self, values: Floats, share: float) -> float:
         """The least value with more than ``share`` of the mass at or below it."""
-        below = int(share * self.n)
-        if self.mass is None:
-            return float(np.partition(values, below)[below])
-        order = np.argsort(values)
-        return float(values[order[np.searchsorted(self.mass[order].cumsum(), below, "right")]])
+        return float(ranked(values, int(share * self.n), self.mass))
 
     def totals(self, centred: Floats) -> Floats:
         """The weighted sums of (rows, k) values in each unit, less their mean in its stratum."""
