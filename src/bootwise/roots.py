@@ -16,10 +16,10 @@ Vectorised = Callable[[Floats], Floats]
 _PLAIN_STEPS, _MOST_STEPS = 20, 200
 
 
-def bisect(rising: Vectorised, low: ArrayLike, high: ArrayLike) -> Floats:
-    """Halve the bracket once for each bit of a double. The limits are never evaluated."""
+def bisect(rising: Vectorised, low: ArrayLike, high: ArrayLike, halvings: int = 52) -> Floats:
+    """Halve the bracket, by default once a bit of a double. The limits are never evaluated."""
     below, above = np.asarray(low, dtype=float), np.asarray(high, dtype=float)
-    for _ in range(52):
+    for _ in range(halvings):
         middle = (below + above) / 2
         past = rising(middle) > 0
         below, above = np.where(past, below, middle), np.where(past, middle, above)

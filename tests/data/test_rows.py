@@ -222,3 +222,73 @@ def test_errors_have_their_facts_as_fields():
         bw.regress(D[["x"]].assign(z=[1, 2, 3, np.nan, 5, 7]), D.y)
     assert (caught.value.row, caught.value.column) == (3, "z")
     assert "omit" in caught.value.remedy
+
+
+def test_a_dict_of_series_is_not_paired_with_another_index():
+    shuffled = D.sort_values("x")
+    for call in (
+        lambda: bw.compare({"y": shuffled.y}, "mean", by=D.g, **QUICK),
+        lambda: bw.bootstrap(({"x": shuffled.x}, D.y), "pearson", **QUICK),
+        lambda: bw.regress("y ~ x", {"y": shuffled.y, "x": shuffled.x}, weights=D.x),
+        lambda: bw.regress({"x": shuffled.x}, D.y),
+    ):
+        with pytest.raises(DataError, match="different orders"):
+            call()
+    assert bw.regress({"x": D.x}, D.y).names == ("Intercept", "x")
+
+
+def test_a_rerun_does_not_pair_kept_labels_with_shuffled_rows():
+    shuffled = D.sort_values("x")
+    first = bw.compare(shuffled.y, "mean", by=shuffled.g, **QUICK)
+    rerun = first.analysis.rerun
+    with pytest.raises(DataError, match="another order"):
+        rerun(D.y)
+    for same in (rerun(), rerun(shuffled.y), rerun(D.y, by=D.g)):
+        assert_allclose(same.estimate, first.estimate)
+
+
+def test_a_lazy_series_is_refused_beside_data_in_memory():
+    lazy = pytest.importorskip("dask.dataframe").from_pandas(D, 2)
+    for call in (
+        lambda: bw.regress(D.x, lazy.y),
+        lambda: bw.bootstrap(D.y.sort_values(), "mean", by=lazy.g),
+        lambda: bw.bootstrap((D.y, lazy.x), "pearson"),
+        lambda: bw.regress("y ~ x", D).predict(lazy),
+    ):
+        with pytest.raises(Error, match="compute it first"):
+            call()
+
+
+@pytest.mark.parametrize(
+    ("roles", "rule"),
+    [
+        ({"cluster": ["g", "x"]}, "takes one column"),
+        ({"cluster": dict(enumerate("aabbcc"))}, "order of the rows"),
+        ({"freq_weights": np.full(6, 1e17)}, "add up to"),
+    ],
+)
+def test_a_role_that_cannot_serve_is_named(roles, rule):
+    with pytest.raises(Error, match=rule):
+        bw.bootstrap(D, lambda frame: frame.y.mean(), **roles)
+
+
+def test_a_date_may_be_the_reference_in_any_form():
+    days = pd.to_datetime(D.g.map({"a": "2020-01-01", "b": "2020-02-01"}))
+    for reference in ("2020-02-01", days[1], days[1].date()):
+        found = bw.compare(D.y, "mean", by=days, reference=reference, **QUICK)
+        assert_allclose(found.estimate, D.y[::2].mean() - D.y[1::2].mean())
+    with pytest.raises(OptionError, match="reference must be one of"):
+        bw.compare(D.y, "mean", by=D.x % 2, reference=[0, 1], **QUICK)
+
+
+def test_large_counts_reach_a_metric_or_a_linear_model_as_weights():
+    linear = pytest.importorskip("sklearn.linear_model")
+    from sklearn.metrics import mean_squared_error
+
+    counts = D.x * 10**9
+    fit = bw.jackknife((D[["x"]], D.y), linear.LinearRegression(), freq_weights=counts)
+    exact = bw.regress("y ~ x", D, freq_weights=counts, method="hc0")
+    assert_allclose([fit.estimate, fit.se], [exact.estimate, exact.se], rtol=1e-3)
+    error = bw.jackknife((D.x, D.y), mean_squared_error, paired=True, freq_weights=counts)
+    exact = bw.delta((D.x - D.y) ** 2, "mean", freq_weights=counts)
+    assert_allclose([error.estimate, error.se], [exact.estimate, exact.se], rtol=1e-3)

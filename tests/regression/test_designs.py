@@ -33,5 +33,5 @@ def test_blocks_find_the_error_of_a_series(method):
     assert_allclose(
         bw.regress(x, errors, method=method, n_resamples=499, rng=0).se, truth, rtol=0.2
     )
-    with pytest.raises(ValueError, match="cannot honour"):
+    with pytest.raises(ValueError, match="cannot be combined with cluster"):
         bw.regress(x, errors, method=method, cluster=np.arange(n) // 9)

@@ -1,11 +1,13 @@
 """Every result knows what it tests, and has components, contrasts and degrees of freedom."""
 
 import numpy as np
+import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
 from scipy import stats
 
 import bootwise as bw
+from bootwise.errors import Error, InputTypeError, OptionError
 
 RNG = np.random.default_rng(0)
 X = RNG.normal(10, 2, size=(60, 3))
@@ -80,3 +82,46 @@ def test_any_result_has_contrasts_and_joint_tests():
     assert means.test(np.eye(3), 10).pvalue == pytest.approx(stats.chi2.sf(hotelling, 3))
     drawn = bw.bootstrap(X, "mean", **QUICK).contrast([1, -1, 0])
     assert tuple(drawn.interval()) == pytest.approx(tuple(paired.interval()), abs=0.3 * gap.se)
+
+
+def test_labelled_nulls_and_weights_go_by_name():
+    means = bw.delta(Y, "mean", by=np.arange(60) % 3 + 1)
+    for labelled in (dict, pd.Series):
+        nulls = labelled({3: 2.0, 1: 2.5, 2: 3.0})
+        assert_allclose(means.pvalue(nulls), means.pvalue([2.5, 3, 2]))
+        assert means.test(np.eye(3), nulls) == means.test(np.eye(3), [2.5, 3, 2])
+        assert_allclose(means.contrast(nulls).estimate, means.estimate @ [2.5, 3, 2])
+    with pytest.raises(OptionError, match="labelled"):
+        means.pvalue({"1": 0})
+    assert means.contrast([0.1, 0.2, -0.3]).null == 0
+
+
+def test_components_go_by_one_name_each():
+    fit = bw.regress("y ~ x + g", {"y": Y, "x": X[:, 0], "g": list("abc") * 20})
+    assert "x" in fit and "y" not in fit
+    for key in (0, [0, 1, 0, 0], slice(1)):
+        with pytest.raises(InputTypeError, match="by name"):
+            fit[key]
+    for weights in ({"x": np.nan}, {"x": "a"}, {"g": 1, "x": 1}):
+        with pytest.raises(Error):
+            fit.contrast(weights)
+    twins = bw.delta((pd.Series(Y, name="y"), pd.Series(2 * Y, name="y")), "mean")
+    with pytest.raises(OptionError, match="several estimates"):
+        twins["y"]
+
+
+@pytest.mark.parametrize(
+    "make",
+    [
+        lambda: bw.bootstrap(X, "max", **QUICK),
+        lambda: bw.bootstrap(X, "median", **QUICK),
+        lambda: bw.pca(X, **QUICK),
+        lambda: bw.regress(X, Y).transform(np.exp),
+    ],
+)
+def test_a_multiple_and_a_test_of_one_component_agree_with_its_interval(make):
+    result = make()
+    name = result.names[1]
+    low, high = result[name].interval()
+    assert_allclose(tuple(result.contrast({name: -2}).interval()), [-2 * high, -2 * low])
+    assert_allclose(result.test(name, high).pvalue, 0.05, atol=0.003)

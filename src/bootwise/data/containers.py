@@ -7,18 +7,25 @@ from typing import Any
 import numpy as np
 
 from bootwise.arrays import Ints
-from bootwise.data.frames import as_floats, as_series, is_column, is_frame, is_missing, to_pandas
+from bootwise.data.frames import (
+    as_floats,
+    as_series,
+    check_loaded,
+    is_column,
+    is_frame,
+    is_missing,
+    to_pandas,
+)
 from bootwise.errors import DataError, InputTypeError
 
 
 def as_container(data: Any, what: str) -> Any:
     """A frame, series or sparse matrix as it is, and anything else as an array."""
+    check_loaded(data, what)
     if isinstance(data, dict):
         return to_pandas(data)
     if is_frame(data) or hasattr(data, "iloc"):
         return data
-    if hasattr(data, "collect"):
-        raise InputTypeError(f"{what} is a lazy frame", "collect it first")
     if hasattr(data, "tocsr"):
         return data.tocsr()
     if hasattr(data, "gather"):  # a polars series

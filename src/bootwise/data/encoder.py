@@ -2,7 +2,7 @@
 
 import math
 import warnings
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, TypeVar
@@ -11,19 +11,19 @@ import numpy as np
 import pandas as pd
 from formulaic import ModelSpec
 from formulaic.errors import DataMismatchWarning, FormulaicError
+from formulaic.materializers.types import FactorValues
 
 from bootwise.arrays import Floats, Ints
+from bootwise.data.column_types import as_fitted, codes_among, typed
 from bootwise.data.expression import Expression, MissingRows, unwrapped
 from bootwise.data.formula import Formula, check_known
-from bootwise.data.frames import as_floats, as_series, is_missing, to_pandas
+from bootwise.data.frames import is_missing, to_pandas
 from bootwise.data.groups import check_exact
 from bootwise.data.sampling import Sampling
 from bootwise.data.transforms import State, cannot_count
-from bootwise.display import listed
-from bootwise.errors import DataError, InputTypeError, MethodError, OptionError
+from bootwise.errors import DataError, MethodError, OptionError
 
 S = TypeVar("S", bound=Sampling)
-_NUMBERS = ("integer", "floating", "mixed-integer-float", "decimal", "boolean")
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,9 +58,9 @@ class Encoder:
         def evaluate(sampling: S) -> tuple[pd.DataFrame, list[Any]]:
             if not len(sampling.rows):
                 raise DataError("there are no rows to analyse: each has a missing value")
-            rows = _typed(sampling.kept(frame[formula.used]), formula.labels)
+            rows = typed(sampling.kept(frame[formula.used]), formula.labels)
             states.update({own: {} for own in expressions})  # dropped rows must leave no trace
-            return rows, _values(expressions, rows, states, sampling.freq_weights)
+            return rows, [own(rows, states[own], sampling.freq_weights) for own in expressions]
 
         (rows, values), sampling = _on_complete_rows(evaluate, sampling)
         pairs = list(zip(expressions, values, strict=True))
@@ -150,24 +150,18 @@ class Encoder:
     def _evaluate(self, expressions: Sequence[Expression], frame: pd.DataFrame) -> list[Any]:
         reads = set().union(*(own.reads for own in expressions))
         columns = {name: as_fitted(frame[name], self.types[name]) for name in reads}
-        return _values(
-            expressions, pd.DataFrame(columns, pd.RangeIndex(len(frame))), self.states, None
-        )
+        rows = pd.DataFrame(columns, pd.RangeIndex(len(frame)), copy=False)
+        return [own(rows, self.states[own]) for own in expressions]
 
     def _encoded(self, values: Sequence[Any], n: int) -> Floats:
         variables = dict(zip(self._texts, values, strict=True))
-        for text, levels in self._levels.items():
-            _check_seen(pd.Series(unwrapped(variables[text])), levels, text)
+        for text, levels in self._levels.items():  # as codes, so that no text is matched twice
+            value = variables[text]
+            codes = codes_among(pd.Series(unwrapped(value)), levels, text)
+            variables[text] = pd.Series(pd.Categorical.from_codes(codes, levels))
+            if isinstance(value, FactorValues):
+                variables[text] = FactorValues(variables[text], value.__formulaic_metadata__)
         return np.asarray(_design(self.spec, variables, n), dtype=float)
-
-
-def _values(
-    expressions: Sequence[Expression],
-    rows: pd.DataFrame,
-    states: Mapping[Expression, dict[int, State]],
-    counts: Floats | None,
-) -> list[Any]:
-    return [own(rows, states[own], counts) for own in expressions]
 
 
 def _on_complete_rows(evaluate: Callable[[S], Any], sampling: S) -> tuple[Any, S]:
@@ -228,68 +222,3 @@ def _response(formula: Formula, value: Any) -> Floats:
             f"the response {formula.response.text} must be one column of numbers", "recode it"
         )
     return np.asarray(unwrapped(value), dtype=float).ravel()
-
-
-def holds_numbers(values: pd.Series) -> bool:
-    return pd.api.types.infer_dtype(values) in _NUMBERS
-
-
-def _typed(frame: pd.DataFrame, labels: Collection[str]) -> pd.DataFrame:
-    """Each column as categories, as text or as doubles, in which integers cannot overflow.
-
-    Those that serve as ``labels`` keep their values.
-    """
-    columns = {}
-    for name, values in frame.reset_index(drop=True).items():
-        kind = pd.api.types.infer_dtype(values := as_series(values, name))
-        if kind == "categorical":
-            columns[name] = values.cat.remove_unused_categories()
-        elif name in labels:
-            columns[name] = values.astype(getattr(values.dtype, "numpy_dtype", values.dtype))
-        elif kind in _NUMBERS:
-            columns[name] = as_floats(values, f"column {name!r}")
-        elif kind.startswith("mixed"):
-            raise InputTypeError(
-                f"column {name!r} mixes numbers and text", "make it one or the other", column=name
-            )
-        elif kind.startswith(("date", "time", "period")):
-            raise InputTypeError(
-                f"column {name!r} holds dates or times",
-                "convert it to numbers, or use C()",
-                column=name,
-            )
-        else:
-            columns[name] = values.astype(object)
-    return pd.DataFrame(columns, index=pd.RangeIndex(len(frame)), copy=False)
-
-
-def as_fitted(values: pd.Series, fitted: Any) -> pd.Series:
-    """A column of new rows in the type that it had in the fit, as far as no value changes."""
-    values = as_series(values, what := f"column {values.name!r}").reset_index(drop=True)
-    if isinstance(fitted, pd.CategoricalDtype):
-        return pd.Series(
-            pd.Categorical.from_codes(_check_seen(values, fitted.categories, what), dtype=fitted)
-        )
-    if fitted.kind == "f":
-        return pd.Series(as_floats(values, what))
-    plain = values.astype(object)
-    try:
-        cast = plain.astype(fitted)
-    except (TypeError, ValueError, OverflowError):
-        return plain
-    return cast if fitted.kind == "M" or (cast == plain).all() else plain
-
-
-def _check_seen(values: pd.Series, levels: pd.Index, what: str) -> Ints:
-    """The place of each value among ``levels``."""
-    codes, distinct = pd.factorize(values)
-    known = {level: at for at, level in enumerate(levels)}
-    places = np.array([known.get(value, -1) for value in distinct], dtype=np.int64)[codes]
-    if (unseen := places < 0).any():
-        raise DataError(
-            f"{what} has a level that the fit never saw, "
-            f"{values.astype(object).iloc[unseen.argmax()]!r},",
-            f"its levels are {listed([repr(level) for level in levels])}",
-            row=unseen.argmax(),
-        )
-    return places

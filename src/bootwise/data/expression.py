@@ -74,10 +74,10 @@ class Expression:
             return False
         numbers = [frame[name] for name in sorted(self.reads) if frame[name].dtype.kind in "iuf"]
         extremes = [row for own in numbers for row in (own.argmin(), own.argmax())]
-        whole = _as_array(values)
+        whole = np.asarray(_by_row(values))
         for row in {0, len(frame) // 2, len(frame) - 1, *extremes}:
             try:
-                alone = _as_array(self(frame.iloc[[row]].reset_index(drop=True), states))[0]
+                alone = self(frame.iloc[[row]].reset_index(drop=True), states)
             except (OptionError, MissingRows):
                 return True
             same = (
@@ -85,7 +85,7 @@ class Expression:
                 if whole.dtype.kind == "f"
                 else np.array_equal
             )
-            if not same(alone, whole[row]):
+            if not same(np.asarray(_by_row(alone))[0], whole[row]):
                 return True
         return False
 
@@ -192,7 +192,7 @@ class _Steps:
 
     def complete(self, step: int, value: Any) -> Any:
         """``value``, if none of its rows is missing."""
-        values = _as_array(value)
+        values = _by_row(value)
         if values.shape[:1] == (len(self.frame),) and (bad := is_unusable(values)).any():
             raise MissingRows(np.asarray(bad.reshape(len(bad), -1).any(axis=1)), self.text, step)
         return value
@@ -212,15 +212,16 @@ def unwrapped(value: Any) -> Any:
     return value.__wrapped__ if isinstance(value, FactorValues) else value
 
 
-def _as_array(value: Any) -> np.ndarray:
-    """The values by row, whether they are one column or several."""
-    value = unwrapped(value)
+def _by_row(value: Any) -> Any:
+    """A series as it is, since text is slow to convert; else an array of one column or several."""
+    if isinstance(value := unwrapped(value), pd.Series):
+        return value
     return np.column_stack(list(value.values())) if isinstance(value, dict) else np.asarray(value)
 
 
 def _as_variable(value: Any, n: int, text: str) -> Any:
     """With text as objects, which is how formulaic knows a factor."""
-    if _as_array(value).shape[:1] != (n,):
+    if _by_row(value).shape[:1] != (n,):
         raise OptionError(f"{text} must have a value for each row", option="formula")
     if isinstance(value, FactorValues) or np.ndim(value) != 1 or hasattr(value, "cat"):
         return value

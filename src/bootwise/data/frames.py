@@ -2,7 +2,7 @@
 
 import math
 import sys
-from collections.abc import Mapping
+from collections.abc import Mapping, Set
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -17,13 +17,25 @@ if TYPE_CHECKING:
 
 def is_frame(data: object) -> bool:
     """Whether ``data`` is a data frame of any library."""
-    if not hasattr(type(data), "columns"):
+    if not hasattr(type(data), "columns") or is_dask(data):
         return False
     if "pandas" in sys.modules and isinstance(data, sys.modules["pandas"].DataFrame):
         return True
     import narwhals as nw
 
     return isinstance(nw.from_native(data, pass_through=True), nw.DataFrame)
+
+
+def is_dask(data: object) -> bool:
+    frames = sys.modules.get("dask.dataframe")
+    return frames is not None and isinstance(data, frames.DataFrame | frames.Series)
+
+
+def check_loaded(data: object, what: str) -> None:
+    """Refuse a lazy frame or series where rows in memory are needed."""
+    if is_dask(data) or hasattr(type(data), "collect"):
+        remedy = "compute it first" if is_dask(data) else "collect it first"
+        raise InputTypeError(f"{what} is a lazy {type(data).__name__}", remedy)
 
 
 def is_column(values: object) -> bool:
@@ -43,10 +55,11 @@ def to_pandas(frame: Any) -> "pd.DataFrame":
     if isinstance(frame, dict):
         check_aligned({f"column {name!r}": values for name, values in frame.items()})
         return _from_columns(frame)
+    check_loaded(frame, "data")
     if not is_frame(frame):
         raise InputTypeError(
             f"data must be a pandas, polars or Arrow frame, got {type(frame).__name__}",
-            "collect a lazy frame first",
+            "pass a frame, or a dict of columns",
         )
     if isinstance(frame, pd.DataFrame):
         _check_unique(frame.columns)
@@ -66,13 +79,12 @@ def to_pandas(frame: Any) -> "pd.DataFrame":
 def _from_columns(columns: Mapping[Any, Any]) -> "pd.DataFrame":
     import pandas as pd
 
-    index = next((own for own in map(index_of, columns.values()) if own is not None), None)
     arrays: dict[Any, Any] = {
         n: v if np.isscalar(v) else as_series(v, f"column {n!r}").array for n, v in columns.items()
     }
     if len(lengths := {len(own) for own in arrays.values() if np.ndim(own)}) > 1:
         raise DataError(f"the columns must be equally long, got lengths {sorted(lengths)}")
-    return pd.DataFrame(arrays, index if lengths else [0] * bool(arrays), copy=False)
+    return pd.DataFrame(arrays, index_of(columns) if lengths else [0] * bool(arrays), copy=False)
 
 
 def _check_unique(names: "pd.Index") -> None:
@@ -92,6 +104,12 @@ def as_series(values: Any, what: str) -> "pd.Series":
 
     if isinstance(values, pd.Series) and not isinstance(values.dtype, pd.ArrowDtype):
         return values
+    check_loaded(values, what)
+    if isinstance(values, Mapping | Set):
+        raise InputTypeError(
+            f"{what} must have its values in the order of the rows, got a {type(values).__name__}",
+            "pass an array or a series",
+        )
     library = type(values).__module__.partition(".")[0]
     if getattr(values, "ndim", 1) != 1 or is_frame(values) or not hasattr(values, "__len__"):
         raise DataError(f"{what} must have one value per row, got shape {np.shape(values)}")
@@ -134,8 +152,10 @@ def _from_arrow(values: Any, declared: bool = False) -> "pd.Series":
 
 
 def index_of(values: Any) -> "pd.Index | None":
-    """The index of a pandas series or frame."""
-    return values.index if hasattr(values, "iloc") else None
+    """The index of a pandas series or frame, or of the first in a dict of columns."""
+    if isinstance(values, dict):
+        return next((own for own in map(index_of, values.values()) if own is not None), None)
+    return values.index if hasattr(values, "iloc") and not is_dask(values) else None
 
 
 def check_aligned(given: Mapping[str, Any]) -> None:
@@ -171,6 +191,7 @@ def column(frame: "pd.DataFrame | None", name: str, role: str) -> "pd.Series":
 
 def as_floats(values: Any, what: str) -> Floats:
     """``values`` as doubles with NaN for missing. It may share memory with the input."""
+    check_loaded(values, what)
     check_size(what, math.prod(getattr(values, "shape", ())), "use a part of it")
     if is_frame(values):
         frame = to_pandas(values)

@@ -49,7 +49,13 @@ class Groups:
 def members(codes: Ints, count: int = 0) -> tuple[Ints, Ints, Ints]:
     """The rows in the order of their codes; where each code's start; how many it has."""
     sizes = np.bincount(codes, minlength=count)
-    return np.argsort(codes, kind="stable"), sizes.cumsum() - sizes, sizes
+    short = codes.astype(np.uint16) if len(sizes) <= 2**16 else codes  # which sort by radix
+    return np.argsort(short, kind="stable"), sizes.cumsum() - sizes, sizes
+
+
+def rows_by_code(codes: Ints) -> list[Ints]:
+    order, starts, _ = members(codes)
+    return np.split(order, starts[1:])
 
 
 def compact(codes: Ints, count: int) -> tuple[Ints, Bools]:

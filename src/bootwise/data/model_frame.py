@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from bootwise.arrays import Floats, Ints
-from bootwise.data.frames import as_floats, column, index_of, is_frame, to_pandas
+from bootwise.data.frames import as_floats, column, is_frame, to_pandas
 from bootwise.data.sampling import Sampling
 from bootwise.errors import DataError
 
@@ -40,7 +40,7 @@ class ArrayEncoder:
     intercept: bool
 
     def __call__(self, new: Any) -> Floats:
-        if self.labels and self.width > 1 and index_of(new) is not None and new.ndim == 1:
+        if self.labels and self.width > 1 and hasattr(new, "iloc") and new.ndim == 1:
             new = new.to_frame().T  # one row of a frame
         if self.labels and (is_frame(new) or isinstance(new, dict)):
             frame = to_pandas(new)
@@ -59,7 +59,7 @@ def from_arrays(
     X: Any, y: Any, intercept: bool, options: Mapping[str, Any], check: Check
 ) -> ModelFrame:
     """``options`` are the roles and the policy of `Sampling.of`."""
-    frame = to_pandas(X) if is_frame(X) else None
+    frame = to_pandas(X) if is_frame(X) or isinstance(X, dict) else None
     predictors = X if frame is None else frame.drop(columns=_reserved(options), errors="ignore")
     matrix, response = as_floats(predictors, "X"), as_floats(y, "y")
     matrix = matrix[:, None] if matrix.ndim == 1 else matrix

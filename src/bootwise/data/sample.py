@@ -10,7 +10,7 @@ import numpy as np
 from bootwise.arrays import Floats, Ints
 from bootwise.checks import check_size
 from bootwise.data import containers
-from bootwise.data.frames import as_floats, is_frame, is_unusable, to_pandas
+from bootwise.data.frames import as_floats, index_of, is_frame, is_unusable, to_pandas
 from bootwise.data.sampling import Sampling
 from bootwise.errors import DataError, InputTypeError
 
@@ -19,12 +19,14 @@ from bootwise.errors import DataError, InputTypeError
 class Sample(Sampling):
     """Containers whose rows go together. They are private copies of the rows in use.
 
-    ``stems`` are what errors and results call them.
+    ``stems`` are what errors and results call them, and ``index`` is the pandas index, if any, that
+    the rows had when they were read.
     """
 
     arrays: tuple[Any, ...]
     stems: tuple[str, ...]
     is_tuple: bool
+    index: Any = None
 
     @classmethod
     def read(
@@ -58,14 +60,15 @@ class Sample(Sampling):
             values = _any_usable(values, shared)
         sampling = Sampling.of(
             values,
-            given={name: part for name, part in originals.items() if not isinstance(part, dict)},
+            given=originals,
             frame=frame,
             nan_policy=nan_policy,
             own_function=own_function,
             **roles,
         )
         arrays = tuple(containers.take(part, sampling.rows) for part in given)
-        return cls(**vars(sampling), arrays=arrays, stems=stems, is_tuple=is_tuple)
+        index = None if (given_index := index_of(originals)) is None else sampling.kept(given_index)
+        return cls(**vars(sampling), arrays=arrays, stems=stems, is_tuple=is_tuple, index=index)
 
     @property
     def data(self) -> Any:
@@ -106,7 +109,8 @@ class Sample(Sampling):
         """With each row as often as its count says, for a function that can take only rows."""
         if self.freq_weights is None:
             return self
-        check_size("repeating the rows", 4 * self.count, "use a built-in or a weighted statistic")
+        size = self.count * (3 + sum(prod(array.shape[1:]) for array in self.arrays))
+        check_size("repeating the rows", size, "use a built-in or a weighted statistic")
         rows = np.repeat(np.arange(len(self.rows)), self.freq_weights.astype(np.int64))
         return replace(self.take(rows), freq_weights=None)
 

@@ -60,21 +60,13 @@ class Sampling:
 
         ``values`` are arrays or series, keyed by what errors call them, and were read from the
         user's ``given`` objects; the columns of a matrix among them may have ``names``. A role is
-        an array or the name of a column of ``frame``. Missing values can be propagated only to the
-        user's ``own_function``.
+        an array or the name of a column of ``frame``. See `check_policy` for ``own_function``.
         """
-        if check_choice("nan_policy", nan_policy, NAN_POLICIES) == "propagate" and not own_function:
-            raise OptionError(
-                f"{argument('nan_policy', 'propagate')} needs a function of your own to take the "
-                "missing values",
-                f"use {argument('nan_policy', 'omit')}",
-                option="nan_policy",
-            )
+        check_policy(nan_policy, own_function)
         roles = {role: value for role, value in roles.items() if value is not None}
         named = {role: value for role, value in roles.items() if isinstance(value, str)}
         check_aligned({**(given or {}), **roles})
-        roles |= {role: column(frame, name, role) for role, name in named.items()}
-        roles = {role: _read(role, value) for role, value in roles.items()}
+        roles = {role: _read(role, value, frame) for role, value in roles.items()}
         first, n = next((what, len(own)) for what, own in values.items())
         keep = np.ones(n, dtype=bool)
         for what, own in (*values.items(), *roles.items()):
@@ -148,7 +140,24 @@ class Sampling:
         return replace(units, masses=units.per_unit(mass))
 
 
-def _read(role: str, value: Any) -> Any:
+def check_policy(nan_policy: Any, own_function: bool = False) -> str:
+    """Missing values can be propagated only to the user's ``own_function``."""
+    if check_choice("nan_policy", nan_policy, NAN_POLICIES) == "propagate" and not own_function:
+        raise OptionError(
+            f"{argument('nan_policy', 'propagate')} needs a function of your own to take the "
+            "missing values",
+            f"use {argument('nan_policy', 'omit')}",
+            option="nan_policy",
+        )
+    return nan_policy
+
+
+def _read(role: str, value: Any, frame: "pd.DataFrame | None") -> Any:
+    if isinstance(value, str):
+        value = column(frame, value, role)
+    elif frame is not None and _lists_columns(value, frame):
+        rule = f"{argument(role)} takes one column, got {value!r}"
+        raise OptionError(rule, "pass one name, or combine the columns into one", option=role)
     if role in LABELS:
         return as_series(value, role)
     weights = as_floats(value, role)
@@ -157,6 +166,11 @@ def _read(role: str, value: Any) -> Any:
             f"{role} must have one value per row, got shape {weights.shape}", option=role
         )
     return weights
+
+
+def _lists_columns(value: Any, frame: "pd.DataFrame") -> bool:
+    short = isinstance(value, list | tuple) and 0 < len(value) < len(frame)
+    return short and all(isinstance(name, str) and name in frame.columns for name in value)
 
 
 def _groups(role: str, labels: "pd.Series") -> Groups:
@@ -201,6 +215,8 @@ def _check_weights(role: str, weights: Floats, keep: Bools, name: str | None) ->
     if role == "freq_weights":
         remedy = f"pass others as {argument('weights', '')}"
         rules.append((weights != np.round(weights), "must be whole counts", remedy))
+        too_many = np.cumsum(np.where(keep, weights, 0)) > 2**53  # doubles cannot count further
+        rules.append((too_many, "must add up to at most 9e15", remedy))
     for broken, rule, remedy in rules:
         if (rows := np.flatnonzero(broken & keep)).size:
             problem = f"{argument(role)} {rule}, got {weights[rows[0]]:g}"

@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from bootwise.arrays import Floats, Ints
-from bootwise.data.groups import Groups, compact
+from bootwise.data.groups import Groups, compact, members
 from bootwise.errors import DataError
 
 # Units are drawn in segments of at most this many, whose counts and data stay in the cache.
@@ -43,7 +43,7 @@ class Units:
 
     @classmethod
     def joined(cls, all_units: Sequence["Units"]) -> "Units":
-        """The units of independent designs, one after another."""
+        """The units of independent samples, one after another."""
         if len(all_units) == 1:
             return all_units[0]
         starts = np.cumsum([0] + [units.n_units for units in all_units])
@@ -234,8 +234,8 @@ def units_of(
         cells = finer if np.bincount(finer, copies).min() > 1 else cells
     bounds = np.array([0, len(labels)])
     if cells is not None:
-        bounds = np.concatenate([[0], np.cumsum(np.bincount(cells))])
-        order = np.argsort(cells.astype(np.min_scalar_type(len(bounds))), kind="stable")
+        order, starts, _ = members(cells)
+        bounds = np.append(starts, len(cells))
         place = np.empty_like(order)
         place[order] = np.arange(len(order))
         unit, labels = place if unit is None else place[unit], labels[order]

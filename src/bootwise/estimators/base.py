@@ -73,7 +73,7 @@ class Estimator:
         )
 
     def least_upper_limit(self) -> Callable[[Floats], Floats] | None:
-        """At a normal score, a value that a small sample's default upper limit must usual_range."""
+        """At a normal score, a value that a small sample's default upper limit must reach."""
         return None
 
     def linearise(self) -> Linearisation:

@@ -19,7 +19,7 @@ from bootwise.results.bca import Expanded, is_degenerate
 from bootwise.results.composite import Deferred, stack
 from bootwise.results.curves import Curve, Percentile
 from bootwise.results.function import Function
-from bootwise.results.uncertainty import Replicated, Uncertainty, combine
+from bootwise.results.uncertainty import Replicated, Uncertainty
 from bootwise.schemes.base import Scheme
 from bootwise.schemes.blocks import Blocks
 from bootwise.schemes.parametric import Parametric
@@ -66,7 +66,7 @@ class Bootstrapped(Replicated):
         automatic: bool,
     ) -> None:
         super().__init__(whole.estimator.estimate, whole.replicates)
-        self.whole, self.automatic = whole, automatic
+        self.whole, self.parts, self.choices, self.automatic = whole, parts, choices, automatic
         self.notes = tuple(dict.fromkeys(note for choice in choices for note in choice.notes))
 
         def named(method: str) -> Curve:
@@ -82,11 +82,15 @@ class Bootstrapped(Replicated):
             stack([choice.curve for choice in choices], [1] * len(choices)),
         )
 
-    def combined(self, matrix: Floats, estimate: Floats) -> Uncertainty:
-        def linear(values: Floats) -> Floats:
-            return estimate + combine(values - self.estimate, matrix)
+    @property
+    def method(self) -> str:
+        """The schemes that were run."""
+        names = [part.scheme.name for part in self.parts]
+        names += [Subsample.name for own in self.choices if own.name == Subsample.interval]
+        return "/".join(dict.fromkeys(names))
 
-        return self.mapped(Function(linear, self.estimate, self.se, estimate, vectorized=True))
+    def combined(self, matrix: Floats, estimate: Floats) -> Uncertainty:
+        return self.mapped(Function.linear(matrix, self.estimate, self.se, estimate))
 
     def mapped(self, function: Function) -> Uncertainty:
         estimator, values = Mapped(self.whole.estimator, function), function.rows(self.replicates)

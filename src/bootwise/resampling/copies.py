@@ -18,7 +18,7 @@ from bootwise.engine.run import Run
 from bootwise.errors import SizeError, argument
 from bootwise.estimators.regression.solvers.fit import Fit
 from bootwise.estimators.regression.solvers.least_squares import LeastSquaresFit
-from bootwise.resampling.replicates import evaluate
+from bootwise.resampling.replicates import check_replicates, evaluate
 
 # A binomial draw costs as much as summing about this many errors, or refitting on this many rows.
 _SUMMED, _REFITTED = 32, 2
@@ -43,7 +43,7 @@ def for_each_copy(
             option="method",
         )
     check_size("the drawn errors", work * (5 * run.workers + (0 if linear else 3 * p)), remedy)
-    check_size("the replicates", total * p, f"lower {argument('n_resamples')}")
+    check_replicates(total, p)
     if linear:
         task = partial(_from_means, fit, draws, scales / counts)
     else:

@@ -14,9 +14,9 @@ from bootwise.resampling.replicates import evaluate
 
 @dataclass(frozen=True, eq=False)
 class Influence:
-    """A statistic's linear part: (k, units) ``slopes``, centred in the strata of ``design``.
+    """A statistic's linear part: (k, units) ``slopes``, centred in the strata of ``units``.
 
-    After a grouped jackknife the design's units are the groups.
+    After a grouped jackknife the units are the groups.
     """
 
     units: Units
@@ -36,7 +36,7 @@ class Influence:
 
 
 def random_groups(units: Units, count: int, run: Run) -> tuple[Units, Ints | None]:
-    """A design of about ``count`` groups within strata, and each unit's group.
+    """About ``count`` groups within strata, as units, and each unit's group.
 
     If there are no more units than that, or they have copies, each is a group of its own.
     """

@@ -31,10 +31,13 @@ class Jackknife:
     notes: tuple[str, ...]
 
 
-def delete_one(estimator: Estimator, run: Run, groups: int | None = None) -> Jackknife:
+def delete_one(
+    estimator: Estimator, run: Run, groups: int | None = None, shares: Floats | None = None
+) -> Jackknife:
     """The variance is Σ (1 − 1/nₕ)(Tᵢ − T̄ₕ)², over the units i of each stratum h (Rao et al. 1992).
 
-    A component that cannot do without some unit has no standard error.
+    The corrected jackknife is Σ mᵢ(Tᵢ − T)², with m the units' ``shares``; in strata, m multiplies
+    the terms of the first sum. A component that cannot do without some unit has no standard error.
     """
     units, notes = estimator.units, []
     changes = None if groups else estimator.leave_out(run)
@@ -47,8 +50,14 @@ def delete_one(estimator: Estimator, run: Run, groups: int | None = None) -> Jac
         units, changes = left_out(estimator, run, groups or units.n_units)
     means = units.totals(changes.T if units.copies is None else changes.T * units.copies)
     means /= units.sizes
-    root = changes.T - units.spread(means)
-    root *= np.sqrt(units.observed * units.spread(1 - 1 / units.sizes))
+    if shares is not None and not units.stratified:
+        root = changes.T * np.sqrt(shares * units.observed)
+    else:
+        factors = units.observed * units.spread(1 - 1 / units.sizes)
+        if shares is not None:
+            factors *= shares if units is estimator.units else shares.mean()
+        root = changes.T - units.spread(means)
+        root *= np.sqrt(factors)
     bias, failed = means @ (units.sizes - 1), np.zeros(len(means), dtype=np.int64)
     if np.isnan(bias).any():
         failed, unit = np.isnan(changes).sum(axis=0), "cluster" if units.clustered else "row"

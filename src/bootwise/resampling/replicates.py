@@ -15,6 +15,10 @@ from bootwise.results import moments
 from bootwise.schemes.base import Scheme
 
 
+def check_replicates(total: int, k: int) -> None:
+    check_size("the replicates", total * k, f"lower {argument('n_resamples')}")
+
+
 def evaluate(
     task: Callable[[Block], Floats], total: int, size: int, run: Run, stream: str, holds_gil: bool
 ) -> Floats:
@@ -33,7 +37,7 @@ def draw(
     estimator: Estimator, scheme: Scheme, total: int, run: Run, stream: str = "resampling"
 ) -> Floats:
     """(total, k) replicates, NaN where they fail."""
-    check_size("the replicates", total * len(estimator.names), f"lower {argument('n_resamples')}")
+    check_replicates(total, len(estimator.names))
     size = estimator.block_size(total, scheme)
     return evaluate(
         partial(estimator.resample, scheme), total, size, run, stream, estimator.holds_gil

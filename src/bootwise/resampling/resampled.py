@@ -1,5 +1,6 @@
 """A statistic's replicates, and the intervals that need more than them."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -75,6 +76,14 @@ class Resampled:
     run: Run
     stream: str
     expansion: tuple[float, float] | None = None
+
+    @classmethod
+    def joined(cls, estimator: Estimator, parts: Sequence["Resampled"]) -> "Resampled":
+        """For an ``estimator`` of all the independent parts, with their widest expansion."""
+        known = [part.expansion for part in parts if part.expansion is not None]
+        expansion = (max(f for f, _ in known), min(df for _, df in known)) if known else None
+        replicates = np.hstack([part.replicates for part in parts])
+        return cls(estimator, parts[0].scheme, replicates, parts[0].run, "resampling", expansion)
 
     def parts(self) -> list["Resampled"]:
         """The same for each of the statistics that stand side by side."""

@@ -10,12 +10,10 @@ from typing import TypeAlias
 import numpy as np
 
 from bootwise.arrays import Floats
-from bootwise.checks import check_size
 from bootwise.engine.blocks import Block, block_size
 from bootwise.engine.counter import below, bits
 from bootwise.engine.jit import kernel
 from bootwise.engine.run import Run
-from bootwise.errors import argument
 from bootwise.estimators import counted
 from bootwise.estimators.counted import Counts
 from bootwise.estimators.hat import EXACT_LEVERAGE
@@ -26,7 +24,7 @@ from bootwise.estimators.regression.solvers.least_squares import LeastSquaresFit
 from bootwise.losses import PiecewiseLinear
 from bootwise.resampling.copies import for_each_copy
 from bootwise.resampling.deconvolution import deconvolve
-from bootwise.resampling.replicates import evaluate
+from bootwise.resampling.replicates import check_replicates, evaluate
 
 # Errors, and how often each occurs.
 Pool: TypeAlias = tuple[Floats, Counts]
@@ -85,7 +83,7 @@ def with_new_errors(
 ) -> Floats:
     """The same for the (replicates, rows) errors that ``errors(block, rows)`` draws."""
     fit, design = model.fit, model.design
-    check_size("the replicates", total * design.p, f"lower {argument('n_resamples')}")
+    check_replicates(total, design.p)
     size = block_size(total, seconds_each=fit.seconds(False), bytes_each=8 * len(design.basis))
 
     def task(block: Block) -> Floats:

@@ -8,6 +8,7 @@ import numpy as np
 from bootwise.arrays import Floats, Ints
 from bootwise.checks import suggestion
 from bootwise.data.frames import as_floats
+from bootwise.display import listed
 from bootwise.errors import OptionError
 
 
@@ -20,6 +21,10 @@ def read_contrast(
     """
 
     def named(name: str) -> Floats:
+        if names.count(name) > 1:
+            raise OptionError(
+                f"several estimates are named {name!r}", "rename one, or use a vector"
+            )
         if name in names:
             return np.eye(1, len(names), names.index(name))[0]
         if terms and name in terms:
@@ -28,11 +33,17 @@ def read_contrast(
 
     if isinstance(weights, str):
         return named(weights)
-    keys = list(weights.keys()) if hasattr(weights, "keys") else []
-    if keys and isinstance(keys[0], str):
+    if keys := labels_of(weights):
+        rows = [named(str(key)) for key in keys]
+        if any(len(np.atleast_2d(row)) > 1 for row in rows) and len(rows) > 1:
+            raise OptionError(
+                "a term of several coefficients cannot be added to another", "name one"
+            )
         if np.ndim(weights) == 2:  # a frame, with a column for each component that it uses
-            return as_floats(weights, "a contrast") @ np.vstack([named(name) for name in keys])
-        return np.sum([float(weights[name]) * named(name) for name in keys], axis=0)
+            weights = as_floats(weights, "a contrast") @ np.vstack(rows)
+        else:
+            factors = as_floats([weights[key] for key in keys], "a contrast")
+            weights = sum(factor * row for factor, row in zip(factors, rows, strict=True))
     if isinstance(weights, list | tuple) and any(isinstance(w, str | Mapping) for w in weights):
         return np.vstack([read_contrast(row, names, terms) for row in weights])
     matrix = as_floats(weights, "a contrast")
@@ -44,6 +55,30 @@ def read_contrast(
             f"({names[0]} first), got {matrix.shape[-1]}"
         )
     return matrix
+
+
+def labels_of(values: Any) -> list[Any]:
+    """The keys of a dict, or the labels of a series or frame unless they only count from 0."""
+    keys = list(values.keys()) if hasattr(values, "keys") else []
+    return keys if isinstance(values, Mapping) or keys != list(range(len(keys))) else []
+
+
+def read_nulls(null: Any, names: Sequence[str]) -> Floats:
+    """A value per component, from one for all, a sequence, or a dict or series by name."""
+    values = null
+    if keys := labels_of(null):
+        by_name = {str(key): null[key] for key in keys}
+        if by_name.keys() != set(names):
+            raise OptionError(
+                f"null must be labelled {listed(names)}, got {listed(list(by_name))}", option="null"
+            )
+        values = [by_name[name] for name in names]
+    nulls = as_floats(values, "null")
+    if nulls.shape not in ((), (len(names),)) or not np.isfinite(nulls).all():
+        raise OptionError(
+            f"null must be one finite number or {len(names)}, got {null!r}", option="null"
+        )
+    return np.full(len(names), nulls)
 
 
 def selection(matrix: Floats) -> Ints | None:

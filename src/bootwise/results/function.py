@@ -93,6 +93,12 @@ class Function:
             names = names_of(returned, stem)
         return cls(f, point, np.atleast_1d(se), value, names, scalar, is_scalar(returned))
 
+    @classmethod
+    def linear(cls, matrix: Floats, point: Floats, se: Floats, value: Any = None) -> "Function":
+        """x ↦ value + matrix (x − point). By default that is matrix x."""
+        value = matrix @ point if value is None else value
+        return cls(lambda x: value + combine(x - point, matrix), point, se, value, vectorized=True)
+
     def __call__(self, point: Floats) -> Floats:
         try:
             with np.errstate(all="ignore"):
@@ -128,3 +134,11 @@ class Function:
     def jacobian(self) -> Floats:
         """The (m, k) slopes at the estimate."""
         return np.nan_to_num(self.slopes(self.point[None])[0])
+
+
+def combine(rows: Floats, matrix: Floats) -> Floats:
+    """``rows @ matrix.T``, where a NaN spoils only the combinations that use it."""
+    lost = np.isnan(rows)
+    if not lost.any():
+        return rows @ matrix.T
+    return np.where(lost @ (matrix.T != 0).astype(float), np.nan, np.nan_to_num(rows) @ matrix.T)

@@ -7,24 +7,23 @@ from dataclasses import dataclass
 from functools import cached_property
 from html import escape
 from itertools import starmap
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
 from scipy.special import ndtri, stdtridf
 
 from bootwise.arrays import Floats
 from bootwise.checks import check_choice, check_fraction, check_size
-from bootwise.data.frames import as_floats
 from bootwise.engine.threads import one_blas_thread
-from bootwise.errors import MethodError, OptionError, argument
+from bootwise.errors import InputTypeError, MethodError, OptionError, argument
 from bootwise.results import moments
-from bootwise.results.contrasts import check_independent, read_contrast, selection
+from bootwise.results.contrasts import check_independent, read_contrast, read_nulls, selection
 from bootwise.results.curves import Curve
-from bootwise.results.function import Function
+from bootwise.results.function import Function, combine
 from bootwise.results.interval import Interval
 from bootwise.results.simultaneous import simultaneous_score
 from bootwise.results.transform import Transformed
-from bootwise.results.uncertainty import Factored, HypothesisTest, Selected, Uncertainty, combine
+from bootwise.results.uncertainty import Factored, HypothesisTest, Selected, Uncertainty
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -72,6 +71,7 @@ class Result:
     # The result of the call, and the weights on its components, if these are their combinations.
     _origin: "tuple[Result, Floats] | None" = None
     _to_draw: str = "use bootwise.bootstrap"
+    _always_wald: ClassVar[bool] = False
 
     def __post_init__(self) -> None:
         if self._uncertainty is None:
@@ -106,7 +106,14 @@ class Result:
 
     def __getitem__(self, names: str | Sequence[str]) -> "Result":
         """The component of that name, or those of a list of names, as a result."""
-        return self.contrast(names if isinstance(names, str) else list(names))
+        chosen = list(names) if np.iterable(names) and not isinstance(names, str) else [names]
+        if not all(isinstance(name, str) for name in chosen):
+            remedy = f"use one such as {self.names[0]!r}"
+            raise InputTypeError(f"components go by name, got {names!r}", remedy)
+        return self.contrast(names if isinstance(names, str) else chosen)
+
+    def __contains__(self, name: object) -> bool:
+        return name in self.names
 
     @cached_property
     def cov(self) -> Floats:
@@ -209,21 +216,28 @@ class Result:
         matrix = self._read(weights)
         rows, nulls = np.atleast_2d(matrix), self._nulls
         null = combine(nulls[None], rows)[0]
-        differences = np.isnan(null) & (rows.sum(axis=1) == 0) & np.isnan(nulls).all()
+        balanced = np.abs(rows.sum(axis=1)) <= 1e-12 * np.abs(rows).sum(axis=1)
+        differences = balanced & np.isnan(nulls).all()
         chosen = selection(rows)
         if names is None and chosen is not None:
             names = [self.names[j] for j in chosen]
-        return self._combinations(matrix, names, "contrast", np.where(differences, 0, null))
+        multiples = chosen is None and (np.count_nonzero(rows, axis=1) == 1).all()
+        null = np.where(differences, 0, null)
+        return self._combinations(matrix, names, "contrast", null, carried=multiples)
 
     def test(self, restrictions: Any, null: Any = None) -> HypothesisTest:
         """Test that several combinations all equal ``null``, which defaults as in `pvalue`.
 
         ``restrictions`` is as for `contrast`. In a regression, the name of a formula's term, such
-        as a factor, stands for all of its coefficients.
+        as a factor, stands for all of its coefficients. The test is Wald's, except that one
+        restriction on any other result gets its `pvalue`, as the F that has the same tail.
         """
         tested = self.contrast(restrictions)
         assert tested._origin is not None
         check_independent(tested._origin[1])
+        if len(tested.names) == 1 and not (self._always_wald or tested._has_t_limits):
+            score = ndtri(np.squeeze(tested.pvalue(null)) / 2)
+            return HypothesisTest(float(score**2), 1, np.inf)
         with one_blas_thread():
             return tested._uncertainty.test(tested._checked(null))
 
@@ -264,13 +278,21 @@ class Result:
         return f"<p>{escape(self._heading())}</p>{table}<ul>{notes}</ul>"
 
     def _combinations(
-        self, matrix: Floats, names: Sequence[str] | None, label: str, null: Floats | None
+        self,
+        matrix: Floats,
+        names: Sequence[str] | None,
+        label: str,
+        null: Floats | None,
+        carried: bool = False,
     ) -> "Result":
-        """A vector for ``matrix`` gives a scalar result."""
+        """A vector for ``matrix`` gives a scalar result.
+
+        Multiples of single components may have those components' intervals ``carried`` over.
+        """
         rows, own = np.atleast_2d(matrix), self._uncertainty
         if names is None:
             names = [label] if matrix.ndim == 1 else [f"{label} {j}" for j in range(len(rows))]
-        names = (names,) if isinstance(names, str) else tuple(names)
+        names = (names,) if isinstance(names, str) else tuple(map(str, names))
         if len(names) != len(rows):
             raise OptionError(
                 f"names must hold one name for each of {len(rows)} rows, got {len(names)}",
@@ -279,6 +301,8 @@ class Result:
         found: Uncertainty
         if (chosen := selection(rows)) is not None:
             found = Selected(own, chosen)
+        elif carried and not self._has_t_limits:
+            found = Transformed(own, Function.linear(rows, own.estimate, own.se))
         else:
             with one_blas_thread():
                 found = own.combined(rows, rows @ own.estimate)
@@ -304,17 +328,16 @@ class Result:
         return read_contrast(weights, self.names)
 
     @property
+    def _has_t_limits(self) -> bool:
+        return self._curve(self.default_interval).degrees() is not None
+
+    @property
     def _nulls(self) -> Floats:
         return np.full(len(self.names), np.nan if self.null is None else self.null, dtype=float)
 
     def _checked(self, null: Any) -> Floats:
         """The argument ``null`` as a value per component."""
-        nulls = np.nan_to_num(self._nulls) if null is None else as_floats(null, "null")
-        if nulls.shape not in ((), (len(self.names),)) or not np.isfinite(nulls).all():
-            raise OptionError(
-                f"null must be one finite number or {len(self.names)}, got {null!r}", option="null"
-            )
-        return np.full(len(self.names), nulls)
+        return np.nan_to_num(self._nulls) if null is None else read_nulls(null, self.names)
 
     def _heading(self) -> str:
         drawn = "" if self.replicates is None else f", {len(self.replicates)} replicates"

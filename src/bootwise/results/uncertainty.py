@@ -18,7 +18,7 @@ from bootwise.results import moments
 from bootwise.results.bca import BCa
 from bootwise.results.composite import Deferred, Subset
 from bootwise.results.curves import Curve, HighestDensity, Percentile, Student, basic
-from bootwise.results.function import Function
+from bootwise.results.function import Function, combine
 
 
 @dataclass(frozen=True)
@@ -232,14 +232,6 @@ class Selected(Uncertainty):
 
     def test(self, null: Floats) -> HypothesisTest:
         return self._source.combined(self._matrix, self.estimate).test(null)
-
-
-def combine(rows: Floats, matrix: Floats) -> Floats:
-    """``rows @ matrix.T``, where a NaN spoils only the combinations that use it."""
-    lost = np.isnan(rows)
-    if not lost.any():
-        return rows @ matrix.T
-    return np.where(lost @ (matrix.T != 0).astype(float), np.nan, np.nan_to_num(rows) @ matrix.T)
 
 
 def without_rounding(estimate: Floats, changes: Floats) -> Floats:

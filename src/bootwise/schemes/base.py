@@ -1,5 +1,6 @@
 """What every scheme provides."""
 
+from collections.abc import Iterable
 from typing import ClassVar
 
 import numpy as np
@@ -7,6 +8,7 @@ import numpy as np
 from bootwise.arrays import Floats, Ints
 from bootwise.data.units import Units
 from bootwise.engine.blocks import Block
+from bootwise.errors import MethodError
 from bootwise.schemes.draws import count_picks
 
 
@@ -16,6 +18,13 @@ class Scheme:
     name: ClassVar[str]
     balanced: ClassVar[bool] = True  # whether each stratum keeps its share of the weights
     interval: ClassVar[str] = "percentile"  # the one that the textbook pairs with it
+    refuses: ClassVar[dict[str, str]] = {}  # the roles that it cannot honour, and why
+
+    def check_roles(self, roles: Iterable[str]) -> None:
+        for role in roles:
+            if why := self.refuses.get(role):
+                rule = f"the {self.name} scheme cannot be combined with {role}: {why}"
+                raise MethodError(rule, option=role)
 
     def picks(self, units: Units, block: Block) -> Ints | None:
         """The units of each resample in order, of shape (b, m); None if there are only weights."""

@@ -49,6 +49,10 @@ class Blocks(Scheme):
     length: float | None = None
     wraps: ClassVar[bool] = True
     random: ClassVar[bool] = False
+    refuses: ClassVar[dict[str, str]] = {
+        "cluster": "whole clusters already keep their dependence; pass separate series as strata",
+        "freq_weights": "repeated rows have no place in time; pass the series itself",
+    }
 
     def __post_init__(self) -> None:
         if self.length is None:

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from bootwise.data.sampling import WEIGHTS
 from bootwise.errors import InputTypeError, OptionError
 from bootwise.schemes.base import Scheme
 
@@ -20,6 +21,9 @@ class Parametric(Scheme):
 
     model: Any
     name = "parametric"
+    refuses = dict.fromkeys(
+        ("cluster", "strata", *WEIGHTS), "the model must simulate that structure itself"
+    )
 
     def __post_init__(self) -> None:
         if not (callable(self.model) or hasattr(self.model, "rvs")):

@@ -91,7 +91,7 @@ def _by_formula(model: Any, new: Any) -> Floats:
     """The design of new rows by statsmodels' own formula: predictions from unit coefficients."""
     from statsmodels.base.model import Results
 
-    from bootwise.data.encoder import as_fitted
+    from bootwise.data.column_types import as_fitted
 
     if not (is_frame(new) or isinstance(new, dict)):
         raise InputTypeError("the model has a formula, so the new data must be a frame")

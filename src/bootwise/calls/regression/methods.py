@@ -1,30 +1,31 @@
-"""The methods of `regress` by name: what each runs, and how far off it is at this p/n."""
+"""The methods of `regress` by name, and what each runs."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
-from scipy.special import ndtr
 
 from bootwise import schemes
 from bootwise.arrays import Floats
+from bootwise.calls.regression.caveats import few_clusters, jackknife_notes, verdict
 from bootwise.calls.regression.diagnostics import zero_width_notes
 from bootwise.checks import check_choice
+from bootwise.data.sampling import ROLES, Sampling
 from bootwise.engine.run import Run
 from bootwise.errors import MethodError, OptionError, argument
 from bootwise.estimators.hat import HatBlocks
 from bootwise.estimators.regression.model import Model
 from bootwise.estimators.regression.solvers.least_squares import LeastSquaresFit
 from bootwise.estimators.regression.working.linearise import with_working_model
-from bootwise.losses import PiecewiseLinear, Squared
+from bootwise.losses import PiecewiseLinear
 from bootwise.resampling import residuals
 from bootwise.resampling.bootstrap import resample
 from bootwise.resampling.calibrated import calibrated
-from bootwise.resampling.jackknife import Jackknife, delete_one
+from bootwise.resampling.jackknife import delete_one
 from bootwise.resampling.replicates import failure_notes
 from bootwise.resampling.wild import wild_changes
-from bootwise.results.uncertainty import Factored, Inference, Replicated, without_rounding
+from bootwise.results.uncertainty import Inference, Replicated, without_rounding
 from bootwise.schemes import Bayesian, Multinomial, Parametric, Scheme
 from bootwise.schemes.blocks import Blocks
 from bootwise.theory import weights as theory
@@ -38,31 +39,51 @@ _SCALED = "it is a little too wide, and far too wide if there are gross outliers
 
 
 @dataclass(frozen=True)
-class Method:
-    """``infer(model, run, n_resamples)``, and whether it can honour clusters, strata and counts."""
+class RegressionMethod:
+    """``infer(model, run, n_resamples)``, and whether it can honour clusters and strata."""
 
     name: str
     infer: Callable[[Model, Run, int], Inference]
     clusters: bool = True
     strata: bool = False
-    counts: bool = True
+    scheme: Scheme | None = None
+
+    def check(self, rows: Sampling) -> None:
+        """Refuse a role that the method cannot honour."""
+        if self.scheme is not None:
+            self.scheme.check_roles(role for role in ROLES if getattr(rows, role) is not None)
+        if rows.cluster and not self.clusters:
+            raise MethodError(
+                f"{argument('method', self.name)} takes no account of clusters, so it cannot "
+                f"honour {argument('cluster', '')}",
+                f'use {argument("method", "auto")}, "wild", "pairs" or "weighted"',
+                option="cluster",
+            )
+        if rows.strata and not self.strata:
+            raise MethodError(
+                f"{argument('method', self.name)} cannot honour {argument('strata', '')}",
+                f"use {argument('method', 'pairs')} or {argument('method', 'jackknife')}, or put "
+                "the strata in the model as a factor",
+                option="strata",
+            )
 
 
-def lookup(method: str | Scheme) -> Method:
+def lookup(method: str | Scheme) -> RegressionMethod:
     """One of `METHODS`, a named variance, or the bootstrap under a scheme or the name of one."""
     known = dict.fromkeys([*METHODS, *VARIANCES, *schemes.NAMES])
     if isinstance(method, str) and check_choice("method", method, known) in METHODS:
         return METHODS[method]
     if isinstance(method, str) and method in VARIANCES:
-        return Method(method, lambda model, *_: by_name(method, model.linearise(), model.names))
+        return RegressionMethod(
+            method, lambda model, *_: by_name(method, model.linearise(), model.names)
+        )
     if not isinstance(method, str | Scheme) or isinstance(method, Parametric):
         raise OptionError(
             f"method must be a name or a scheme of weights, got {method!r}", option="method"
         )
     scheme = schemes.lookup(method)
     infer = partial(_reweighted, scheme.name, scheme, "")
-    unordered = not isinstance(scheme, Blocks)
-    return Method(scheme.name, infer, clusters=unordered, strata=True, counts=unordered)
+    return RegressionMethod(scheme.name, infer, strata=True, scheme=scheme)
 
 
 def _auto(model: Model, run: Run, total: int) -> Inference:
@@ -112,18 +133,18 @@ def _pairs(model: Model, run: Run, total: int) -> Inference:
             f"use {argument('method', 'auto')} or {argument('method', 'weighted')}",
             option="method",
         )
-    note = _verdict(model, theory.pairs_inflation(model.kappa), "it is wider still")
+    note = verdict(model, theory.pairs_inflation(model.kappa), "it is wider still")
     return _reweighted("pairs", Multinomial(), note, model, run, total)
 
 
 def _weighted(model: Model, run: Run, total: int) -> Inference:
     scheme = calibrated(model.kappa)
-    note = f"Weights are {scheme}. {_verdict(model, 1.0, 'it is too wide')}"
+    note = f"Weights are {scheme}. {verdict(model, 1.0, 'it is too wide')}"
     return _reweighted("weighted", scheme, note, model, run, total)
 
 
 def _bayesian(model: Model, run: Run, total: int) -> Inference:
-    note = _verdict(model, theory.bayesian_inflation(model.kappa), "the shortfall is smaller")
+    note = verdict(model, theory.bayesian_inflation(model.kappa), "the shortfall is smaller")
     return _reweighted("bayesian", Bayesian(), note, model, run, total)
 
 
@@ -131,23 +152,25 @@ def _reweighted(
     name: str, scheme: Scheme, note: str, model: Model, run: Run, total: int
 ) -> Inference:
     resampled, chosen = resample(model, scheme, total, run)
-    notes = [*filter(None, [_few_clusters(model, "weight") or note]), *chosen]
+    notes = [*filter(None, [few_clusters(model, "weight") or note]), *chosen]
     return _replicated(name, model, resampled.replicates - model.estimate, notes, scheme)
 
 
 def _wild(model: Model, run: Run, total: int) -> Inference:
-    note = _few_clusters(model, "multiplier") or _verdict(model, 1.0, "it is too narrow")
+    note = few_clusters(model, "multiplier") or verdict(model, 1.0, "it is too narrow")
     return _replicated("wild", model, wild_changes(model, total, run), [note])
 
 
-def _from_pool(name: str, pool: Callable[[Model, Run], residuals.Pool], robust: str) -> Method:
+def _from_pool(
+    name: str, pool: Callable[[Model, Run], residuals.Pool], robust: str
+) -> RegressionMethod:
     def infer(model: Model, run: Run, total: int) -> Inference:
-        note = _verdict(model, 1 - model.kappa if name == "residual" else 1.0, robust)
+        note = verdict(model, 1 - model.kappa if name == "residual" else 1.0, robust)
         note += " It assumes that all errors have one law, and can fail badly if they do not."
         changes = residuals.from_pool(model, pool(model, run), total, run)
         return _replicated(name, model, changes, [note])
 
-    return Method(name, infer, clusters=False)
+    return RegressionMethod(name, infer, clusters=False)
 
 
 def _replicated(
@@ -170,21 +193,15 @@ def _replicated(
 
 def _jackknife(model: Model, run: Run, total: int) -> Inference:
     found = delete_one(model, run)
-    note = _verdict(model, theory.jackknife_inflation(model.kappa), "it is wider still")
-    return Inference(found.method, found.uncertainty, _jackknife_notes(model, found, note))
+    note = verdict(model, theory.jackknife_inflation(model.kappa), "it is wider still")
+    return Inference(found.method, found.uncertainty, jackknife_notes(model, found, note))
 
 
 def _corrected_jackknife(model: Model, run: Run, total: int) -> Inference:
     """Each squared change counts as 1 − leverage, which gives HC2 for squared loss."""
-    found, m = delete_one(model, run), _residual_shares(model)
-    plain, units = found.uncertainty, model.units
-    if not units.stratified:
-        root = found.changes * np.sqrt(m * units.observed)[:, None]
-    else:  # the strata's means are already allowed for
-        root = plain.root * np.sqrt(m if found.units is units else m.mean())[..., None]
-    corrected = Factored(model.estimate, root, plain.bias, n_failed=plain.n_failed)
-    note = _verdict(model, 1.0, "it is a little too wide")
-    return Inference("corrected-jackknife", corrected, _jackknife_notes(model, found, note))
+    found = delete_one(model, run, shares=_residual_shares(model))
+    note = verdict(model, 1.0, "it is a little too wide")
+    return Inference("corrected-jackknife", found.uncertainty, jackknife_notes(model, found, note))
 
 
 def _residual_shares(model: Model) -> Floats:
@@ -200,68 +217,26 @@ def _residual_shares(model: Model) -> Floats:
     return m
 
 
-def _jackknife_notes(model: Model, found: Jackknife, note: str) -> tuple[str, ...]:
-    rest = (*zero_width_notes(model, found.changes, tails=0), *found.notes)
-    if model.cluster:
-        count = model.cluster.count
-        note = f"Whole clusters are left out. Normal limits on {count} of them may be narrow."
-    elif isinstance(model.fit.loss, PiecewiseLinear):
-        inconsistent = (
-            "The jackknife is inconsistent for absolute and quantile loss: its standard errors do "
-            f"not settle however many rows there are. Use {argument('method', 'auto')}."
-        )
-        return note, inconsistent, *rest
-    return note, *rest
-
-
 def _classical(model: Model, run: Run, total: int) -> Inference:
-    note = _verdict(model, 1.0, "it rests on p/n being small, and can be off either way")
+    note = verdict(model, 1.0, "it rests on p/n being small, and can be off either way")
     note += " It assumes that all errors have one variance, and can fail badly if they do not."
     return Inference("classical", classical_errors(model), (note,))
-
-
-def _few_clusters(model: Model, drawn: str) -> str:
-    if model.cluster is None:
-        return ""
-    return (
-        f"Each of the {model.cluster.count} clusters gets one {drawn}. With few or unequal "
-        f"clusters this method is too narrow; {argument('method', 'auto')} allows for that."
-    )
-
-
-def _verdict(model: Model, ratio: float, robust: str = "") -> str:
-    """How far off a method is, from its variance over the true one in the least-squares limit.
-
-    ``robust`` says how that changes for the other losses.
-    """
-    start = f"At p/n = {model.kappa:.2g}, with squared loss and equal variances, this method"
-    if abs(ratio - 1) < 0.04:
-        text = f"{start} has about the right width."
-    else:
-        width = np.sqrt(ratio)
-        text = (
-            f"{start} is about {abs(width - 1):.0%} too {'wide' if ratio > 1 else 'narrow'}: its "
-            f"95% intervals miss about {2 * ndtr(-1.96 * width):.1%} of the time."
-        )
-    if robust and model.kappa > 0.02 and not isinstance(model.loss, Squared):
-        text += f" With this loss {robust}."
-    return text
 
 
 METHODS = {
     method.name: method
     for method in (
-        Method("auto", _auto),
+        RegressionMethod("auto", _auto),
         _from_pool("residual", residuals.raw_pool, "it is as narrow or narrower"),
         _from_pool("standardized", residuals.standardized_pool, "it is too narrow"),
         _from_pool("predicted", residuals.predicted_pool, _SCALED),
         _from_pool("deconvolution", residuals.deconvolved_pool, _SCALED),
-        Method("pairs", _pairs, strata=True),
-        Method("weighted", _weighted, strata=True),
-        Method("bayesian", _bayesian, strata=True),
-        Method("wild", _wild),
-        Method("jackknife", _jackknife, strata=True),
-        Method("corrected-jackknife", _corrected_jackknife, strata=True),
-        Method("classical", _classical, clusters=False),
+        RegressionMethod("pairs", _pairs, strata=True),
+        RegressionMethod("weighted", _weighted, strata=True),
+        RegressionMethod("bayesian", _bayesian, strata=True),
+        RegressionMethod("wild", _wild),
+        RegressionMethod("jackknife", _jackknife, strata=True),
+        RegressionMethod("corrected-jackknife", _corrected_jackknife, strata=True),
+        RegressionMethod("classical", _classical, clusters=False),
     )
 }

@@ -5,7 +5,7 @@ from typing import Any
 
 from bootwise.calls.regression import diagnostics
 from bootwise.calls.regression.bridge import from_statsmodels, is_statsmodels, loss_of
-from bootwise.calls.regression.methods import Method, lookup
+from bootwise.calls.regression.methods import RegressionMethod, lookup
 from bootwise.calls.regression.result import RegressionResult
 from bootwise.calls.regression.size import peak_values
 from bootwise.checks import check_count, check_size
@@ -14,7 +14,7 @@ from bootwise.data.partitions.source import is_partitioned
 from bootwise.data.sampling import Sampling
 from bootwise.engine.run import RNG, Run
 from bootwise.engine.threads import one_blas_thread
-from bootwise.errors import DataError, InputTypeError, MethodError, OptionError, argument
+from bootwise.errors import DataError, InputTypeError, OptionError
 from bootwise.estimators.regression.design import Design
 from bootwise.estimators.regression.model import Model
 from bootwise.losses import Loss, as_loss
@@ -141,36 +141,16 @@ def _read(
     return from_arrays(X, y, intercept, options, check)
 
 
-def _check(method: Method, loss: Loss, workers: int, rows: Sampling, width: int) -> None:
+def _check(method: RegressionMethod, loss: Loss, workers: int, rows: Sampling, width: int) -> None:
     """Refuse what the method cannot honour, and a design too large for the memory."""
     if not width:
         raise OptionError("the model has no coefficients", "give a predictor or an intercept")
-    if rows.cluster and not method.clusters:
-        raise MethodError(
-            f"{argument('method', method.name)} takes no account of clusters, so it cannot honour "
-            f"{argument('cluster', '')}",
-            f'use {argument("method", "auto")}, "wild", "pairs" or "weighted"',
-            option="cluster",
-        )
-    if rows.freq_weights is not None and not method.counts:
-        raise MethodError(
-            f"{argument('method', method.name)} cannot honour {argument('freq_weights')}: repeated "
-            "rows have no place in time",
-            "pass the series itself",
-            option="freq_weights",
-        )
+    method.check(rows)
     if rows.cluster and rows.cluster.count < 2:
         raise DataError(
             "cluster must have at least 2 labels, got 1",
             "a lone cluster shows no variation",
             option="cluster",
-        )
-    if rows.strata and not method.strata:
-        raise MethodError(
-            f"{argument('method', method.name)} cannot honour {argument('strata', '')}",
-            f"use {argument('method', 'pairs')} or {argument('method', 'jackknife')}, or put the "
-            "strata in the model as a factor",
-            option="strata",
         )
     n = len(rows.rows)
     peak = peak_values(

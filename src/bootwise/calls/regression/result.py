@@ -43,6 +43,7 @@ class RegressionResult(Result):
     _encode: Callable[[Any], Floats]
     _terms: Mapping[str, list[int]]
     _model: Model | MergedFit
+    _always_wald = True
 
     @classmethod
     def about(cls, model: Model | MergedFit, found: Inference, **fields: Any) -> "RegressionResult":

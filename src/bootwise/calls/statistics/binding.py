@@ -18,12 +18,13 @@ from bootwise.estimators.base import Estimator
 from bootwise.estimators.compose import OnSomeRows, SideBySide
 from bootwise.estimators.statistics.builtin import Builtin
 from bootwise.estimators.statistics.callables import OfData, OfWeights
-from bootwise.estimators.statistics.functions import Weighted, arity, is_metric
+from bootwise.estimators.statistics.functions import Weighted, arity, is_metric, parameters
 from bootwise.estimators.statistics.learners import Refit, by_sample_weight, is_estimator
 from bootwise.estimators.statistics.ranks import two_classes
 
 Statistic = Builtin | Weighted | Callable[..., Any]
 
+_MOST_REPEATED = 100_000
 _KNOWN: list[tuple[Any, str]] = [(np.mean, "mean"), (np.median, "median"), (np.var, "var")]
 _KNOWN += [(np.std, "std"), (np.min, "min"), (np.max, "max"), (np.amin, "min"), (np.amax, "max")]
 _KNOWN += [(min, "min"), (max, "max")]
@@ -65,6 +66,15 @@ def needs_rows(statistic: Statistic) -> bool:
     if isinstance(statistic, Refit):
         return not statistic.splits_rows
     return not isinstance(statistic, Builtin | Weighted)
+
+
+def counts_as_weights(statistic: Statistic, sample: Sample) -> bool:
+    """Whether the counts are too large to repeat, and a ``sample_weight`` can stand for them."""
+    if sample.count <= max(_MOST_REPEATED, 2 * len(sample.rows)):
+        return False
+    if isinstance(statistic, Refit):
+        return statistic.weights_are_counts
+    return "sample_weight" in parameters(statistic)
 
 
 def classes(statistic: Statistic, sample: Sample) -> Ints | None:

@@ -4,10 +4,10 @@ from typing import Any
 
 from bootwise.calls.statistics.replication import prepare, replicate
 from bootwise.calls.statistics.result import StatisticResult
+from bootwise.data.sampling import ROLES
 from bootwise.engine.run import RNG, Run
-from bootwise.resampling.bootstrap import Bootstrapped
 from bootwise.results.uncertainty import Inference
-from bootwise.schemes import Scheme
+from bootwise.schemes import Scheme, lookup
 
 
 def bootstrap(
@@ -61,30 +61,13 @@ def bootstrap(
     (5.0, [2.8, 7.2])
     """
     run = Run.start(rng, workers, progress)
-    problem, named = prepare(
-        data,
-        statistic,
-        scheme,
-        n_resamples,
-        run,
-        paired=paired,
-        vectorized=vectorized,
-        nan_policy=nan_policy,
-        by=by,
-        cluster=cluster,
-        strata=strata,
-        weights=weights,
-        freq_weights=freq_weights,
+    roles = dict(zip(ROLES, (by, cluster, strata, weights, freq_weights), strict=True))
+    named = None if scheme is None else lookup(scheme)
+    options = {"paired": paired, "vectorized": vectorized, "nan_policy": nan_policy, **roles}
+    problem = prepare(data, statistic, named, n_resamples, run, **options)
+    found, notes = replicate(problem, named, n_resamples, run)
+    analysis = problem.analysis(
+        bootstrap, scheme=named, vectorized=vectorized, n_resamples=n_resamples
     )
-    done = replicate(problem, named, n_resamples, run)
-    whole = done.whole(problem.estimator, done.replicates)
-    found = Bootstrapped(whole, done.parts, done.choices, automatic=named is None)
-    options = {"scheme": named, "vectorized": vectorized, "n_resamples": n_resamples}
-    return StatisticResult.about(
-        problem,
-        problem.estimator,
-        run,
-        Inference(done.method, found, (*done.notes, *found.notes)),
-        analysis=problem.analysis(bootstrap, **options),
-        scheme=whole.scheme,
-    )
+    inference = Inference(found.method, found, (*notes, *found.notes))
+    return StatisticResult.about(problem, run, inference, analysis, scheme=found.whole.scheme)

@@ -1,15 +1,17 @@
 """Differences, ratios and lifts of a statistic between groups, samples or columns."""
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from bootwise.arrays import Floats, Ints
 from bootwise.calls.statistics.problem import Problem
-from bootwise.calls.statistics.replication import Replication, prepare, replicate
+from bootwise.calls.statistics.replication import prepare, replicate
 from bootwise.calls.statistics.result import StatisticResult
 from bootwise.checks import check_choice, suggestion
+from bootwise.data.sampling import ROLES
 from bootwise.engine.run import RNG, Run
 from bootwise.errors import DataError, OptionError, argument
 from bootwise.estimators.base import UNBOUNDED, Choice
@@ -22,7 +24,7 @@ from bootwise.results.curves import Curve
 from bootwise.results.function import Function
 from bootwise.results.mover import Mover
 from bootwise.results.uncertainty import Inference
-from bootwise.schemes import Scheme
+from bootwise.schemes import Scheme, lookup
 
 _FORMS = {"difference": "{} - {}", "ratio": "{} / {}", "lift": "{} / {} - 1"}
 
@@ -68,22 +70,10 @@ def compare(
     """
     run = Run.start(rng, workers, progress)
     check_choice("contrast", contrast, _FORMS)
-    problem, named = prepare(
-        data,
-        statistic,
-        scheme,
-        n_resamples,
-        run,
-        paired=paired,
-        vectorized=vectorized,
-        nan_policy=nan_policy,
-        each=by is None,
-        by=by,
-        cluster=cluster,
-        strata=strata,
-        weights=weights,
-        freq_weights=freq_weights,
-    )
+    roles = dict(zip(ROLES, (by, cluster, strata, weights, freq_weights), strict=True))
+    named = None if scheme is None else lookup(scheme)
+    options = {"paired": paired, "vectorized": vectorized, "nan_policy": nan_policy, **roles}
+    problem = prepare(data, statistic, named, n_resamples, run, each=by is None, **options)
     others, bases, names = _pairs(problem, reference, contrast, by_position=by is None)
     estimate = problem.estimator.estimate
     if contrast != "difference" and not estimate[bases].all():
@@ -98,17 +88,22 @@ def compare(
             return values[..., others] - values[..., bases]
         return values[..., others] / values[..., bases] - (contrast == "lift")
 
-    done = replicate(problem, named, n_resamples, run)
-    spread = moments.bias_and_se(estimate, done.replicates)[1]
+    done, notes = replicate(problem, named, n_resamples, run)
     function = Function(
-        apply, estimate, spread, apply(estimate), names, False, len(names) == 1, True
+        apply,
+        estimate,
+        done.se,
+        apply(estimate),
+        names,
+        scalar_out=len(names) == 1,
+        vectorized=True,
     )
     estimator, replicates = Mapped(problem.estimator, function), function.rows(done.replicates)
     remedy = f"the reference is often 0 or undefined; use {argument('contrast', 'difference')}"
     failures = moments.check_failures(replicates, names, remedy)
     estimator.bounds = _bounds(problem, done.replicates, contrast)
     estimator.null = float(contrast == "ratio")
-    resampled = done.whole(estimator, replicates)
+    resampled = replace(done.whole, estimator=estimator, replicates=replicates)
     choices = []
     for j, pair in enumerate(zip(others, bases, strict=True)):
         subsampled = any(done.choices[own].name == "subsampling" for own in pair)
@@ -119,15 +114,11 @@ def compare(
         else:
             choices.append(textbook(resampled, j, subsampled))
     found = Bootstrapped(resampled, [resampled], choices, automatic=named is None)
-    options = {"reference": reference, "contrast": contrast, "scheme": named}
-    options |= {"vectorized": vectorized, "n_resamples": n_resamples}
+    options = {"scheme": named, "vectorized": vectorized, "n_resamples": n_resamples}
+    analysis = problem.analysis(compare, reference=reference, contrast=contrast, **options)
+    inference = Inference(done.method, found, (*notes, *found.notes, *failures))
     return StatisticResult.about(
-        problem,
-        estimator,
-        run,
-        Inference(done.method, found, (*done.notes, *found.notes, *failures)),
-        analysis=problem.analysis(compare, **options),
-        scheme=resampled.scheme,
+        problem, run, inference, analysis, estimator, scheme=resampled.scheme
     )
 
 
@@ -171,8 +162,8 @@ def _bounds(problem: Problem, replicates: Floats, contrast: str) -> tuple[float,
 def _position(groups: Sequence[Any], reference: Any, by_position: bool) -> int:
     if reference is None:
         return 0
-    for j, group in enumerate(groups):
-        if group == reference or str(group) == str(reference):
+    for j, group in enumerate(groups if isinstance(reference, Hashable) else ()):
+        if _same_date(group, reference) or group == reference or str(group) == str(reference):
             return j
     if by_position and isinstance(reference, int) and 0 <= reference < len(groups):
         return reference
@@ -185,7 +176,18 @@ def _position(groups: Sequence[Any], reference: Any, by_position: bool) -> int:
     )
 
 
-def _recovered(done: Replication, estimate: Floats, pair: tuple[int, int], contrast: str) -> Choice:
+def _same_date(group: Any, reference: Any) -> bool:
+    """Whether ``group`` is a date, and ``reference`` that date in any form, such as text."""
+    if not isinstance(group, np.datetime64):
+        return False
+    import pandas as pd
+
+    return pd.to_datetime(reference, errors="coerce") == group
+
+
+def _recovered(
+    done: Bootstrapped, estimate: Floats, pair: tuple[int, int], contrast: str
+) -> Choice:
     """The interval for independent groups, from the default interval of each."""
     first, second = (done.choices[j] for j in pair)
     estimates = estimate[pair[0], None], estimate[pair[1], None]

@@ -10,6 +10,7 @@ from bootwise.calls.statistics.problem import Part, Problem
 from bootwise.calls.statistics.result import StatisticResult
 from bootwise.calls.statistics.series import dependence_notes
 from bootwise.checks import check_choice
+from bootwise.data.sampling import ROLES
 from bootwise.engine.run import RNG, Run
 from bootwise.errors import MethodError, argument
 from bootwise.estimators.linearisation import Linearisation
@@ -53,22 +54,14 @@ def delta(
     [-4.0, -3.0, -1.0, 2.0, 6.0]
     """
     run = Run.start(0, workers, progress)
+    check_choice("method", method, ("delta", *VARIANCES))
+    roles = dict(zip(ROLES, (by, cluster, strata, weights, freq_weights), strict=True))
     problem = Problem.of(
-        data,
-        statistic,
-        run,
-        paired=paired,
-        nan_policy=nan_policy,
-        real_weights=True,
-        by=by,
-        cluster=cluster,
-        strata=strata,
-        weights=weights,
-        freq_weights=freq_weights,
+        data, statistic, run, paired=paired, nan_policy=nan_policy, real_weights=True, **roles
     )
     notes = dependence_notes(problem)
     tangents = [_tangent(part, run, notes) for part in problem.parts]
-    if check_choice("method", method, ("delta", *VARIANCES)) == "delta":
+    if method == "delta":
         joined = Factored.joined([own for own, _ in tangents])
         members = [part.estimator for part in problem.parts]
         found = Inference(method, Tangent(joined, problem.estimator, members, run))
@@ -82,14 +75,12 @@ def delta(
             "regress on the groups, or take them one at a time",
             option="method",
         )
-    return StatisticResult.about(
-        problem,
-        problem.estimator,
-        run,
+    found, analysis = (
         replace(found, notes=(*notes, *found.notes)),
-        analysis=problem.analysis(delta, method=method),
-        _linear=(lambda: tangents[0][1]) if len(tangents) == 1 else None,
+        problem.analysis(delta, method=method),
     )
+    known = (lambda: tangents[0][1]) if len(tangents) == 1 else None
+    return StatisticResult.about(problem, run, found, analysis, _linear=known)
 
 
 def _tangent(part: Part, run: Run, notes: list[str]) -> tuple[Factored, Influence]:

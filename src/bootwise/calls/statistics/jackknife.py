@@ -11,6 +11,7 @@ from bootwise.calls.statistics.problem import Part, Problem
 from bootwise.calls.statistics.result import StatisticResult
 from bootwise.calls.statistics.series import dependence_notes
 from bootwise.checks import check_count
+from bootwise.data.sampling import ROLES
 from bootwise.engine.run import RNG, Run
 from bootwise.errors import MethodError, OptionError
 from bootwise.estimators.base import Estimator
@@ -57,18 +58,8 @@ def jackknife(
     16.5
     """
     run = Run.start(rng, workers, progress)
-    problem = Problem.of(
-        data,
-        statistic,
-        run,
-        paired=paired,
-        nan_policy=nan_policy,
-        by=by,
-        cluster=cluster,
-        strata=strata,
-        weights=weights,
-        freq_weights=freq_weights,
-    )
+    roles = dict(zip(ROLES, (by, cluster, strata, weights, freq_weights), strict=True))
+    problem = Problem.of(data, statistic, run, paired=paired, nan_policy=nan_policy, **roles)
     d, total = check_count("d", d), check_count("n_resamples", n_resamples, 2)
     parts = [_jackknife(part, d, groups, total, run) for part in problem.parts]
     notes = [*dependence_notes(problem), *(note for part in parts for note in part.notes)]
@@ -78,15 +69,9 @@ def jackknife(
     linear, scalar = None, problem.estimator.scalar
     if parts[0].units is problem.estimator.units:
         linear = partial(jackknife_slopes, parts[0].units, parts[0].changes)
-    return StatisticResult.about(
-        problem,
-        problem.estimator,
-        run,
-        found,
-        analysis=problem.analysis(jackknife, d=d, groups=groups, n_resamples=n_resamples),
-        leave_out=tuple(values) if len(values) > 1 else values[0][:, 0 if scalar else slice(None)],
-        _linear=linear,
-    )
+    analysis = problem.analysis(jackknife, d=d, groups=groups, n_resamples=n_resamples)
+    leave_out = tuple(values) if len(values) > 1 else values[0][:, 0 if scalar else slice(None)]
+    return StatisticResult.about(problem, run, found, analysis, leave_out=leave_out, _linear=linear)
 
 
 def _jackknife(part: Part, d: int, groups: int | None, total: int, run: Run) -> Jackknife:

@@ -13,6 +13,7 @@ from bootwise.calls.statistics.binding import (
     Statistic,
     bind,
     classes,
+    counts_as_weights,
     label,
     needs_rows,
     recognise,
@@ -20,6 +21,8 @@ from bootwise.calls.statistics.binding import (
 )
 from bootwise.checks import check_size
 from bootwise.data import containers
+from bootwise.data.frames import index_of
+from bootwise.data.groups import rows_by_code
 from bootwise.data.partitions.source import check_in_memory
 from bootwise.data.sample import Sample
 from bootwise.data.sampling import ROLES
@@ -37,19 +40,36 @@ from bootwise.estimators.statistics.learners import Refit
 class Analysis:
     """A call, kept so that it can be made again.
 
-    ``data`` is a private copy of the rows that were used. ``options`` holds the keyword arguments
-    that describe the analysis, with any arrays cut down to those rows.
+    ``data`` is a private copy of the rows that were used, and ``index`` their pandas index, if any.
+    ``options`` holds the keyword arguments that describe the analysis, with any arrays cut down to
+    those rows.
     """
 
     procedure: Callable[..., Any]
     data: Any
     statistic: Any
     options: Mapping[str, Any]
+    index: Any = None
 
     def rerun(self, data: Any = None, **changes: Any) -> Any:
         """The same call on other ``data``, or with other keyword arguments such as ``rng``."""
+        for role in self.options.keys() & ROLES - changes.keys():
+            if data is not self.data and not isinstance(self.options[role], str | None):
+                self._check_order(data, role)
         data = self.data if data is None else data
         return self.procedure(data, self.statistic, **{**self.options, **changes})
+
+    def _check_order(self, data: Any, role: str) -> None:
+        """A role that was kept as an array goes by position, so the rows must not be shuffled."""
+        index = index_of(dict(enumerate(data)) if isinstance(data, tuple) else data)
+        if index is None or self.index is None or len(index) != len(self.index):
+            return
+        if not index.equals(self.index) and index.isin(self.index).all():
+            raise DataError(
+                f"the data hold the index of the analysis in another order than its {role}",
+                f"align them with .loc, or pass {argument(role, '')} again",
+                option=role,
+            )
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,33 +80,45 @@ class Part:
     """
 
     estimator: Estimator
-    samples: Sequence[Sample]
-    rebind: Callable[[Sequence[Sample], Units], Estimator]
+    samples: Sequence[Sample] = ()
+    rebind: Callable[[Sequence[Sample], Units], Estimator] | None = None
     drawn: Floats | None = None
 
     def evaluate(self, data: Any) -> Floats:
         """The statistic on other data of the same form."""
-        policy = self.samples[0].nan_policy
+        assert self.rebind is not None
+        pairs = zip(data if len(self.samples) > 1 else [data], self.samples, strict=True)
         samples = [
-            Sample.read(own, policy, own_function=True)
-            for own in (data if len(self.samples) > 1 else [data])
-        ]
-        samples = [
-            replace(new, named=old.named) for new, old in zip(samples, self.samples, strict=True)
+            replace(Sample.read(new, old.nan_policy, own_function=True), named=old.named)
+            for new, old in pairs
         ]
         return self.rebind(samples, Units.joined([own.units() for own in samples])).estimate
 
 
 @dataclass(frozen=True, eq=False)
 class Problem:
-    """``groups`` names the groups, samples or columns that the components come in, if any."""
+    """``groups`` names the groups, samples or columns that the components come in, if any.
+
+    ``analysis(procedure, **options)`` is the record of a call on it. Partitioned data have no
+    ``samples``.
+    """
 
     samples: Sequence[Sample]
-    statistic: Statistic
+    analysis: Callable[..., Analysis]
     parts: Sequence[Part]
     groups: Sequence[Any]
     notes: tuple[str, ...]
-    partitioned = False
+    n_rows: int
+    n_dropped: int
+
+    def __post_init__(self) -> None:
+        for estimator in (part.estimator for part in self.parts):
+            for name, value in zip(estimator.names, estimator.estimate, strict=True):
+                if not np.isfinite(value):
+                    raise DataError(
+                        f"the statistic must be finite on the data, but {name!r} is {value}",
+                        "look for a constant column or a denominator of zero",
+                    )
 
     @classmethod
     def of(
@@ -114,11 +146,13 @@ class Problem:
         samples = _read(data, statistic, paired, each, nan_policy, roles)
         if nan_policy != "propagate":
             statistic = recognise(statistic, samples, each)
-        rows = [s.repeated() if needs_rows(statistic) else s for s in samples]
+        as_weights = len(samples) == 1 and counts_as_weights(statistic, samples[0])
+        rows = [s.repeated() if needs_rows(statistic) and not as_weights else s for s in samples]
+        real_weights |= as_weights
         if isinstance(statistic, Builtin):  # its working copies, by benchmarks/memory.py
             peak = sum(8 * prod(a.shape) + 2 * len(s.rows) for s in rows for a in s.arrays)
             check_size("this analysis", peak, "use fewer columns, or read the data by partition")
-        notes: list[str] = []
+        notes = ["The counts were passed as sample_weight."] * as_weights
         if needs_rows(statistic) and any(s.n_dropped and len(s.columns) > 1 for s in samples):
             notes.append(
                 "A row is dropped if any column is missing. If the function needs only some, or "
@@ -150,10 +184,7 @@ class Problem:
             parts, members = [part(rows)], []
         else:
             groups = list(first.by.levels)
-            order = np.argsort(
-                first.by.codes.astype(np.min_scalar_type(len(groups))), kind="stable"
-            )
-            held = np.split(order, np.cumsum(np.bincount(first.by.codes))[:-1])
+            held = rows_by_code(first.by.codes)
             if of_units(first.by.codes, first.cluster) is not None:
                 pairs = zip(held, groups, strict=True)
                 parts = [part([first.take(own)], f" in group {str(g)!r}") for own, g in pairs]
@@ -168,17 +199,13 @@ class Problem:
         if members and len(parts) == 1:
             parts[0].estimator.names = tuple(name for own in members for name in own.names)
         notes += [note for own in parts for member in own.estimator.parts for note in member.notes]
-        problem = cls(samples, statistic, parts, groups, tuple(dict.fromkeys(notes)))
-        problem.check_estimates()
-        return problem
+        counts = sum(s.count for s in samples), sum(s.n_dropped for s in samples)
+        analysis = partial(_analysis, samples, statistic)
+        return cls(samples, analysis, parts, groups, tuple(dict.fromkeys(notes)), *counts)
 
     @property
-    def n_rows(self) -> int:
-        return sum(sample.count for sample in self.samples)
-
-    @property
-    def n_dropped(self) -> int:
-        return sum(sample.n_dropped for sample in self.samples)
+    def partitioned(self) -> bool:
+        return not self.samples
 
     @cached_property
     def estimator(self) -> Estimator:
@@ -186,26 +213,20 @@ class Problem:
         members = [part.estimator for part in self.parts]
         return members[0] if len(members) == 1 else Independent(members)
 
-    def analysis(self, procedure: Callable[..., Any], **options: Any) -> Analysis:
-        """The record of the call ``procedure`` on this problem, with further ``options``."""
-        several, options["nan_policy"] = len(self.samples) > 1, self.samples[0].nan_policy
-        for role in ROLES:
-            values = tuple(sample.role(role) for sample in self.samples)
-            if any(value is not None for value in values):
-                options[role] = values if several else values[0]
-        data = tuple(sample.data for sample in self.samples) if several else self.samples[0].data
-        if isinstance(data, tuple):
-            options["paired"] = not several
-        return Analysis(procedure, data, self.statistic, options)
 
-    def check_estimates(self) -> None:
-        for estimator in (part.estimator for part in self.parts):
-            for name, value in zip(estimator.names, estimator.estimate, strict=True):
-                if not np.isfinite(value):
-                    raise DataError(
-                        f"the statistic must be finite on the data, but {name!r} is {value}",
-                        "look for a constant column or a denominator of zero",
-                    )
+def _analysis(
+    samples: Sequence[Sample], statistic: Statistic, procedure: Callable[..., Any], **options: Any
+) -> Analysis:
+    first, several = samples[0], len(samples) > 1
+    options["nan_policy"] = first.nan_policy
+    for role in ROLES:
+        values = tuple(sample.role(role) for sample in samples)
+        if any(value is not None for value in values):
+            options[role] = values if several else values[0]
+    data = tuple(sample.data for sample in samples) if several else first.data
+    if isinstance(data, tuple):
+        options["paired"] = not several
+    return Analysis(procedure, data, statistic, options, first.index)
 
 
 def _on_shared_units(

@@ -1,120 +1,67 @@
 """Running a scheme on a problem: the replicates, and the default interval that goes with them."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
-from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from bootwise import schemes
 from bootwise.arrays import Floats
 from bootwise.calls.statistics import series
 from bootwise.calls.statistics.problem import Part, Problem
-from bootwise.checks import check_count, check_size
+from bootwise.checks import check_count
 from bootwise.data import containers
 from bootwise.data.partitions.source import is_partitioned
+from bootwise.data.sampling import ROLES
 from bootwise.engine.blocks import Block
 from bootwise.engine.run import Run
-from bootwise.errors import MethodError, argument
-from bootwise.estimators.base import Choice, Estimator
+from bootwise.errors import MethodError
 from bootwise.resampling import subsampling
-from bootwise.resampling.bootstrap import resample, textbook
+from bootwise.resampling.bootstrap import Bootstrapped, resample, textbook
 from bootwise.resampling.default import choose, dominance_notes
-from bootwise.resampling.replicates import evaluate, failure_notes
+from bootwise.resampling.replicates import check_replicates, evaluate, failure_notes
 from bootwise.resampling.resampled import Resampled
 from bootwise.schemes import Bayesian, Multinomial, Parametric, Poisson, Scheme, Subsample
 from bootwise.schemes.blocks import Blocks
 
 
-@dataclass(frozen=True, eq=False)
-class Replication:
-    """The resampled parts of a problem, and for each of their components the default interval."""
-
-    parts: Sequence[Resampled]
-    choices: Sequence[Choice]
-    notes: Sequence[str]
-
-    @cached_property
-    def replicates(self) -> Floats:
-        return np.hstack([part.replicates for part in self.parts])
-
-    def whole(self, estimator: Estimator, replicates: Floats) -> Resampled:
-        """For an ``estimator`` of all the parts, with the widest of their expansions."""
-        known = [part.expansion for part in self.parts if part.expansion is not None]
-        expansion = (max(f for f, _ in known), min(df for _, df in known)) if known else None
-        return Resampled(
-            estimator, self.parts[0].scheme, replicates, self.parts[0].run, "resampling", expansion
-        )
-
-    @property
-    def method(self) -> str:
-        names = [part.scheme.name for part in self.parts]
-        if any(choice.name == "subsampling" for choice in self.choices):
-            names.append(Subsample.name)
-        return "/".join(dict.fromkeys(names))
-
-
 def prepare(
-    data: Any,
-    statistic: Any,
-    scheme: str | Scheme | None,
-    n_resamples: int,
-    run: Run,
-    **options: Any,
-) -> tuple[Problem, Scheme | None]:
-    """The problem and the scheme, if one is named, refusing combinations that make no sense."""
-    named = None if scheme is None else schemes.lookup(scheme)
+    data: Any, statistic: Any, scheme: Scheme | None, n_resamples: int, run: Run, **options: Any
+) -> Problem:
+    """The problem, refusing what the scheme, if one is named, cannot honour."""
+    total = check_count("n_resamples", n_resamples, minimum=2)
     if is_partitioned(data):
         from bootwise.calls.statistics.partitioned.problem import partitioned_problem
 
-        total = check_count("n_resamples", n_resamples, minimum=2)
-        return partitioned_problem(data, statistic, named, total, run, **options), named
-    refused: dict[str, str] = {}
-    if isinstance(named, Blocks):
-        refused["cluster"] = (
-            "whole clusters already keep their dependence; pass separate series as strata"
-        )
-        refused["freq_weights"] = "repeated rows have no place in time; pass the series itself"
-    if isinstance(named, Parametric):
-        roles = ("cluster", "strata", "weights", "freq_weights")
-        refused = dict.fromkeys(roles, "the model must simulate that structure itself")
-    for role, reason in refused.items():
-        if named is not None and options.get(role) is not None:
-            raise MethodError(
-                f"the {named.name} scheme cannot be combined with {role}: {reason}", option="scheme"
-            )
-    real = isinstance(named, Bayesian) or (
-        isinstance(named, Poisson) and options["strata"] is not None
-    )
-    in_order = isinstance(named, Blocks | Parametric)
+        return partitioned_problem(data, statistic, scheme, total, run, **options)
+    if scheme is None:
+        return Problem.of(data, statistic, run, **options)
+    scheme.check_roles([role for role in ROLES if options[role] is not None])
+    stratified = options["strata"] is not None
+    real = isinstance(scheme, Bayesian) or (isinstance(scheme, Poisson) and stratified)
+    in_order = isinstance(scheme, Blocks | Parametric)
     problem = Problem.of(data, statistic, run, real_weights=real, in_order=in_order, **options)
     estimator = problem.parts[0].estimator
-    if named is not None and real and not estimator.real_weights:
+    if real and not estimator.real_weights:
         raise MethodError(
-            f"the {named.name} scheme gives weights here that are not whole counts",
+            f"the {scheme.name} scheme gives weights here that are not whole counts",
             "write the statistic as f(data, w) and pass bootwise.weighted(f), or leave out the "
             "scheme",
             option="scheme",
         )
-    if isinstance(named, Bayesian) and estimator.extreme:
-        raise MethodError(
-            "Bayesian weights never change a maximum or minimum",
-            "leave out the scheme",
-            option="scheme",
-        )
-    return problem, named
+    if isinstance(scheme, Bayesian) and estimator.extreme:
+        rule = "Bayesian weights never change a maximum or minimum"
+        raise MethodError(rule, "leave out the scheme", option="scheme")
+    return problem
 
 
-def replicate(problem: Problem, scheme: Scheme | None, n_resamples: int, run: Run) -> Replication:
-    """Resample each independent part from a random stream of its own."""
-    total = check_count("n_resamples", n_resamples, minimum=2)
-    k = sum(len(part.estimator.names) for part in problem.parts)
-    check_size("the replicates", total * k, f"lower {argument('n_resamples')}")
+def replicate(
+    problem: Problem, scheme: Scheme | None, total: int, run: Run
+) -> tuple[Bootstrapped, list[str]]:
+    """Resample each independent part from a random stream of its own. Also returns notes."""
+    check_replicates(total, sum(len(part.estimator.names) for part in problem.parts))
     parts, choices, notes = [], [], []
     for at, part in enumerate(problem.parts):
         stream = "resampling" if len(problem.parts) == 1 else f"resampling {at + 1}"
-        resampled, own = _resample(part, scheme, total, run, stream)
+        resampled, own = _resample(part, scheme, int(total), run, stream)
         extremes = np.zeros(len(part.estimator.names), dtype=bool)
         if scheme is None and not part.estimator.extreme:
             extremes = subsampling.like_extremes(part.estimator, resampled.replicates, run)
@@ -133,7 +80,8 @@ def replicate(problem: Problem, scheme: Scheme | None, n_resamples: int, run: Ru
         notes += own
     if not isinstance(scheme, Blocks | Parametric):
         notes += series.dependence_notes(problem)
-    return Replication(parts, choices, notes)
+    whole = Resampled.joined(problem.estimator, parts)
+    return Bootstrapped(whole, parts, choices, automatic=scheme is None), notes
 
 
 def _resample(

@@ -47,8 +47,16 @@ class StatisticResult(Result):
 
     @classmethod
     def about(
-        cls, problem: Problem, estimator: Estimator, run: Run, found: Inference, **fields: Any
+        cls,
+        problem: Problem,
+        run: Run,
+        found: Inference,
+        analysis: Analysis,
+        estimator: Estimator | None = None,
+        **fields: Any,
     ) -> "StatisticResult":
+        """The result is of the problem's own estimator, unless another is given."""
+        estimator = estimator or problem.estimator
         n_dropped, uncertainty = problem.n_dropped, found.uncertainty
         notes = [f"Rows dropped for missing values: {n_dropped}."] if n_dropped else []
         notes += [*problem.notes, *found.notes]
@@ -65,6 +73,7 @@ class StatisticResult(Result):
             n_rows=problem.n_rows,
             n_dropped=n_dropped,
             partitioned=problem.partitioned,
+            analysis=analysis,
             _estimator=estimator,
             _run=run,
             **fields,

@@ -15,6 +15,7 @@ import pyarrow as pa
 import pyarrow.dataset as ds
 import pyarrow.parquet as pq
 
+from bootwise.data.frames import as_series
 from bootwise.data.partitions.source import PIECE_ROWS, Partitions, Task, fold_pieces
 from bootwise.engine.blocks import Block
 from bootwise.engine.run import Run
@@ -22,9 +23,6 @@ from bootwise.errors import DataError, InputTypeError, OptionError
 
 T = TypeVar("T")
 
-# As doubles, which pandas would make of them for a null's sake, long ids would run together.
-_NULLABLE = {pa.int64(): pd.Int64Dtype(), pa.uint64(): pd.UInt64Dtype()}
-_NULLABLE |= {pa.bool_(): pd.BooleanDtype()}
 # These formats keep the files of deleted and rewritten rows, and a log of which ones count.
 _TABLE_LOGS = {
     "_delta_log": "Delta Lake",
@@ -215,9 +213,8 @@ def _series(values: pa.Array) -> pd.Series:
     if pa.types.is_decimal(values.type):
         whole = values.type.scale == 0 and values.type.precision <= 18
         values = values.cast(pa.int64()) if whole else values
-    if values.null_count and pa.types.is_signed_integer(values.type):
-        values = values.cast(pa.int64())
-    return values.to_pandas(types_mapper=_NULLABLE.get if values.null_count else None)
+    # A dictionary keeps the order of the categories that were written.
+    return values.to_pandas() if pa.types.is_dictionary(values.type) else as_series(values, "data")
 
 
 def _fold_stretch(

@@ -7,10 +7,10 @@ from typing import Any, Self
 import pandas as pd
 
 from bootwise.arrays import Ints
-from bootwise.checks import check_choice
+from bootwise.data.frames import is_dask
 from bootwise.data.partitions.slots import label_ids
-from bootwise.data.partitions.source import DaskFrame, Partitions, is_dask
-from bootwise.data.sampling import NAN_POLICIES, Sampling
+from bootwise.data.partitions.source import DaskFrame, Partitions
+from bootwise.data.sampling import Sampling, check_policy
 from bootwise.errors import InputTypeError, MethodError, argument
 
 
@@ -58,7 +58,7 @@ class Roles:
 def open_data(data: Any, options: Mapping[str, Any]) -> tuple[Partitions, Roles]:
     """The partitions and roles that a call's arguments give."""
     given = {role: value for role, value in options.items() if value is not None}
-    nan_policy = check_choice("nan_policy", given.pop("nan_policy", None), NAN_POLICIES)
+    nan_policy = check_policy(given.pop("nan_policy", None))
     if "strata" in given:
         raise MethodError(
             "strata cannot be honoured on partitioned data",

@@ -1,7 +1,6 @@
 """Tables that are read piece by piece: what all have in common, and Dask frames."""
 
 import os
-import sys
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -9,6 +8,7 @@ from functools import partial, reduce
 from typing import TYPE_CHECKING, Any, NamedTuple, Self, TypeVar
 
 from bootwise.checks import suggestion
+from bootwise.data.frames import is_dask
 from bootwise.engine.cluster import fold_graph
 from bootwise.engine.interrupt import stop_if_abandoned
 from bootwise.engine.run import Run
@@ -148,11 +148,6 @@ def _fold_partition(
     frame = frame[list(stored.values())].set_axis(list(stored), axis=1)
     pieces = (frame.iloc[row : row + step] for row in range(0, max(len(frame), 1), step))
     return fold_pieces(task, merge, at, f"partition {at}", pieces)
-
-
-def is_dask(data: Any) -> bool:
-    frames = sys.modules.get("dask.dataframe")
-    return frames is not None and isinstance(data, frames.DataFrame | frames.Series)
 
 
 def is_partitioned(data: Any) -> bool:

@@ -1,7 +1,6 @@
 """Fits that leave out one copy of a row, or one cluster, at a time."""
 
 from collections.abc import Callable
-from functools import partial
 
 import numpy as np
 
@@ -11,7 +10,7 @@ from bootwise.engine.blocks import Block, block_size
 from bootwise.engine.run import Run
 from bootwise.estimators import counted
 from bootwise.estimators.hat import EXACT_LEVERAGE, HatBlocks
-from bootwise.estimators.regression.solvers.fit import Fit, Omitter
+from bootwise.estimators.regression.solvers.fit import Fit
 from bootwise.estimators.regression.solvers.omitted import Omitted
 
 
@@ -20,13 +19,12 @@ def left_out_changes(fit: Fit, cluster: Groups | None, run: Run) -> Floats:
     design = fit.design
     codes = np.arange(len(design.basis)) if cluster is None else cluster.codes
     omitted = Omitted.singly(codes) if cluster is None else Omitted.by(cluster)
-    changes = _in_blocks(partial(_changes, fit, fit.omitter(omitted.mean_size)), fit, omitted, run)
+    omitter = fit.omitter(omitted.mean_size)
+    changes = _in_blocks(lambda sets: omitter(sets) @ design.transform.T, fit, omitted, run)
     # Only a set whose leverages sum to 1 or more can determine a direction by itself.
     copies = None if cluster is None else design.counts
-    suspect = (np.bincount(codes, counted.times(design.leverage, copies)) > 1 - EXACT_LEVERAGE)[
-        codes
-    ]
-    if suspect.any():
+    totals = np.bincount(codes, counted.times(design.leverage, copies))
+    if (suspect := (totals > 1 - EXACT_LEVERAGE)[codes]).any():
         roots = np.sqrt(counted.times(design.weights, copies)[suspect, None])
         basis, owners = roots * design.basis[suspect], codes[suspect]
         blocks = HatBlocks.of(basis, np.unique(owners, return_inverse=True)[1])
@@ -37,27 +35,22 @@ def left_out_changes(fit: Fit, cluster: Groups | None, run: Run) -> Floats:
 
 def predicted_errors(fit: Fit, run: Run) -> Floats:
     """Each row's error when the others predict it; NaN where they cannot."""
-    omitted = Omitted.singly(np.arange(len(fit.residuals)))
-    errors = _in_blocks(partial(_predicted_errors, fit, fit.omitter(1)), fit, omitted, run)
+    omitter = fit.omitter(1)
+
+    def predict(singles: Omitted) -> Floats:
+        moves = np.einsum("ij,ij->i", fit.design.basis[singles.rows], omitter(singles))
+        return fit.residuals[singles.rows] - moves
+
+    errors = _in_blocks(predict, fit, Omitted.singly(np.arange(len(fit.residuals))), run)
     return np.where(fit.design.leverage > 1 - EXACT_LEVERAGE, np.nan, errors)
-
-
-def _changes(fit: Fit, omitter: Omitter, omitted: Omitted) -> Floats:
-    return omitter(omitted) @ fit.design.transform.T
-
-
-def _predicted_errors(fit: Fit, omitter: Omitter, singles: Omitted) -> Floats:
-    moves = np.einsum("ij,ij->i", fit.design.basis[singles.rows], omitter(singles))
-    return fit.residuals[singles.rows] - moves
 
 
 def _in_blocks(refit: Callable[[Omitted], Floats], fit: Fit, omitted: Omitted, run: Run) -> Floats:
     # A fit's memory is a small multiple of its time, so a block's time bounds both.
     seconds = fit.seconds_left_out(omitted.mean_size) + 4e-11 * fit.design.p**2
     size = block_size(len(omitted), seconds_each=seconds)
-    task = partial(_on_block, refit, omitted)
+
+    def task(block: Block) -> Floats:
+        return refit(omitted.part(block.start, block.stop))
+
     return run.stack(task, len(omitted), size, stream="leaving out", holds_gil=fit.holds_gil)
-
-
-def _on_block(refit: Callable[[Omitted], Floats], omitted: Omitted, block: Block) -> Floats:
-    return refit(omitted.part(block.start, block.stop))

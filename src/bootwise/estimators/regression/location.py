@@ -6,6 +6,7 @@ from bootwise.arrays import Floats
 from bootwise.estimators import counted
 from bootwise.estimators.counted import Counts
 from bootwise.losses import Loss, PiecewiseLinear, Squared
+from bootwise.roots import bisect
 
 
 def location(loss: Loss, sample: Floats, counts: Counts = None) -> float:
@@ -16,10 +17,8 @@ def location(loss: Loss, sample: Floats, counts: Counts = None) -> float:
         n = counted.size(sample, counts)
         ranks = np.clip([np.ceil(n * loss.level) - 1, np.floor(n * loss.level)], 0, n - 1)
         return float(counted.ranked(sample, ranks.astype(int), counts).mean())
-    # Bisection, since importing SciPy's solvers would take longer than most fits.
-    low, high = sample.min(), sample.max()
-    for _ in range(60):
-        middle = (low + high) / 2
-        above = counted.total(loss.psi(sample - middle), counts) > 0
-        low, high = (middle, high) if above else (low, middle)
-    return float(low)
+
+    def total(shift: Floats) -> Floats:  # rising in −b, so that a flat stretch gives its lowest b
+        return counted.total(loss.psi(sample + shift), counts)
+
+    return -float(bisect(total, -sample.max(), -sample.min(), halvings=60))

@@ -186,4 +186,4 @@ def _fit(design: Design, response: Floats, loss: Loss, rounding: float) -> tuple
 
         return SmoothFit.of(design, response, replace(loss, scale=scale), linear.solution), scale
     fit = HuberFit.of(design, response, replace(loss, scale=scale), linear.solution)
-    return HuberMadFit.around(fit) if loss.scale == "mad" else fit, scale
+    return HuberMadFit(**vars(fit)) if loss.scale == "mad" else fit, scale

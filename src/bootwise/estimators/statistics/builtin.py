@@ -19,7 +19,7 @@ class Builtin:
 
     name: str
     arity: int
-    # From the columns, the rows' relative weights (or None) and the design.
+    # From the columns, the rows' relative weights (or None) and the units.
     build: Callable[[Sequence[Floats], Floats | None, Units], Estimator] = field(repr=False)
     labelled: bool = field(default=False, repr=False)  # whether column 0 holds two classes
     null: float = field(default=np.nan, repr=False)
@@ -35,3 +35,18 @@ class Builtin:
             return np.nan
         units = Units(np.array([0, n]), np.arange(n))
         return float(self.build(arrays, None, units).estimate[0])
+
+
+class OfRows(Estimator):
+    """A built-in statistic that keeps its rows, whose own weights are ``mass``, or else equal."""
+
+    mass: Floats | None
+
+    def _rows(self, weights: Floats) -> Floats:
+        """(b, rows) weights, from those of the units."""
+        rows = self.units.per_row(weights)
+        return np.ascontiguousarray(rows if self.mass is None else rows * self.mass)
+
+    def _by_unit(self, values: Floats) -> Floats:
+        """A gradient, from (b, rows) derivatives."""
+        return self.units.per_unit(values if self.mass is None else values * self.mass)[:, None]

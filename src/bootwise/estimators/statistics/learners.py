@@ -43,6 +43,14 @@ class Refit:
         stopping = any(value is True or (boosts and value) for value in stops.values())
         return bool(self._settings("cv")) or stopping
 
+    @property
+    def weights_are_counts(self) -> bool:
+        """Whether a weight of c acts as c rows: in a linear model, unless it samples the rows."""
+        model = self.model
+        samples = {"shuffle", "max_trials"} & model.get_params().keys()
+        linear = type(model).__module__.startswith("sklearn.linear_model")
+        return linear and not samples and "sample_weight" in parameters(model.fit)
+
     def _settings(self, name: str) -> dict[str, Any]:
         """The parameters of that name, in the model and in any that it holds."""
         return {k: v for k, v in self.model.get_params().items() if k.split("__")[-1] == name}

@@ -13,8 +13,8 @@ from bootwise.data.units import Units
 from bootwise.engine.blocks import Block
 from bootwise.engine.jit import kernel
 from bootwise.errors import OptionError
-from bootwise.estimators.base import Choice, Estimator
-from bootwise.estimators.statistics.builtin import Builtin
+from bootwise.estimators.base import Choice
+from bootwise.estimators.statistics.builtin import Builtin, OfRows
 from bootwise.results.exact import OrderStatistics
 from bootwise.schemes import Multinomial, Scheme
 from bootwise.schemes.subsets import Smaller
@@ -53,7 +53,7 @@ def _picked_window_means(
     return out
 
 
-class _Sorted(Estimator):
+class _Sorted(OfRows):
     def __init__(self, columns: Sequence[Floats], mass: Floats | None, units: Units) -> None:
         self.x, self.mass, self.units = columns[0], mass, units
         self.sorted = np.sort(self.x)
@@ -104,10 +104,6 @@ class _Sorted(Estimator):
     def _window(self, weights: Floats, start: Floats, width: Floats | float) -> Floats:
         weights, width = np.ascontiguousarray(weights), np.full(len(start), width)
         return _window_means(self.sorted, *self._layout[:2], weights, start, width)[:, None]
-
-    def _by_unit(self, values: Floats) -> Floats:
-        """A gradient from (b, rows) derivatives."""
-        return self.units.per_unit(values if self.mass is None else values * self.mass)[:, None]
 
 
 class SampleQuantile(_Sorted):
@@ -222,9 +218,8 @@ class TrimmedMean(_Sorted):
             sliver = 1e-7 * total
             ends = (self.cut * total - sliver, (1 - self.cut) * total - sliver)
             x = np.clip(x, *(self._window(weights, end, 2 * sliver) for end in ends))
-        rows = self.units.per_row(weights) * (1 if self.mass is None else self.mass)
         x = x - x[:, :1]
-        x -= (rows * x).sum(axis=1, keepdims=True) / total[:, None]
+        x -= (self._rows(weights) * x).sum(axis=1, keepdims=True) / total[:, None]
         return self._by_unit(x / ((1 - 2 * self.cut) * total[:, None]))
 
 

@@ -14,8 +14,8 @@ from bootwise.engine.blocks import Block, block_size
 from bootwise.engine.counter import bits
 from bootwise.engine.jit import kernel
 from bootwise.errors import DataError
-from bootwise.estimators.base import Choice, Estimator
-from bootwise.estimators.statistics.builtin import Builtin
+from bootwise.estimators.base import Choice
+from bootwise.estimators.statistics.builtin import Builtin, OfRows
 from bootwise.results.exact import AucScore
 from bootwise.schemes import Multinomial, Scheme
 from bootwise.schemes.draws import CHUNK, tally
@@ -98,18 +98,7 @@ def _dot(*factors: Floats) -> Floats:
     return np.einsum(",".join(["bn"] * len(factors)) + "->b", *factors)[:, None]
 
 
-class _Ranked(Estimator):
-    mass: Floats | None
-
-    def _rows(self, weights: Floats) -> Floats:
-        rows = self.units.per_row(weights)
-        return np.ascontiguousarray(rows if self.mass is None else rows * self.mass)
-
-    def _by_unit(self, values: Floats) -> Floats:
-        return self.units.per_unit(values if self.mass is None else values * self.mass)[:, None]
-
-
-class Spearman(_Ranked):
+class Spearman(OfRows):
     """The correlation of mid-ranks."""
 
     bounds = (-1.0, 1.0)
@@ -134,7 +123,7 @@ class Spearman(_Ranked):
         return self._by_unit((direct - through) / np.sqrt(aa * bb))
 
 
-class Auc(_Ranked):
+class Auc(OfRows):
     """The chance that a positive outscores a negative, ties counting as half."""
 
     bounds = (0.0, 1.0)

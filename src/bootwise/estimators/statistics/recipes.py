@@ -57,7 +57,7 @@ class Profile:
 
 
 class Recipe(NamedTuple):
-    """``values(*columns)`` are what is summed; ``bind(terms, design)`` is T of their sums."""
+    """``values(*columns)`` are what is summed; ``bind(terms, units)`` is T of their sums."""
 
     values: Callable[..., Sequence[Floats | float]]
     bind: Callable[[Floats, Units], Sums]

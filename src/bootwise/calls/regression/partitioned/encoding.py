@@ -9,7 +9,8 @@ import pandas as pd
 
 from bootwise.arrays import Floats
 from bootwise.checks import check_size
-from bootwise.data.encoder import Encoder, holds_numbers
+from bootwise.data.column_types import holds_numbers
+from bootwise.data.encoder import Encoder
 from bootwise.data.formula import Formula
 from bootwise.data.partitions.rows import Piece, Roles
 from bootwise.data.partitions.slots import Slots

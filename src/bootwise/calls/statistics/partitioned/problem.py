@@ -1,8 +1,7 @@
 """A problem of partitioned data, from its sums by row, by cluster, or by random pool of those."""
 
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
-from typing import Any, NoReturn
+from collections.abc import Callable, Sequence
+from typing import Any
 
 import numpy as np
 
@@ -23,27 +22,6 @@ from bootwise.schemes import Poisson, Scheme
 # A group with fewer clusters needs an interval of its own, which pools shared with others deny it.
 _FEWEST_CLUSTERS = 200
 _OF_SUMS = "mean, var, std, skew, kurtosis, sharpe, ratio, cov and pearson"
-
-
-@dataclass(frozen=True, eq=False)
-class PartitionedProblem(Problem):
-    """It has no samples. ``given`` holds the call's arguments that describe the data."""
-
-    data: Any
-    given: Mapping[str, Any]
-    counts: tuple[int, int]
-    partitioned = True
-
-    @property
-    def n_rows(self) -> int:
-        return self.counts[0]
-
-    @property
-    def n_dropped(self) -> int:
-        return self.counts[1]
-
-    def analysis(self, procedure: Callable[..., Any], **options: Any) -> Analysis:
-        return Analysis(procedure, self.data, self.statistic, {**self.given, **options})
 
 
 def partitioned_problem(
@@ -85,10 +63,11 @@ def partitioned_problem(
     parts, notes = _parts(sums, titles, builtin.null, roles.cluster is not None)
     groups = [] if roles.by is None else list(sums.plans)
     counts = sum(own.rows for own in sums.totals.values()), sums.n_dropped
-    given = options | {"paired": paired}
-    problem = PartitionedProblem([], builtin, parts, groups, notes, data, given, counts)
-    problem.check_estimates()
-    return problem
+
+    def analysis(procedure: Callable[..., Any], **more: Any) -> Analysis:
+        return Analysis(procedure, data, builtin, {**options, "paired": paired, **more})
+
+    return Problem([], analysis, parts, groups, notes, *counts)
 
 
 def _function_of_sums(statistic: Any) -> tuple[Builtin, OfSums]:
@@ -152,8 +131,4 @@ def _part(
     replicates = (
         np.where(np.isfinite(values := np.hstack(drawn)), values, np.nan) if drawn else None
     )
-    return Part(whole, [], _no_rows, replicates)
-
-
-def _no_rows(*_: Any) -> NoReturn:
-    raise MethodError("the rows of partitioned data are not kept")
+    return Part(whole, drawn=replicates)

@@ -9,6 +9,7 @@ import pandas as pd
 
 from bootwise.arrays import Floats, Ints
 from bootwise.data.frames import as_floats
+from bootwise.data.groups import rows_by_code
 from bootwise.data.partitions.rows import Piece, Roles
 from bootwise.data.partitions.slots import Slots
 from bootwise.data.partitions.source import Place
@@ -68,9 +69,7 @@ class Reader:
             return
         codes, labels = pd.factorize(piece.kept(frame[self.roles.by]))
         _check_groups(len(labels))
-        order = np.argsort(codes.astype(np.int16), kind="stable")
-        held = np.split(order, np.cumsum(np.bincount(codes))[:-1])
-        for label, rows in zip(labels, held, strict=True):
+        for label, rows in zip(labels, rows_by_code(codes), strict=True):
             own: list[Any] = [None if extra is None else extra[rows] for extra in extras]
             yield Group(label, [x[rows] for x in columns], *own)
 

@@ -88,13 +88,13 @@ class Fit(ABC):
         """The same for leaving out ``size`` rows."""
         return self.seconds()
 
-    @abstractmethod
     def _reweighted(self, weights: Floats) -> Floats:
         """Shifts of ``solution``. Where the weights leave it undetermined, any minimiser."""
+        return self._with_errors(self.residuals[None], weights)
 
     @abstractmethod
     def _with_errors(self, errors: Floats, masses: Floats) -> Floats:
-        """Shifts of ``solution``. One row of ``masses`` may serve for all."""
+        """Shifts of ``solution``. One row of either may serve for all."""
 
     def _refit_without(self, omitted: Omitted) -> Floats:
         shifts = self._reweighted(omitted.remaining(self.design, self.design.masses, omitted.rows))

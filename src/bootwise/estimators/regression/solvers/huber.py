@@ -56,10 +56,6 @@ class HuberFit(Fit):
         p = self.design.p
         return 5e-6 + 4e-9 * p**2 + 1e-9 * (p + 10) * near_count(len(self.residuals), p, size)
 
-    def _reweighted(self, weights: Floats) -> Floats:
-        edge = self.loss.threshold
-        return clipped_shifts(self.design.basis, weights, self.residuals, -edge, edge)
-
     def _with_errors(self, errors: Floats, masses: Floats) -> Floats:
         edge = self.loss.threshold
         return clipped_shifts(self.design.basis, masses, errors, -edge, edge)

@@ -203,11 +203,6 @@ class HuberMadFit(Fit):
 
     loss: Huber
 
-    @classmethod
-    def around(cls, fit: Fit) -> "HuberMadFit":
-        assert isinstance(fit.loss, Huber)
-        return cls(fit.design, fit.loss, fit.solution, fit.residuals, fit.scores)
-
     def seconds(self, reweighting: bool = True) -> float:
         return 1e-4 + len(self.residuals) * (1e-6 + 5e-10 * self.design.p**2)
 

@@ -68,10 +68,6 @@ class SmoothFit(Fit):
     def seconds(self, reweighting: bool = True) -> float:
         return 5e-4 + len(self.residuals) * (3e-7 + 3e-10 * self.design.p**2)
 
-    def _reweighted(self, weights: Floats) -> Floats:
-        basis = self.design.basis
-        return np.array([_minimise(self.loss, basis, row, self.residuals) for row in weights])
-
     def _with_errors(self, errors: Floats, masses: Floats) -> Floats:
-        pairs = zip(np.broadcast_to(masses, errors.shape), errors, strict=True)
+        pairs = zip(*np.broadcast_arrays(masses, errors), strict=True)
         return np.array([_minimise(self.loss, self.design.basis, *pair) for pair in pairs])
