@@ -9,7 +9,7 @@ from bootwise.arrays import Floats, Ints
 from bootwise.estimators.pca.curve import Tabulated
 from bootwise.estimators.pca.decompose import Decomposition, principal_axes
 from bootwise.estimators.pca.lengths import Lengths
-from bootwise.estimators.pca.limits import RESOLVED, SCORES, TiedGroups, lower_and_upper, ties_above
+from bootwise.estimators.pca.limits import RESOLVED, SCORES, TiedGroups, lower_and_upper
 from bootwise.estimators.pca.moments import ScoreMoments, gaps
 from bootwise.estimators.pca.separation import separation_pvalues
 from bootwise.estimators.pca.tuning import TUNING, Tuning
@@ -36,8 +36,8 @@ class Component:
         return TiedGroups.of(self.moments, self.k, 1)
 
     @cached_property
-    def above(self) -> list[TiedGroups]:
-        return ties_above(self.moments, self.k)
+    def above(self) -> TiedGroups:
+        return TiedGroups.of(self.moments, self.k, -1)
 
     @cached_property
     def _groups(self) -> tuple[Ints, Ints]:
@@ -46,7 +46,7 @@ class Component:
         Averages over them shade from tied to distinct as the evidence grows. The last is the
         strictest, and the only one for a component that may be noise.
         """
-        below, above, k, clear = self.below, self.above[0], self.k, self.n_separated
+        below, above, k, clear = self.below, self.above, self.k, self.n_separated
         if k < clear:
             z = np.linspace(0, RESOLVED, 8)
             return below.largest(z, clear - k), above.largest(z)
@@ -70,7 +70,7 @@ class Component:
         below, above = self._groups
         # A tie only ever lowers the level; where it seems not to, the group ends in a tiny gap.
         level = np.maximum.accumulate(self.below.level[::-1])[::-1]
-        level = level[below] * np.exp(self.above[0].offset[above])
+        level = level[below] * np.exp(self.above.offset[above])
         return float(np.maximum(level, self.below.pooled[below]).mean())
 
     def limits(self, share: bool) -> tuple[Floats, Floats]:
@@ -89,7 +89,7 @@ class Component:
         push = kurtosis[k + 1 :] @ (values / distance)[k + 1 :]
         stray = np.delete(kurtosis * values * values[k] / distance**2, k).sum()
         # Within a tie of m the direction is arbitrary, and the squared cosine averages 1/m.
-        tied = self.below.size[self._groups[0]] + self.above[0].size[self._groups[1]] - 1
+        tied = self.below.size[self._groups[0]] + self.above.size[self._groups[1]] - 1
         return float(np.minimum((1 + push) / (1 + push + stray), 1 / tied).mean())
 
 

@@ -15,6 +15,7 @@ limit does the same with the groups above. White noise is the group of all p.
 """
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from scipy.special import expit, gammainccinv, logit, ndtr, stdtrit
@@ -68,6 +69,9 @@ class TiedGroups:
         else:
             size = _sizes(k + 1)
             start, stop = k + 1 - size, np.full_like(size, k + 1)
+            # Sampling all but never puts two this close; whitening or an orthogonal design does.
+            nearest = values[k] * (1 - moments.tuning.touching * moments.df ** (-2 / 3))
+            dropped += int(np.count_nonzero(values[k + 1 :] > nearest))
         index = np.arange(rank)
         members = ((index >= start[:, None]) & (index < stop[:, None])).astype(float)
         # Each eigenvalue above the group uses up one degree of freedom.
@@ -96,6 +100,12 @@ class TiedGroups:
         return cls(
             moments, k, side, size, members, level, pooled, spread, raw.median, noise, against
         )
+
+    @cached_property
+    def without_neighbours(self) -> list["TiedGroups"]:
+        """The same groups without the push of the next eigenvalue below, of the next two, ..."""
+        most = min(self.moments.tuning.neighbours_dropped, self.moments.rank - self.k - 1)
+        return [self.of(self.moments, self.k, self.side, count + 1) for count in range(most)]
 
     def largest(self, z: Floats, most: float = np.inf) -> Ints:
         """The index of the largest group, of at ``most`` that size, not ruled out at each score."""
@@ -139,26 +149,14 @@ class TiedGroups:
         return expit(logit(centre) + shift / (1 - centre))
 
 
-def lower_and_upper(
-    below: TiedGroups, above: list[TiedGroups], share: bool
-) -> tuple[Floats, Floats]:
-    """Both limits at `SCORES`, each monotone in the score."""
-    upper = np.min([ties.limits(share) for ties in above], axis=0)
-    return np.minimum.accumulate(below.limits(share)), np.maximum.accumulate(upper)
+def lower_and_upper(below: TiedGroups, above: TiedGroups, share: bool) -> tuple[Floats, Floats]:
+    """Both limits at `SCORES`, each monotone in the score.
 
-
-def ties_above(moments: ScoreMoments, k: int) -> list[TiedGroups]:
-    """Pivots for the upper limit, of which the tightest holds.
-
-    A very close neighbour below pushes by an amount so variable that the limit is lower without
-    it, and leaving a neighbour out only ever errs upward.
+    A very close neighbour below pushes by an amount so variable that the upper limit is lower
+    without it, and leaving a neighbour out only ever errs upward. So the tightest limit holds.
     """
-    below, tuning = moments.values[k + 1 :], moments.tuning
-    # Sampling all but never puts two this close; whitening or an orthogonal design does.
-    nearest = moments.values[k] * (1 - tuning.touching * moments.df ** (-2 / 3))
-    counts = np.count_nonzero(below > nearest) + np.arange(tuning.neighbours_dropped + 1)
-    counts = counts[counts <= len(below)]
-    return [TiedGroups.of(moments, k, -1, int(count)) for count in counts]
+    upper = np.min([ties.limits(share) for ties in (above, *above.without_neighbours)], axis=0)
+    return np.minimum.accumulate(below.limits(share)), np.maximum.accumulate(upper)
 
 
 def _sizes(most: int) -> Ints:

@@ -65,8 +65,10 @@ def _relation(moments: ScoreMoments) -> Floats:
     ratios = axes.values / (moments.weighting.variances(axes.rows) @ axes.vectors**2)
     cross = (kurtosis.sum(axis=1) - kurtosis.diagonal()) / max(axes.rank - 1, 1)
     own = np.array([moments.own_noise(k) for k in range(axes.rank)])
-    law = ExtremeLaw.of(np.array(len(axes.vectors)), moments.df / np.maximum(cross, 1), 1, own)
-    return ndtr(-law.score(np.log(ratios)))
+    p = len(axes.vectors)
+    law = ExtremeLaw.of(np.array(p), moments.df / np.maximum(cross, 1), 1, own)
+    # A correlation matrix has no noise on its diagonal. This factor gives level 5% at p = 2.
+    return ndtr(-law.score(np.log(ratios) * np.sqrt(1 + 1 / p)))
 
 
 @cache
@@ -90,7 +92,8 @@ def _gap(moments: ScoreMoments, k: int) -> float:
     # Nor does a gap count that the component's own heavy tails could have made.
     chance = ndtr(-np.log(values[0] / values[1]) / np.sqrt(moments.own_noise(k) + 1e-30))
     pvalue = max(_tail("mixed", len(values), observed), float(chance))
-    if moments.weighting.units.clustered:  # their means make a spectrum that is far from symmetric
+    # Clusters and weights skew the spectrum of noise, so there every tie must be ruled out too.
+    if moments.weighting.units.masses is not None:
         pvalue = max(pvalue, ndtr(-TiedGroups.of(moments, k, 1).against[1:].min()))
     window = np.log(values[1 : _WINDOW + 1])
     if window.std() > moments.tuning.unmixed * np.sqrt(len(window) / (moments.df - k)):
