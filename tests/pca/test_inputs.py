@@ -75,7 +75,9 @@ def test_degenerate_data_give_finite_answers(spiked, kind, method):
         "outlier": np.r_[x, 1e6 * x[:1]],
         "zeros": np.r_[x[:14], np.zeros((30, 6))],
     }[kind]
-    table = bw.pca(data, method=method, n_resamples=99, rng=0).summary().drop(columns="label")
+    result = bw.pca(data, method=method, n_resamples=99, rng=0)
+    table = result.summary().drop(columns="label")
+    assert np.isfinite(result.loading(0).se).all()
     assert np.isfinite(table).all(axis=None) and (table.low <= table.high).all()
 
 

@@ -1,17 +1,14 @@
 """Confidence limits for one population eigenvalue that allow for ties of unknown size.
 
-Suppose that eigenvalues ``start`` to ``stop`` share the population value t. Given the lower
-sample eigenvalues, each of the group's sample eigenvalues x solves
+Suppose that eigenvalues ``start`` to ``stop`` share the population value t. Given the lower sample
+eigenvalues λⱼ, each of the group's sample eigenvalues λ solves
 
-    x / (1 + sum_j value_j / (x - value_j) / rows) = t * W,
+    λ / (1 + push) = t W,    push = Σⱼ κⱼ λⱼ / (λ − λⱼ) / n,
 
-where W is the matching eigenvalue of a Wishart matrix of the group's size. That is a pivot, and
-assumes no shape for the lower spectrum, whose term in the divisor is called its push. Each of its
-terms is weighted by a cross kurtosis, so the rows need not be Gaussian.
-
-The more eigenvalues are tied below x, the higher they
-push it, so the lower limit takes the largest such group that the data do not reject; the upper
-limit does the same with the groups above. White noise is the group of all p.
+where W is the matching eigenvalue of a Wishart matrix of the group's size, and κⱼ the cross
+kurtosis. That is a pivot, and assumes no shape for the lower spectrum. The more eigenvalues are
+tied below λ, the higher they push it, so the lower limit takes the largest such group that the data
+do not reject; the upper limit does the same with those above. White noise is the group of all p.
 """
 
 from dataclasses import dataclass

@@ -51,7 +51,7 @@ def delta_limits(moments: ScoreMoments, k: int, overlap: float) -> tuple[Tabulat
     total = np.vdot(influence, influence)
     # The noise has squared length 1 - overlap. Where p > n, some lies outside the rows' span.
     unseen = np.maximum(1 - (vectors**2).sum(axis=1), 0)
-    stray = (1 - overlap) / max(overlap, 1e-9)
+    stray = max(1 - overlap, 0) / max(overlap, 1e-9)
     variance = (influence**2).sum(axis=0) * (max(stray / total, 1) if total else 1)
     variance += unseen * stray / len(vector)
     # The noise's length has the relative variance of a weighted χ², plus 4 × 2/n from λₖ.
