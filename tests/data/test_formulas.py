@@ -198,3 +198,19 @@ def test_a_factor_too_large_for_the_memory_is_refused_before_it_is_built():
     data = pd.DataFrame({"y": np.zeros(n), "g": np.arange(n) % 600_000})
     with pytest.raises(SizeError, match="600,001 columns"):
         bw.regress("y ~ C(g)", data=data)
+
+
+@pytest.mark.parametrize("term", ["I(k - 2)", "I(k**70)", "C(k - 2 < 0)"])
+def test_a_column_that_is_also_a_factor_does_not_overflow(term):
+    rng = np.random.default_rng(0)
+    rows = pd.DataFrame({"k": np.arange(30) % 3 + 1, "x": rng.random(30), "y": rng.random(30)})
+    short, wide = (
+        bw.regress(f"y ~ {term} + C(k):x", rows.astype({"k": kind})) for kind in ("uint8", float)
+    )
+    assert_allclose(short.estimate, wide.estimate)
+
+
+@pytest.mark.parametrize("term", ["np.greater({}, 2)", "np.digitize({}, [2])"])
+def test_a_comparison_by_name_keeps_a_value_missing(term):
+    formula = "post ~ " + term.format("np.log(pre - 11)")
+    assert bw.regress(formula, E, nan_policy="omit").n_rows == 5

@@ -157,3 +157,13 @@ def test_commands_read_a_folder(visits, folder, capsys):
     for line, message in [("pca", "in memory"), ("estimate --missing 9", "does not apply")]:
         assert main([*line.split(), str(path)]) == 1
         assert message in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(
+    "terms", ["np.log(x) + site", "np.where(x > 2, 'high', 'low')", "C(np.floor(x / 2))"]
+)
+def test_levels_are_those_of_the_transformed_rows(visits, folder, terms):
+    rows, options = visits.sort_values("x"), {"method": "hc1", "nan_policy": "omit"}
+    ours, theirs = (bw.regress(f"y ~ {terms}", own, **options) for own in (folder(rows), rows))
+    assert (ours.names, ours.n_rows) == (theirs.names, theirs.n_rows)
+    assert_allclose([ours.estimate, ours.se], [theirs.estimate, theirs.se], rtol=1e-8)

@@ -14,7 +14,7 @@ from formulaic.errors import DataMismatchWarning, FormulaicError
 from formulaic.materializers.types import FactorValues
 
 from bootwise.arrays import Floats, Ints
-from bootwise.data.column_types import as_fitted, codes_among, typed
+from bootwise.data.column_types import as_fitted, codes_among, holds_numbers, typed
 from bootwise.data.expression import Expression, MissingRows, unwrapped
 from bootwise.data.formula import Formula, check_known
 from bootwise.data.frames import is_missing, to_pandas
@@ -52,7 +52,7 @@ class Encoder:
 
         ``check`` may refuse those rows and a number of columns, before the design is built.
         """
-        expressions = (formula.response, *formula.variables)
+        expressions = formula.expressions
         states: dict[Expression, dict[int, State]] = {}
 
         def evaluate(sampling: S) -> tuple[pd.DataFrame, list[Any]]:
@@ -125,7 +125,7 @@ class Encoder:
 
     def with_response(self, frame: pd.DataFrame, sampling: S) -> tuple[Floats, S]:
         """The design of further rows with their response as a last column, and the rows kept."""
-        expressions = (self.formula.response, *self.formula.variables)
+        expressions = self.formula.expressions
 
         def evaluate(sampling: S) -> list[Any]:
             return self._evaluate(expressions, sampling.kept(frame)) if len(sampling.rows) else []
@@ -162,6 +162,28 @@ class Encoder:
             if isinstance(value, FactorValues):
                 variables[text] = FactorValues(variables[text], value.__formulaic_metadata__)
         return np.asarray(_design(self.spec, variables, n), dtype=float)
+
+
+def factors_of(formula: Formula, frame: pd.DataFrame) -> tuple[Ints, dict[str, pd.Series]]:
+    """The rows that no transform of numbers makes missing, and in them whatever has levels.
+
+    That is each column that is not numbers, and each factor that is computed from numbers.
+    """
+    numbers = {name for name in formula.used if holds_numbers(frame[name])}
+    computed = [own for own in formula.expressions if own.is_code and own.reads & numbers]
+    reads = sorted(set().union(*(own.reads for own in computed)))
+
+    def evaluate(sampling: Sampling) -> dict[str, Any]:
+        if not (computed and len(sampling.rows)):
+            return {}
+        rows = typed(sampling.kept(frame[reads]), formula.labels)
+        return {own.text: own(rows, {}) for own in computed}
+
+    everything = Sampling(np.arange(len(frame)), len(frame), 0, "omit", {})
+    values, sampling = _on_complete_rows(evaluate, everything)
+    factors = {text: pd.Series(unwrapped(own)) for text, own in values.items() if _is_factor(own)}
+    texts = {name: sampling.kept(frame[name]) for name in formula.used if name not in numbers}
+    return sampling.rows, texts | factors
 
 
 def _on_complete_rows(evaluate: Callable[[S], Any], sampling: S) -> tuple[Any, S]:

@@ -21,6 +21,10 @@ from bootwise.data.frames import is_unusable
 from bootwise.data.transforms import FUNCTIONS, State, counted_state, learns
 from bootwise.errors import Error, OptionError
 
+# NumPy's functions that, like the operators < and ==, would turn a missing value into a plain one.
+_COMPARISONS = {"less", "less_equal", "greater", "greater_equal", "equal", "not_equal"}
+_COMPARISONS |= {"digitize", "isin", "isclose"}
+
 
 class MissingRows(Exception):
     """Evaluation met missing or infinite values in the rows ``bad``, at a step of ``text``."""
@@ -36,7 +40,7 @@ class Expression:
     """
 
     def __init__(self, text: str, is_name: bool, columns: Collection[str]) -> None:
-        self.text, self._tree = text, None
+        self.text, self.is_code, self._tree = text, not is_name, None
         self.reads: set[str] = {text}
         self.labels: set[str] = set()
         self._may_mix_rows = False
@@ -54,7 +58,7 @@ class Expression:
         """Its values. A transform with no entry in ``states`` learns one from these rows."""
         if self._tree is None:
             return frame[self.text]
-        steps = _Steps(self.text, frame, states, counts)
+        steps = _Steps(self.text, self.labels, frame, states, counts)
         try:
             with np.errstate(all="ignore"):
                 value = eval(compile(self._tree, "<formula>", "eval"), {**FUNCTIONS, "_": steps})
@@ -139,6 +143,8 @@ class _Rewriter(ast.NodeTransformer):
         node.func = node.func if name in FUNCTIONS else self.visit(node.func)
         node.args = [self.visit(own) for own in node.args]
         node.keywords = [self.visit(own) for own in node.keywords]
+        if name.removeprefix("np.") in _COMPARISONS:
+            node.args[:2] = [self._step("complete", own, numbered=True) for own in node.args[:2]]
         if isinstance(function, np.ufunc):
             if not function.__name__.startswith(("bitwise", "invert")):
                 node.args = [self._step("number", own) for own in node.args]
@@ -176,16 +182,21 @@ class _Steps:
     """What the rewritten code calls."""
 
     text: str
+    labels: Collection[str]
     frame: pd.DataFrame
     states: dict[int, State]
     counts: Floats | None
 
     def column(self, name: str) -> pd.Series:
-        return self.frame[name]
+        """Numbers as doubles, which cannot overflow, though another term takes them as labels."""
+        values = self.frame[name]
+        is_number = name not in self.labels and _kind(values) in "iuf"
+        return values.astype(float) if is_number and values.dtype != float else values
 
     def number(self, value: Any) -> Any:
-        """NumPy would add truth values as "or"."""
-        return value.astype(np.int64) if _kind(value) == "b" else value
+        """NumPy would add truth values as "or", and wrap short integers round."""
+        short = _kind(value) in "biu" and value.dtype.itemsize < 8
+        return value.astype(np.int64) if short else value
 
     def truth(self, value: Any) -> Any:
         return value == 1 if _kind(value) in "if" and np.isin(value, (0, 1)).all() else value

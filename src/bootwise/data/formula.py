@@ -60,6 +60,10 @@ class Formula:
         return cls(response, terms, tuple(variables.values()), used)
 
     @property
+    def expressions(self) -> tuple[Expression, ...]:
+        return self.response, *self.variables
+
+    @property
     def labels(self) -> set[str]:
         """The columns inside ``C(...)``."""
         return set().union(*(own.labels for own in self.variables))

@@ -2,6 +2,7 @@
 
 from collections.abc import Hashable, Sequence
 from dataclasses import replace
+from datetime import datetime
 from typing import Any
 
 import numpy as np
@@ -178,7 +179,7 @@ def _position(groups: Sequence[Any], reference: Any, by_position: bool) -> int:
 
 def _same_date(group: Any, reference: Any) -> bool:
     """Whether ``group`` is a date, and ``reference`` that date in any form, such as text."""
-    if not isinstance(group, np.datetime64):
+    if not isinstance(group, np.datetime64 | datetime):
         return False
     import pandas as pd
 

@@ -9,8 +9,7 @@ import pandas as pd
 
 from bootwise.arrays import Floats
 from bootwise.checks import check_size
-from bootwise.data.column_types import holds_numbers
-from bootwise.data.encoder import Encoder
+from bootwise.data.encoder import Encoder, factors_of
 from bootwise.data.formula import Formula
 from bootwise.data.partitions.rows import Piece, Roles
 from bootwise.data.partitions.slots import Slots
@@ -34,20 +33,20 @@ class Columns:
         return self.roles.piece(frame, {f"column {n!r}": frame[n] for n in self.formula.used})
 
     def exemplars(self, frame: pd.DataFrame) -> pd.DataFrame:
-        """The first few rows, and the first of each level."""
-        wanted = np.arange(len(frame)) < _TRIAL_ROWS
-        for name in self.formula.used:
-            if name in self.formula.labels or not holds_numbers(frame[name]):
-                first = ~frame[name].duplicated().to_numpy()
-                if first.sum() > MAX_COEFFICIENTS:
-                    raise SizeError(
-                        f"column {name!r} serves as a factor and has over {MAX_COEFFICIENTS} "
-                        "values, the limit for partitioned data",
-                        "merge levels, or leave it out",
-                        column=name,
-                    )
-                wanted |= first
-        return frame[wanted].reset_index(drop=True)
+        """Of the rows that the formula can use, the first few and the first of each level."""
+        rows, factors = factors_of(self.formula, frame)
+        wanted = np.arange(len(rows)) < _TRIAL_ROWS
+        for name, values in factors.items():
+            first = ~values.duplicated().to_numpy()
+            if first.sum() > MAX_COEFFICIENTS:
+                raise SizeError(
+                    f"{name!r} serves as a factor and has over {MAX_COEFFICIENTS} values, the "
+                    "limit for partitioned data",
+                    "merge levels, or leave it out",
+                    column=name,
+                )
+            wanted |= first
+        return frame.take(rows[wanted]).reset_index(drop=True)
 
 
 @dataclass(frozen=True, eq=False)
