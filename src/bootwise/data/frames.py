@@ -2,7 +2,7 @@
 
 import math
 import sys
-from collections.abc import Mapping, Set
+from collections.abc import Collection, Mapping, Set
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -178,15 +178,14 @@ def column(frame: "pd.DataFrame | None", name: str, role: str) -> "pd.Series":
         raise OptionError(
             f"{role}={name!r} names a column, but there is no frame", "pass an array", option=role
         )
-    if name not in frame.columns:
-        known = [str(label) for label in frame.columns]
-        raise OptionError(
-            f"{role}: no column {name!r} in the data",
-            suggestion(name, known),
-            column=name,
-            option=role,
-        )
-    return frame[name]
+    return frame[check_column(name, frame.columns, role)]
+
+
+def check_column(name: str, columns: Collection[Any], role: str) -> str:
+    if name not in columns:
+        hint = suggestion(name, [str(label) for label in columns])
+        raise OptionError(f"{role}: no column {name!r} in the data", hint, column=name, option=role)
+    return name
 
 
 def as_floats(values: Any, what: str) -> Floats:

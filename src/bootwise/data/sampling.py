@@ -185,11 +185,8 @@ def _groups(role: str, labels: "pd.Series") -> Groups:
 
 def _remedy(own_function: bool) -> str:
     remedy = f"correct it, or pass {argument('nan_policy', 'omit')} to drop such rows"
-    return (
-        remedy
-        + own_function
-        * f", or {argument('nan_policy', 'propagate')} to leave them to your function"
-    )
+    propagate = f", or {argument('nan_policy', 'propagate')} to leave them to your function"
+    return remedy + propagate if own_function else remedy
 
 
 def _missing(

@@ -73,10 +73,8 @@ def _knots(x: Floats, counts: Floats, settings: State) -> State:
     high = x.max() if settings["upper_bound"] is None else settings["upper_bound"]
     if settings["extrapolation"] != "extend":
         x, counts = x[inside := (low <= x) & (x <= high)], counts[inside]
-    order, inner = (
-        np.argsort(x),
-        settings["df"] - settings["degree"] - settings["include_intercept"],
-    )
+    order = np.argsort(x)
+    inner = settings["df"] - settings["degree"] - settings["include_intercept"]
     if inner < 0:
         return {}  # which the transform refuses
     ends, places = counts[order].cumsum(), np.linspace(0, counts.sum() - 1, inner + 2)[1:-1]

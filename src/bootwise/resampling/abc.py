@@ -109,8 +109,6 @@ class Tangent(Factored):
         self.curves["abc"] = Deferred(lambda: stack([abc(own, run) for own in members], sizes))
 
     def mapped(self, function: Function) -> "Tangent":
-        found, mapped = (
-            self.combined(function.jacobian, function.value),
-            Mapped(self._estimator, function),
-        )
+        found = self.combined(function.jacobian, function.value)
+        mapped = Mapped(self._estimator, function)
         return Tangent(found, mapped, [mapped], self._run)

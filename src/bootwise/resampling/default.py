@@ -107,39 +107,29 @@ def _effective_units(linear: Influence) -> float:
     return float((squares @ copies) ** 2 / (squares**2 @ copies))
 
 
-def _expansion(linear: Influence) -> tuple[Floats, Floats]:
-    return linear.units.expansion(linear.slopes)
-
-
 def _normal_theory(linear: Influence, curved: bool = False) -> tuple[Floats, Floats, bool]:
     """The expansion, and whether it is a floor: only for a plain mean is bootstrap-t enough."""
-    return *_expansion(linear), curved or linear.units.masses is not None
+    return *linear.expansion, curved or linear.units.masses is not None
 
 
 def _expanded(resampled: Resampled, j: int) -> Curve:
     percentile = Percentile.of(resampled.replicates[:, j : j + 1])
-    return Expanded(percentile, *_expansion(resampled.linear.component(j)))
+    return Expanded(percentile, *resampled.linear.component(j).expansion)
 
 
 def _expanded_bca(resampled: Resampled, j: int) -> BCa:
     linear, own = resampled.linear.component(j), slice(j, j + 1)
     estimate, replicates = resampled.estimator.estimate[own], resampled.replicates[:, own]
     plain = BCa.of(estimate, replicates, linear.slopes.T, linear.units.copies)
-    return plain.expanded(*_expansion(linear))
+    return plain.expanded(*linear.expansion)
 
 
 def _guarded(resampled: Resampled, j: int) -> Curve:
     estimator, linear, own = resampled.estimator, resampled.linear.component(j), slice(j, j + 1)
     values, errors = (part[:, own] for part in resampled.studentized)
     link = Link(*estimator.bounds)
-    curve = Guarded.of(
-        estimator.estimate[own],
-        linear.se,
-        values,
-        errors,
-        link,
-        *_normal_theory(linear, not isinstance(estimator, Mean)),
-    )
+    normal = _normal_theory(linear, curved=not isinstance(estimator, Mean))
+    curve = Guarded.of(estimator.estimate[own], linear.se, values, errors, link, *normal)
     least = estimator.least_upper_limit()
     return curve if least is None else Raised(curve, least)
 

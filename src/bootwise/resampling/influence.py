@@ -31,6 +31,10 @@ class Influence:
     def se(self) -> Floats:
         return np.sqrt(self.slopes**2 @ self.units.observed)
 
+    @property
+    def expansion(self) -> tuple[Floats, Floats]:
+        return self.units.expansion(self.slopes)
+
     def component(self, j: int) -> "Influence":
         return Influence(self.units, self.slopes[j : j + 1])
 

@@ -28,20 +28,7 @@ def rescaled(
     elif scheme.m > n - (not scheme.replace):
         rule = "at most" if scheme.replace else "less than"
         raise OptionError(f"m must be {rule} the number of {kind}, {n}, got {scheme.m}", option="m")
-    if isinstance(scheme.rate, str):
-        rates, source = (
-            np.nan_to_num(estimated_rates(estimator, scheme, run), nan=0.5),
-            "estimated",
-        )
-    elif scheme.rate is not None:
-        rates, source = np.array([scheme.rate], dtype=float), "as given"
-    elif estimator.compiled and not extreme:
-        rates, source = np.array([0.5]), "the usual one"
-    else:
-        rates, source = (
-            _likely_rates(estimated_rates(estimator, scheme, run), extreme),
-            "chosen from the data",
-        )
+    rates, source = _rates(estimator, scheme, run, extreme)
     errors = draw(estimator, scheme, total, run, stream) - estimator.estimate
     listed = ", ".join(dict.fromkeys(f"n^{rate:.2g}" for rate in rates))
     note = (
@@ -49,6 +36,17 @@ def rescaled(
         f"full sample at the rate {listed} ({source})."
     )
     return scheme, estimator.estimate + errors * scheme.ratio(units) ** rates, note
+
+
+def _rates(estimator: Estimator, scheme: Smaller, run: Run, extreme: bool) -> tuple[Floats, str]:
+    """The exponents of n at which the errors shrink, and where they come from."""
+    if isinstance(scheme.rate, str):
+        return np.nan_to_num(estimated_rates(estimator, scheme, run), nan=0.5), "estimated"
+    if scheme.rate is not None:
+        return np.array([scheme.rate], dtype=float), "as given"
+    if estimator.compiled and not extreme:
+        return np.array([0.5]), "the usual one"
+    return _likely_rates(estimated_rates(estimator, scheme, run), extreme), "chosen from the data"
 
 
 def estimated_rates(estimator: Estimator, scheme: Smaller, run: Run) -> Floats:

@@ -45,17 +45,6 @@ class Deferred(Wrapper):
 
 
 @dataclass(frozen=True, eq=False)
-class Shifted(Wrapper):
-    """``inner`` plus a constant."""
-
-    inner: Curve
-    shift: Floats
-
-    def limit(self, z: Floats) -> Floats:
-        return self.inner.limit(z) + self.shift
-
-
-@dataclass(frozen=True, eq=False)
 class Raised(Wrapper):
     """``inner``, with upper limits of at least ``least(z)``."""
 

@@ -14,11 +14,11 @@ from bootwise.results.curves import Curve
 
 @dataclass(frozen=True, eq=False)
 class Mover(Curve):
-    """``first`` minus ``second`` or, as a ``ratio``, ``first`` over ``second``."""
+    """The ``contrast`` of two estimates: their difference, ratio, or lift (the ratio less 1)."""
 
     estimates: tuple[Floats, Floats]
     curves: tuple[Curve, Curve]
-    ratio: bool
+    contrast: str
 
     def _combine(self, z: Floats, errors: tuple[float, float] = (0, 0)) -> Floats:
         def margin(which: int, score: Floats) -> Floats:
@@ -28,7 +28,7 @@ class Mover(Curve):
             return limit - self.estimates[which]
 
         (first, second), side = self.estimates, np.where(z < 0, -1.0, 1.0)
-        if not self.ratio:
+        if self.contrast == "difference":
             # Signed squares, since an interval may lie wholly on one side of its estimate.
             a, b = margin(0, z), -margin(1, -z)
             total = a * np.abs(a) + b * np.abs(b)
@@ -48,7 +48,7 @@ class Mover(Curve):
 
     def limit(self, z: Floats) -> Floats:
         with np.errstate(all="ignore"):
-            return self._combine(z)
+            return self._combine(z) - (self.contrast == "lift")
 
     def mc_error(self, z: Floats) -> Floats:
         with np.errstate(all="ignore"):

@@ -16,10 +16,8 @@ from bootwise.schemes.base import Scheme
 def counts_of_copies(units: Units, block: Block, sizes: Ints) -> Floats:
     """Counts of ``sizes[s]`` draws with replacement from strata whose units have copies."""
     if units.has_few_copies:
-        picks, out = (
-            np.empty((block.size, sizes.sum()), np.int64),
-            np.zeros((block.size, units.n_units)),
-        )
+        picks = np.empty((block.size, sizes.sum()), np.int64)
+        out = np.zeros((block.size, units.n_units))
         draws.picks_with_replacement(block.key, block.start, units.of_copies.bounds, sizes, picks)
         draws.count_picks(units.unit_of_copy[picks], out)
         return out

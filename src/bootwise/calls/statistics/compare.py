@@ -20,8 +20,6 @@ from bootwise.estimators.compose import Mapped
 from bootwise.resampling.bootstrap import Bootstrapped, textbook
 from bootwise.resampling.default import choose
 from bootwise.results import moments
-from bootwise.results.composite import Shifted
-from bootwise.results.curves import Curve
 from bootwise.results.function import Function
 from bootwise.results.mover import Mover
 from bootwise.results.uncertainty import Inference
@@ -192,7 +190,5 @@ def _recovered(
     """The interval for independent groups, from the default interval of each."""
     first, second = (done.choices[j] for j in pair)
     estimates = estimate[pair[0], None], estimate[pair[1], None]
-    curve: Curve = Mover(estimates, (first.curve, second.curve), contrast != "difference")
-    if contrast == "lift":
-        curve = Shifted(curve, np.array([-1.0]))
+    curve = Mover(estimates, (first.curve, second.curve), contrast)
     return Choice("mover", curve, (*first.notes, *second.notes))

@@ -15,7 +15,7 @@ import pyarrow as pa
 import pyarrow.dataset as ds
 import pyarrow.parquet as pq
 
-from bootwise.data.frames import as_series
+from bootwise.data.frames import as_series, check_column
 from bootwise.data.partitions.source import PIECE_ROWS, Partitions, Task, fold_pieces
 from bootwise.engine.blocks import Block
 from bootwise.engine.run import Run
@@ -106,7 +106,9 @@ def parquet(path: str | os.PathLike[str], columns: str | Sequence[str] | None = 
     if columns is None:
         return files
     names = [columns] if isinstance(columns, str) else columns
-    return replace(files, chosen=tuple(files.check(name, "columns") for name in names))
+    return replace(
+        files, chosen=tuple(check_column(name, files.columns, "columns") for name in names)
+    )
 
 
 def open_files(path: str | os.PathLike[str]) -> ParquetFiles:

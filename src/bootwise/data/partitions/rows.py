@@ -7,7 +7,7 @@ from typing import Any, Self
 import pandas as pd
 
 from bootwise.arrays import Ints
-from bootwise.data.frames import is_dask
+from bootwise.data.frames import check_column, is_dask
 from bootwise.data.partitions.slots import label_ids
 from bootwise.data.partitions.source import DaskFrame, Partitions
 from bootwise.data.sampling import Sampling, check_policy
@@ -82,7 +82,9 @@ def open_data(data: Any, options: Mapping[str, Any]) -> tuple[Partitions, Roles]
                 f"on partitioned data, {role} must be the name of a column, got "
                 f"{type(value).__name__}"
             )
-    return table, Roles(nan_policy, **{r: table.check(name, r) for r, name in given.items()})
+    return table, Roles(
+        nan_policy, **{r: check_column(name, table.columns, r) for r, name in given.items()}
+    )
 
 
 def _partitions(data: Any) -> Partitions:

@@ -7,12 +7,11 @@ from dataclasses import dataclass, replace
 from functools import partial, reduce
 from typing import TYPE_CHECKING, Any, NamedTuple, Self, TypeVar
 
-from bootwise.checks import suggestion
 from bootwise.data.frames import is_dask
 from bootwise.engine.cluster import fold_graph
 from bootwise.engine.interrupt import stop_if_abandoned
 from bootwise.engine.run import Run
-from bootwise.errors import DataError, Error, InputTypeError, OptionError
+from bootwise.errors import DataError, Error, InputTypeError
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -53,14 +52,6 @@ class Partitions(ABC):
     @property
     def columns(self) -> list[str]:
         return list(self.stored)
-
-    def check(self, name: str, role: str) -> str:
-        if name not in self.stored:
-            hint = suggestion(name, self.columns)
-            raise OptionError(
-                f"{role}: no column {name!r} in the data", hint, column=name, option=role
-            )
-        return name
 
     def renamed(self, names: Mapping[str, str]) -> Self:
         """Only the columns that are the values of ``names``, under its keys."""

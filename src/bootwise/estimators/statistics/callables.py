@@ -150,10 +150,8 @@ class OfData(_Called):
         if not found:
             return []
         self.relabelled = found
-        rows, fresh = (
-            np.arange(self.starts[-1]),
-            2 * (self.units.n_units - self.units.unit_of_row),
-        )
+        rows = np.arange(self.starts[-1])
+        fresh = 2 * (self.units.n_units - self.units.unit_of_row)
         with np.errstate(all="ignore"):
             value = self._each(self.function, [self._arguments(rows, fresh)], 1)[0]
         self.last_error = ""

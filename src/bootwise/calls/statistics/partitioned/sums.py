@@ -134,19 +134,21 @@ def _sum_piece(
 def _sum_group(group: Group, reader: Reader, plan: Plan, start: int, total: int) -> Totals:
     n = len(group.columns[0])
     codes, ids = None, np.arange(start, start + n)
-    if group.cluster is not None:  # so that a cluster's weights are drawn once in each piece
-        codes, ids = pd.factorize(group.cluster)
+    if (
+        group.rows.cluster_ids is not None
+    ):  # so that a cluster's weights are drawn once in each piece
+        codes, ids = pd.factorize(group.rows.cluster_ids)
     units = Units(np.array([0, len(ids)]), ids, codes)
     pools = Units(np.array([0, plan.slots.count]), ids, plan.slots(ids))
-    mass = group.freq_weights if plan.mean_weight is None else group.mass(plan.mean_weight)
+    mass = group.rows.freq_weights if plan.mean_weight is None else group.mass(plan.mean_weight)
     keys, terms, drawn = hashed(plan.key, ids), [], []
     for recipe, member in zip(plan.recipes, reader.members, strict=True):
         own = Sums.terms_of(recipe.values(*(group.columns[j] for j in member)), mass, units)
         terms.append(pools.per_unit(own))
         if plan.slots.pooled:
             drawn.append(poisson_sums(keys, own, total))
-    rows = n if group.freq_weights is None else int(group.freq_weights.sum())
-    return Totals(rows, pools.per_unit(Sums.terms_of([1.0], mass, units))[0], terms, drawn)
+    masses = pools.per_unit(Sums.terms_of([1.0], mass, units))[0]
+    return Totals(group.rows.count, masses, terms, drawn)
 
 
 def _add(one: dict[Any, Totals], other: dict[Any, Totals]) -> dict[Any, Totals]:

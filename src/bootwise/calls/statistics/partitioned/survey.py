@@ -7,13 +7,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from bootwise.arrays import Floats, Ints
+from bootwise.arrays import Floats
 from bootwise.data.frames import as_floats
 from bootwise.data.groups import rows_by_code
 from bootwise.data.partitions.rows import Piece, Roles
 from bootwise.data.partitions.slots import Slots
 from bootwise.data.partitions.source import Place
 from bootwise.errors import MethodError, SizeError
+from bootwise.estimators import counted
 from bootwise.estimators.statistics.recipes import Extent, is_ordered
 
 MAX_GROUPS = 1000
@@ -25,14 +26,11 @@ class Group:
 
     label: Any
     columns: list[Floats]
-    cluster: Ints | None
-    weights: Floats | None
-    freq_weights: Floats | None
+    rows: Piece
 
     def mass(self, mean_weight: float = 1.0) -> Floats | None:
-        if self.weights is None:
-            return self.freq_weights
-        return self.weights / mean_weight * (1 if self.freq_weights is None else self.freq_weights)
+        weights, counts = self.rows.weights, self.rows.freq_weights
+        return counts if weights is None else counted.times(weights / mean_weight, counts)
 
 
 @dataclass(frozen=True)
@@ -61,17 +59,15 @@ class Reader:
         return piece, self._groups(frame, piece, [piece.kept(columns[n]) for n in self.names])
 
     def _groups(self, frame: pd.DataFrame, piece: Piece, columns: list[Floats]) -> Iterator[Group]:
-        extras = (piece.cluster_ids, piece.weights, piece.freq_weights)
         if not len(piece.rows):
             return
         if self.roles.by is None:
-            yield Group(None, columns, *extras)
+            yield Group(None, columns, piece)
             return
         codes, labels = pd.factorize(piece.kept(frame[self.roles.by]))
         _check_groups(len(labels))
         for label, rows in zip(labels, rows_by_code(codes), strict=True):
-            own: list[Any] = [None if extra is None else extra[rows] for extra in extras]
-            yield Group(label, [x[rows] for x in columns], *own)
+            yield Group(label, [x[rows] for x in columns], piece.take(rows))
 
 
 @dataclass(frozen=True, eq=False)
@@ -87,8 +83,8 @@ class Summary:
 
     @classmethod
     def of(cls, group: Group, reader: Reader) -> "Summary":
-        mass, columns, weights = group.mass(), group.columns, group.weights
-        rows = len(columns[0]) if group.freq_weights is None else int(group.freq_weights.sum())
+        mass, columns = group.mass(), group.columns
+        rows, weights = group.rows.count, group.rows.weights
         return cls(
             rows,
             rows if mass is None else float(mass.sum()),

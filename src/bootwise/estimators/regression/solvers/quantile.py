@@ -61,10 +61,8 @@ class QuantileFit(Fit):
         above = np.clip(np.floor(share), 0, others)
         counts[basic], scores[basic] = 1, left + (share - above) * (right - left)
         rows = np.r_[np.arange(len(counts)), basic, basic]
-        counts, scores = (
-            np.r_[counts, above, others - above],
-            np.r_[scores, np.repeat([right, left], len(basic))],
-        )
+        counts = np.r_[counts, above, others - above]
+        scores = np.r_[scores, np.repeat([right, left], len(basic))]
         return rows[counts > 0], counts[counts > 0], scores[counts > 0]
 
     def seconds(self, reweighting: bool = True) -> float:
