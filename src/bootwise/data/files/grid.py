@@ -92,9 +92,7 @@ def _detected(start: str) -> str:
     # A comma that occurs only within numbers, below a single name, is part of those numbers.
     telling = "".join([line for line in lines if not is_numeric(line)] or lines)
     marks = [mark for mark in ",;\t|" if mark in telling]
-    if len(marks) < 2:  # nothing to choose, and the import would add a tenth to a small command
-        return marks[0] if marks else _ONE_COLUMN
-    from clevercsv import Detector
+    from clevercsv import Detector  # slow to load, and Parquet and workbooks need none
 
     dialect = Detector().detect("\n".join(lines), delimiters=marks)
     if dialect is None:
