@@ -15,7 +15,13 @@ ERRORS = {
     "t3": stats.t(3),
     "exponential": stats.expon(),
 }
-LOSSES = {"squared": "squared", "Huber": "huber", "absolute": "l1", "q.9": bw.losses.Quantile(0.9)}
+LOSSES = {
+    "squared": "squared",
+    "Huber": "huber",
+    "absolute": "l1",
+    "q.75": bw.losses.Quantile(0.75),
+    "q.9": bw.losses.Quantile(0.9),
+}
 
 
 def cluster_labels(n, count):

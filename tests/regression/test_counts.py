@@ -1,5 +1,6 @@
 """Frequency weights give what repeated rows give, at the cost of the distinct rows."""
 
+import re
 import tracemalloc
 
 import numpy as np
@@ -30,7 +31,10 @@ def both(X, y, counts, roles, **options):
 
 
 def assert_same(ours, theirs, rtol=1e-5):
-    assert (ours.method, ours.notes, ours.n_rows) == (theirs.method, theirs.notes, theirs.n_rows)
+    assert (ours.method, ours.n_rows) == (theirs.method, theirs.n_rows)
+    # The same rows have other positions among the repeated ones.
+    notes = [re.sub(r"rows? [\d, ]+\(counting", "", str(fit.notes)) for fit in (ours, theirs)]
+    assert notes[0] == notes[1]
     assert_allclose(ours.estimate, theirs.estimate, atol=1e-7)
     assert_allclose(ours.scale, theirs.scale, 1e-7)
     assert_allclose(ours.se, theirs.se, rtol)

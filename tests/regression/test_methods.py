@@ -20,7 +20,8 @@ def test_contract(xy, loss, method):
     X, y = xy
     fit = bw.regress(X, y, loss=loss, method=method, workers=1, **FEW)
     low, high = fit.interval()
-    assert fit.method != "auto" and fit.notes and fit.n_failed == 0
+    assert fit.method != "auto" and fit.n_failed == 0
+    assert bool(fit.notes) == (method != "auto")
     assert (low < high).all() and (fit.se < 0.6).all()
     assert_allclose(np.diag(fit.cov), fit.se**2)
     assert_array_equal(fit.pvalue(0.9) < 0.05, (low > 0.9) | (high < 0.9))

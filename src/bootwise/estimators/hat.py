@@ -22,7 +22,7 @@ from bootwise.estimators.counted import Counts
 
 # A row with 1 - leverage under this is fitted exactly, whatever its response.
 EXACT_LEVERAGE = 1e-9
-# Under this leverage HC2 needs no correction.
+# Under this leverage HC2 needs no correction, which saves forming n × n blocks.
 NEGLIGIBLE_LEVERAGE = 0.02
 
 

@@ -14,6 +14,14 @@ from bootwise.estimators.hat import summing_matrix
 
 
 @dataclass(frozen=True, eq=False)
+class Secants:
+    """A second covariance, ``root.T @ root``, from refits, and the most weight that it may have."""
+
+    root: Floats
+    reliance: float
+
+
+@dataclass(frozen=True, eq=False)
 class WorkingModel:
     """A model of the errors, fitted to all rows, on which a variance leans where data are few.
 
@@ -25,18 +33,24 @@ class WorkingModel:
     variances : the errors' variances
     squares : the squared scores, or steadier stand-ins with the same expectation
     dispersion : the squared coefficient of variation of those, over that of a chi-square(1)
-    floor : a variance is at least this times the model's, over its degrees of freedom
+    unbounded : whether the squares can have a long tail, which a few rows may fail to show
+    secants : what refits show, where the fit is far from linear
     shared : how a cluster's random effect enters each of its rows
     gross_shifts : (m, p) moves of the fit that bounded scores hide, whose squares add to a variance
+    fragile_rows : the rows of the basis at which one gross error could cause such a move
+    unsettled : the parts of the model whose iterations stopped at their caps
     """
 
     df: float
     variances: Floats = field(default_factory=lambda: np.empty(0))
     squares: Floats = field(default_factory=lambda: np.empty(0))
     dispersion: Floats = field(default_factory=lambda: np.empty(0))
-    floor: float = 0.0
+    unbounded: bool = False
+    secants: Secants | None = None
     shared: Floats = field(default_factory=lambda: np.empty(0))
     gross_shifts: Floats | None = None
+    fragile_rows: Floats | None = None
+    unsettled: set[str] = field(default_factory=set)
 
 
 @dataclass(frozen=True, eq=False)

@@ -9,7 +9,7 @@ from abc import ABC, abstractmethod
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import ndtr, stdtr, stdtrit
+from scipy.special import ndtr, ndtri, stdtr, stdtrit
 
 from bootwise.arrays import Floats
 from bootwise.errors import MethodError, argument
@@ -139,6 +139,20 @@ class Percentile(Curve):
                 f"use {argument('n_resamples', int(10 / tail))} or more",
                 option="n_resamples",
             )
+
+
+@dataclass(frozen=True, eq=False)
+class Extended(Percentile):
+    """Quantiles that go on past the last draw as those of a normal law with the same ``se`` do."""
+
+    se: Floats
+
+    def limit(self, z: Floats) -> Floats:
+        last = ndtri(np.maximum(self.count, 1) / (np.maximum(self.count, 1) + 1))
+        return self.at_rank(self.rank(z)) + (z - np.clip(z, -last, last)) * self.se
+
+    def check(self, z: Floats) -> None:
+        """No limit is too far out."""
 
 
 class HighestDensity(Percentile):

@@ -189,7 +189,7 @@ class Replicated(Uncertainty):
             values, copies = known()
             return values @ slopes().T, copies
 
-        found = Replicated(estimate, replicates, self.default, influence if known else None)
+        found = type(self)(estimate, replicates, self.default, influence if known else None)
         if "hdi" in self.curves:
             found.add_highest_density()
         return found

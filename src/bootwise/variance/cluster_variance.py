@@ -12,9 +12,8 @@ from bootwise.arrays import Floats
 from bootwise.engine.algebra import squared_lengths
 from bootwise.estimators.hat import adjusted_for_leverage, by_size, summing_matrix, weighted_by
 from bootwise.estimators.linearisation import Linearisation
+from bootwise.estimators.regression.tuning import TUNING
 
-# CR2 is too small when the clusters of high leverage also vary most. This is halfway to CR3.
-_CAUTION = 0.25
 # Covariances between clusters' scores affect the degrees of freedom only among the largest.
 _PAIRED = 100
 
@@ -34,7 +33,7 @@ class ClusterVariance:
 
     @cached_property
     def _adjusted(self) -> Floats:
-        return adjusted_for_leverage(self.basis, self.cluster, self.basis, self.n, _CAUTION)
+        return adjusted_for_leverage(self.basis, self.cluster, self.basis, self.n, TUNING.caution)
 
     @cached_property
     def _scores(self) -> Floats:

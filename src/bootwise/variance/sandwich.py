@@ -5,20 +5,24 @@ from typing import Protocol
 
 import numpy as np
 
-from bootwise.arrays import Floats
+from bootwise.arrays import Bools, Floats
 from bootwise.engine.algebra import squared_lengths, unit_rows
 from bootwise.engine.blocks import BLOCK_BYTES
 from bootwise.errors import MethodError
-from bootwise.estimators.linearisation import Bias, Linearisation
+from bootwise.estimators import counted
+from bootwise.estimators.linearisation import Bias, Linearisation, Secants
+from bootwise.estimators.regression.tuning import TUNING
 from bootwise.results.curves import Student
 from bootwise.results.uncertainty import HypothesisTest, Uncertainty
 from bootwise.variance.cluster_variance import ClusterVariance
+from bootwise.variance.joint import with_singles
 from bootwise.variance.row_variance import RowVariance
 
 # Past this many (rows x combinations), as in predicting a large data set, variances come from the
 # covariance matrix instead of a pass over the rows for each combination.
 _MOST_WORK = 2e7
 _SAMPLE = 50
+_FEW_ROWS = 3
 
 
 class Variance(Protocol):
@@ -50,39 +54,85 @@ class _WithGrossShifts:
         return variance + np.square(directions @ self.shifts.T).sum(), df
 
 
+@dataclass(frozen=True, eq=False)
+class _WithSecants:
+    """``local`` blended with the variance of refits, which need many rows to pull on."""
+
+    local: Variance
+    secants: Secants
+    linear: Linearisation
+
+    @property
+    def cov(self) -> Floats:
+        root, weight = self.secants.root, self.secants.reliance
+        return (1 - weight) * self.local.cov + weight * root.T @ root
+
+    def each(self, directions: Floats) -> tuple[Floats, Floats]:
+        variance, df = self.local.each(directions)
+        refitted = squared_lengths(directions @ self.secants.root.T)
+        weights = self._weights(np.square(directions @ self.linear.basis.T))
+        return variance + weights * (refitted - variance), df
+
+    def total(self, directions: Floats) -> tuple[float, float]:
+        variance, df = self.local.total(directions)
+        refitted = np.square(directions @ self.secants.root.T).sum()
+        weight = self._weights(np.square(directions @ self.linear.basis.T)).mean()
+        return variance + weight * (refitted - variance), df
+
+    def _weights(self, squared_loadings: Floats) -> Floats:
+        concentration = counted.total(squared_loadings**2, self.linear.counts)
+        return self.secants.reliance / (1 + (TUNING.secant_rows * concentration) ** 2)
+
+
 def sandwich(linear: Linearisation) -> "Sandwich":
     """By row or by cluster, for a linearisation that has a working model."""
     assert linear.working is not None
     variance: Variance = ClusterVariance(linear) if linear.cluster else RowVariance(linear)
-    if linear.working.gross_shifts is not None:
+    if linear.working.secants:
+        variance = _WithSecants(variance, linear.working.secants, linear)
+    if linear.working.gross_shifts is not None and len(linear.working.gross_shifts):
         variance = _WithGrossShifts(variance, linear.working.gross_shifts)
-    return Sandwich(linear.estimate, linear.transform, variance, len(linear.basis), linear.bias)
+    return Sandwich(
+        linear.estimate,
+        linear.transform,
+        variance,
+        len(linear.basis),
+        linear.bias,
+        linear,
+    )
 
 
 class Sandwich(Uncertainty):
     """t limits about the estimate less its bias, with Satterthwaite's (1946) degrees of freedom.
 
     ``transform`` takes the coordinates of ``variance`` and ``bias`` to the estimates. The variance
-    of one estimate costs a pass over ``rows`` rows.
+    of one estimate costs a pass over ``rows`` rows. Joint tests are better for knowing ``linear``.
     """
 
     def __init__(
-        self, estimate: Floats, transform: Floats, variance: Variance, rows: int, bias: Bias | None
+        self,
+        estimate: Floats,
+        transform: Floats,
+        variance: Variance,
+        rows: int,
+        bias: Bias | None,
+        linear: Linearisation | None = None,
     ) -> None:
         self.estimate, self.transform, self.variance = estimate, transform, variance
-        p = transform.shape[1]
+        p, self._linear = transform.shape[1], linear
         self._rows, self._bias = rows, bias or Bias(np.zeros(p), np.zeros((p, p)))
         directions, lengths = unit_rows(transform)
-        own, df = self._variances(directions)
+        own, self.df = self._variances(directions)
         self.se, self.bias = lengths * np.sqrt(own), lengths * (directions @ self._bias.shift)
         total = own + np.maximum(_quadratic(directions, self._bias.cov), -own / 2)
         self.curves = {
-            "t": Student(estimate - self.bias, lengths * np.sqrt(total), df),
+            "t": Student(estimate - self.bias, lengths * np.sqrt(total), self.df),
             "normal": Student(estimate, self.se),
         }
 
     def combined(self, matrix: Floats, estimate: Floats) -> "Sandwich":
-        return Sandwich(estimate, matrix @ self.transform, self.variance, self._rows, self._bias)
+        rest = self.variance, self._rows, self._bias, self._linear
+        return Sandwich(estimate, matrix @ self.transform, *rest)
 
     def cov(self) -> Floats:
         directions, lengths = unit_rows(self.transform)
@@ -97,14 +147,25 @@ class Sandwich(Uncertainty):
         return root @ root.T
 
     def test(self, null: Floats) -> HypothesisTest:
+        """A few estimates that rest on a row or two would drown the others in an F test, so they
+        are only tested singly. The design picks them: residuals would bias the test of the rest.
+        """
+        chosen, linear = np.ones(len(null), bool), self._linear
+        if linear and not linear.cluster and linear.leverage.max() > 1 / _FEW_ROWS:
+            shares = np.square(unit_rows(self.transform)[0] @ linear.basis.T)
+            sound = counted.total(shares**2, linear.counts) < 1 / _FEW_ROWS
+            chosen = sound | (sound.mean() < 0.5)
+        return with_singles(self._f_test(null, chosen), self.curves["t"], null)
+
+    def _f_test(self, null: Floats, chosen: Bools) -> HypothesisTest:
         """The classical F statistic's numerator, against its mean and spread under the null.
 
         A Wald statistic would invert a noisy covariance, and reject far too often.
         """
-        directions, lengths = unit_rows(self.transform)
+        directions, lengths = unit_rows(self.transform[chosen])
         orthonormal, triangle = np.linalg.qr(directions.T)
         directions = orthonormal.T
-        whitened = np.linalg.solve(triangle.T, (self.estimate - self.bias - null) / lengths)
+        whitened = np.linalg.solve(triangle.T, (self.estimate - self.bias - null)[chosen] / lengths)
         variance, df = self.variance.total(directions)
         if variance == 0:
             raise MethodError("the fit is exact, so there is no error against which to test")
@@ -113,7 +174,14 @@ class Sandwich(Uncertainty):
         cov = directions @ self.variance.cov @ directions.T
         cov = cov * variance / np.trace(cov) + added
         independent = max(np.trace(cov) ** 2 / np.square(cov).sum(), 1)
-        return HypothesisTest(float(whitened @ whitened / mean), float(independent), float(df))
+        numerator = whitened @ whitened
+        working = self._linear and self._linear.working
+        if working and working.fragile_rows is not None and len(whitened) > 1:
+            # Outliers that mask each other can carry these rows' fitted values anywhere, unseen.
+            rows = working.fragile_rows @ directions.T
+            excess = (rows @ whitened) ** 2 - TUNING.gross**2 * _quadratic(rows, cov)
+            numerator -= np.maximum(excess, 0).sum()
+        return HypothesisTest(float(numerator / mean), float(independent), float(df))
 
     def _variances(self, directions: Floats) -> tuple[Floats, Floats]:
         n, p = self._rows, directions.shape[1]

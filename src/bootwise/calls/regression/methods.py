@@ -1,7 +1,7 @@
 """The methods of `regress` by name, and what each runs."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
@@ -10,13 +10,14 @@ from bootwise import schemes
 from bootwise.arrays import Floats
 from bootwise.calls.regression.caveats import few_clusters, jackknife_notes, verdict
 from bootwise.calls.regression.diagnostics import zero_width_notes
+from bootwise.calls.regression.discrete import discrete
+from bootwise.calls.regression.few_rows import few_rows_notes
 from bootwise.checks import check_choice
 from bootwise.data.sampling import ROLES, Sampling
 from bootwise.engine.run import Run
 from bootwise.errors import MethodError, OptionError, argument
 from bootwise.estimators.hat import HatBlocks
 from bootwise.estimators.regression.model import Model
-from bootwise.estimators.regression.solvers.least_squares import LeastSquaresFit
 from bootwise.estimators.regression.working.linearise import with_working_model
 from bootwise.losses import PiecewiseLinear
 from bootwise.resampling import residuals
@@ -88,28 +89,18 @@ def lookup(method: str | Scheme) -> RegressionMethod:
 
 def _auto(model: Model, run: Run, total: int) -> Inference:
     _check_tail(model)
-    if model.tied:
-        note = (
-            "Chose calibrated weights: many responses lie exactly on the fit, so the errors have "
-            "no density from which to work out a standard error."
+    if model.discrete:
+        return discrete(model, run, total)
+    linear = with_working_model(model)
+    found = sandwich(linear)
+    method = "cluster-sandwich" if model.cluster else "corrected-sandwich"
+    notes = list(few_rows_notes(model, linear, found))
+    if linear.working and (parts := sorted(linear.working.unsettled)):
+        notes.append(
+            f"The iteration for {' and for '.join(parts)} stopped at its cap, so the standard "
+            "errors are rougher than usual. The estimates are not affected."
         )
-        inference = _weighted(model, run, total)
-        return replace(inference, notes=(note, *inference.notes[1:]))
-    if model.cluster:
-        method = "cluster-sandwich"
-        note = (
-            f"Chose a sandwich over {model.cluster.count} clusters, corrected for their leverage, "
-            "with t limits: resampling few or unequal clusters is too narrow."
-        )
-    else:
-        method = "corrected-sandwich"
-        note = (
-            f"Chose a sandwich corrected for p/n = {model.kappa:.2g}, with t limits: unlike the "
-            "textbook bootstraps it holds its level at any p/n and with unequal variances."
-        )
-    if not isinstance(model.fit, LeastSquaresFit):
-        note += " Intervals are centred on the estimate less its bias."
-    return Inference(method, sandwich(with_working_model(model)), (note,))
+    return Inference(method, found, tuple(notes))
 
 
 def _check_tail(model: Model) -> None:

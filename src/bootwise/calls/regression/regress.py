@@ -5,6 +5,7 @@ from typing import Any
 
 from bootwise.calls.regression import diagnostics
 from bootwise.calls.regression.bridge import from_statsmodels, is_statsmodels, loss_of
+from bootwise.calls.regression.discrete import affordable
 from bootwise.calls.regression.methods import RegressionMethod, lookup
 from bootwise.calls.regression.result import RegressionResult
 from bootwise.calls.regression.size import peak_values
@@ -33,7 +34,7 @@ def regress(
     strata: Any = None,
     weights: Any = None,
     freq_weights: Any = None,
-    n_resamples: int = 1999,
+    n_resamples: int | None = None,
     rng: RNG = None,
     workers: int | None = None,
     progress: bool | None = None,
@@ -57,7 +58,8 @@ def regress(
         cluster may be dependent. ``weights`` multiply the rows' losses and are relative;
         ``freq_weights`` repeat rows. ``strata`` are for the jackknives, and the methods that
         draw weights.
-    n_resamples : replicates, for the methods that draw them.
+    n_resamples : replicates, for the methods that draw them: 1999, or fewer where the default
+        must refit a large problem among tied responses.
     rng, workers, progress : the seed or generator, the number of threads (all cores by default),
         and whether to show a progress bar (by default on a terminal, once work proves slow).
     nan_policy : ``"raise"``, or ``"omit"`` to drop rows with a missing or infinite value.
@@ -73,7 +75,7 @@ def regress(
     True
     """
     named = lookup(method)
-    n_resamples = check_count("n_resamples", n_resamples, minimum=2)
+    total = check_count("n_resamples", 1999 if n_resamples is None else n_resamples, minimum=2)
     options = {
         "cluster": cluster,
         "strata": strata,
@@ -91,7 +93,7 @@ def regress(
         from bootwise.calls.regression.partitioned.regress import regress_partitions
 
         table = regress_partitions(
-            X, given, chosen, named.name, intercept, options, n_resamples, run, check
+            X, given, chosen, named.name, intercept, options, total, run, check
         )
         if isinstance(table, RegressionResult):
             return table
@@ -103,7 +105,9 @@ def regress(
             table.matrix, table.names, rows.weights, table.precedence, rows.freq_weights
         )
         model = Model.of(design, table.response, chosen, rows)
-        inference = named.infer(model, run, n_resamples)
+        if n_resamples is None and named.name == "auto":
+            total = affordable(model, total)
+        inference = named.infer(model, run, total)
         weak = diagnostics.weak_in(model)
     return RegressionResult.about(
         model,

@@ -64,7 +64,7 @@ class RegressionResult(Result):
     def error_norm(self) -> float:
         """The estimated distance from the estimate to the true coefficients, for any method."""
         found, model = self._uncertainty, self._model
-        if isinstance(model, Model) and not (isinstance(found, Sandwich) or model.tied):
+        if isinstance(model, Model) and not (isinstance(found, Sandwich) or model.discrete):
             with one_blas_thread():
                 found = sandwich(with_working_model(model))
         return float(np.linalg.norm([found.se, found.bias]))

@@ -24,6 +24,8 @@ from bootwise.estimators.regression.solvers.huber import HuberFit
 from bootwise.estimators.regression.solvers.huber_mad import NORMAL_MAD, HuberMadFit, mad_scale
 from bootwise.estimators.regression.solvers.least_squares import LeastSquaresFit
 from bootwise.estimators.regression.solvers.quantile import QuantileFit
+from bootwise.estimators.regression.solvers.ties import snapped
+from bootwise.estimators.regression.tuning import TUNING
 from bootwise.estimators.regression.working.curvature import second_derivatives, window_count
 from bootwise.losses import Absolute, Huber, Loss, PiecewiseLinear, Smooth
 from bootwise.schemes.base import Scheme
@@ -37,19 +39,25 @@ class Model(Estimator):
     fit: Fit
     scale: float
     coefficients: Floats
+    response: Floats
     sampling: Sampling
     scalar, null = False, 0.0
 
     @classmethod
     def of(cls, design: Design, response: Floats, loss: Loss, sampling: Sampling) -> "Model":
         centre = float(np.median(response[:1001])) if design.constant.any() else 0.0
-        fit, scale = _fit(design, response - centre, loss, 4 * np.spacing(abs(centre)))
-        return cls(loss, fit, scale, design.coefficients(fit.solution, centre), sampling)
+        fit, scale = fit_loss(design, response - centre, loss, 4 * np.spacing(abs(centre)))
+        coefficients = design.coefficients(fit.solution, centre)
+        if isinstance(fit, QuantileFit):
+            coefficients = snapped(coefficients)
+        return cls(loss, fit, scale, coefficients, response, sampling)
 
     def take(self, rows: Ints, counts: Counts) -> "Model":
         """The same model, with its copies shared out anew among ``rows``, which may repeat."""
         sampling = replace(self.sampling.take(rows), freq_weights=counts)
-        return replace(self, fit=self.fit.take(rows, counts), sampling=sampling)
+        return replace(
+            self, fit=self.fit.take(rows, counts), response=self.response[rows], sampling=sampling
+        )
 
     def with_distinct_scores(self) -> "Model":
         """The same model, with `Fit.unlike_copies` in rows of their own."""
@@ -135,6 +143,22 @@ class Model(Estimator):
         ties = self.design.count(self.fit.residuals == 0) - self.design.p
         return isinstance(self.fit, QuantileFit) and ties > window_count(self.fit) / 2
 
+    @property
+    def discrete(self) -> bool:
+        """Whether a quantile fit is `tied`, or lies among responses of only a few values.
+
+        It then jumps between those values, and no standard error describes it. Resampling few
+        clusters is too narrow, so with clusters only a tied fit counts.
+        """
+        if self.tied or self.cluster or not isinstance(self.fit, QuantileFit):
+            return self.tied
+        design, sizes = self.design, np.abs(self.fit.residuals)
+        edge = counted.ranked(sizes, design.p + window_count(self.fit) - 1, design.counts)
+        near = sizes <= edge * (1 + 1e-7)
+        values = np.unique(self.response[near], return_inverse=True)[1]
+        copies = np.bincount(values, counted.take(design.counts, near))
+        return bool(sizes.any() and copies @ (copies - 1) > TUNING.repeats * copies.sum() ** 2)
+
 
 def _curvature(fit: Fit) -> Floats:
     """ψ′ at each residual, kept above zero: the rows that have any need not span the design."""
@@ -162,7 +186,8 @@ def robust_scale(fit: QuantileFit) -> float:
     return counted.median(sizes[free], None if design.counts is None else copies[free]) / NORMAL_MAD
 
 
-def _fit(design: Design, response: Floats, loss: Loss, rounding: float) -> tuple[Fit, float]:
+def fit_loss(design: Design, response: Floats, loss: Loss, rounding: float) -> tuple[Fit, float]:
+    """The fit and its scale, which counts as zero up to ``rounding``."""
     if isinstance(loss, PiecewiseLinear):
         quantile = QuantileFit.of(design, response, loss)
         return quantile, robust_scale(quantile)

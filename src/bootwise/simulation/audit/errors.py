@@ -16,9 +16,10 @@ from bootwise.estimators.regression.location import location
 from bootwise.estimators.regression.model import Model
 from bootwise.estimators.regression.solvers.huber_mad import NORMAL_MAD
 from bootwise.estimators.regression.solvers.least_squares import LeastSquaresFit
+from bootwise.estimators.regression.tuning import TUNING
 from bootwise.estimators.regression.working.curvature import Curvature
 from bootwise.estimators.regression.working.leave_one_out import LeaveOneOut
-from bootwise.estimators.regression.working.scales import CAP, ScaleModel, candidate_features
+from bootwise.estimators.regression.working.scales import ScaleModel, candidate_features
 from bootwise.losses import Huber, PiecewiseLinear, Smooth
 from bootwise.variance.cluster_variance import ClusterVariance
 
@@ -139,9 +140,9 @@ def _leave_one_out(model: Model) -> LeaveOneOut:
         outlier = squares.max() > max(0.1, 15 / df) * squares.sum()
         pilot = Model.of(design, fit.residuals, Huber(), model.sampling) if outlier else None
         if pilot is None or pilot.scale == 0:
-            return LeaveOneOut.of(fit, Curvature(np.ones(design.n), df))
+            return LeaveOneOut.of(fit, Curvature(np.ones(design.n), df), set())
         fit = pilot.fit
-    return LeaveOneOut.of(fit, Curvature.of(fit))
+    return LeaveOneOut.of(fit, Curvature.of(fit), set())
 
 
 def _scales(model: Model, loo: LeaveOneOut) -> tuple[Floats, tuple[str, ...]]:
@@ -155,7 +156,7 @@ def _scales(model: Model, loo: LeaveOneOut) -> tuple[Floats, tuple[str, ...]]:
         bent = np.arcsinh((fitted - fitted.mean()) / fitted.std())
         more = [(f - f.mean()) / f.std() for f in (bent, np.abs(bent)) if f.std() > 1e-7]
         features, labels = np.vstack([features, *more]), labels + ["the fitted value"] * len(more)
-    target = float(np.minimum((loo.errors / loo.rms) ** 2, CAP).mean())
+    target = float(np.minimum((loo.errors / loo.rms) ** 2, TUNING.cap).mean())
     level = np.full(design.n, np.median(loo.scales))
     scale_model = ScaleModel(loo.errors, loo.prediction_variances, target)
     chosen, scales = scale_model.select(features, scale_model.fit(features[:0], level))

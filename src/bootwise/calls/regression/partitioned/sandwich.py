@@ -73,9 +73,8 @@ def by_row(table: Partitions, last: LastPass, run: Run) -> tuple[Inference, Floa
             "cannot give its error",
             "merge rare levels, correct the outlier, or load the data into memory",
         )
-    note = "Chose a sandwich corrected for leverage, with t limits, summed partition by partition."
     found = Sandwich(fit.estimate, transform, sums, 1, None)
-    return Inference("corrected-sandwich", found, (note,)), shares
+    return Inference("corrected-sandwich", found), shares
 
 
 def _row_sums(part: Linearisation, piece: Piece, place: Place) -> RowSums:
@@ -122,12 +121,9 @@ def by_cluster(
         raise DataError("cluster must have at least 2 labels, got 1", option="cluster")
     if method != "auto":
         return by_name(method, linear, last.fit.names), variance_shares(linear)
-    units = "random pools of whole clusters" if last.slots.known is None else "clusters"
-    note = (
-        f"Chose a sandwich over {count} {units}, corrected for their leverage, with t limits, "
-        "summed partition by partition."
-    )
-    return Inference("cluster-sandwich", sandwich(linear), (note,)), variance_shares(linear)
+    note = f"The clusters are too many to sum apart, so they form {count} random pools."
+    notes = (note,) if last.slots.known is None else ()
+    return Inference("cluster-sandwich", sandwich(linear), notes), variance_shares(linear)
 
 
 def _cluster_sums(last: LastPass, place: Place, frame: pd.DataFrame) -> ClusterSums:

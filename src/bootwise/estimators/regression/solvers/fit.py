@@ -81,6 +81,10 @@ class Fit(ABC):
         change[share > _NULL_SHARE] = np.nan
 
     @abstractmethod
+    def pulled(self, pulls: Floats) -> Floats:
+        """Shifts of ``solution`` when each row of ``pulls`` is added to the sum of the scores."""
+
+    @abstractmethod
     def seconds(self, reweighting: bool = True) -> float:
         """The rough cost of one refit with new weights or new errors, from the shape alone."""
 

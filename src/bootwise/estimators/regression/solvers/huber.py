@@ -60,6 +60,26 @@ class HuberFit(Fit):
         edge = self.loss.threshold
         return clipped_shifts(self.design.basis, masses, errors, -edge, edge)
 
+    def pulled(self, pulls: Floats) -> Floats:
+        basis, edge = self.design.basis, self.loss.threshold
+        masses, shifts = np.tile(self.design.masses, (len(pulls), 1)), np.zeros_like(pulls)
+        problem = (
+            basis,
+            masses,
+            self.residuals,
+            -edge,
+            edge,
+            empty_hessian(basis),
+            empty_hessian(basis),
+            pulls,
+            basis[:0],
+        )
+        bounds = np.zeros(len(pulls) + 1, np.int64)
+        call_stoppable(
+            leave_out_each, *problem, bounds, shifts, operations=operations(basis, len(pulls))
+        )
+        return shifts
+
     def omitter(self, size: float) -> Omitter:
         basis, weights, edge = self.design.basis, self.design.masses, self.loss.threshold
         around = Neighbourhood.of(np.abs(np.abs(self.residuals) - edge), basis, size)

@@ -12,6 +12,7 @@ from bootwise.engine.jit import is_raised, kernel
 from bootwise.engine.linalg import add_rows, copy, solve_again, times
 from bootwise.estimators.regression.design import Design
 from bootwise.estimators.regression.solvers.fit import Fit, not_converged, operations
+from bootwise.estimators.regression.solvers.huber import HuberFit
 from bootwise.estimators.regression.solvers.newton import (
     DAMPING,
     TOLERANCE,
@@ -202,6 +203,10 @@ class HuberMadFit(Fit):
     """A replicate whose scale collapses to zero gets the absolute-loss fit."""
 
     loss: Huber
+
+    def pulled(self, pulls: Floats) -> Floats:
+        fixed = HuberFit(self.design, self.loss, self.solution, self.residuals, self.scores)
+        return fixed.pulled(pulls)
 
     def seconds(self, reweighting: bool = True) -> float:
         return 1e-4 + len(self.residuals) * (1e-6 + 5e-10 * self.design.p**2)

@@ -29,6 +29,9 @@ class LeastSquaresFit(Fit):
         design = self.design
         return float(np.sqrt(design.masses @ self.residuals**2 / (design.n - design.p)))
 
+    def pulled(self, pulls: Floats) -> Floats:
+        return pulls
+
     def seconds(self, reweighting: bool = True) -> float:
         return len(self.residuals) * (2e-9 + 2e-11 * self.design.p ** (2 if reweighting else 1))
 

@@ -93,6 +93,11 @@ class QuantileFit(Fit):
             return self._mended(self._guessed(masses, errors), masses, errors)
         return self._cold.solve(masses, errors, self._cold.band(errors[0]))[0]
 
+    def pulled(self, pulls: Floats) -> Floats:
+        masses = np.tile(self.design.masses, (len(pulls), 1))
+        own = np.linalg.solve(self.start.frame.T, pulls.T).T.astype(float, order="C")
+        return self.start.solve(masses, self.residuals, self._band, own)[0]
+
     def _guessed(self, weights: Floats, errors: Floats) -> Floats:
         solved = _from_guesses(self.design, self.loss.slopes, weights, errors)
         return np.vstack([shift for shift, _ in solved])

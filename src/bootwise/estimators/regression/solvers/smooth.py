@@ -16,14 +16,16 @@ from bootwise.losses import Smooth
 _MOST_STEPS = 500
 
 
-def _minimise(loss: Smooth, basis: Floats, weights: Floats, residuals: Floats) -> Floats:
-    """The shift to the minimum, or NaN."""
+def _minimise(
+    loss: Smooth, basis: Floats, weights: Floats, residuals: Floats, pull: Floats | float = 0.0
+) -> Floats:
+    """The shift to the minimum, or NaN, with ``pull`` added to the sum of the scores."""
     shift = np.zeros(basis.shape[1])
     basis, residuals, weights = basis[weights > 0], residuals[weights > 0], weights[weights > 0]
     for _ in range(_MOST_STEPS):
         stop_if_abandoned()
         scores = loss.psi(residuals)
-        gradient, size = (weights * scores) @ basis, weights @ scores**2
+        gradient, size = (weights * scores) @ basis + pull, weights @ scores**2
         if not np.isfinite(size):
             break
         if gradient @ gradient <= TOLERANCE**2 * size:
@@ -34,16 +36,18 @@ def _minimise(loss: Smooth, basis: Floats, weights: Floats, residuals: Floats) -
         hessian.flat[:: len(shift) + 1] += typical * max(0.02 * gradient @ gradient / size, 1e-11)
         direction = cho_solve(cho_factor(hessian), gradient)
         moves = basis @ direction
-        step = _line_search(loss, weights * moves, residuals, moves, gradient @ direction)
+        step = _line_search(
+            loss, weights * moves, residuals, moves, gradient @ direction, np.sum(pull * direction)
+        )
         shift, residuals = shift + step * direction, residuals - step * moves
     return shift * np.nan
 
 
 def _line_search(
-    loss: Smooth, terms: Floats, residuals: Floats, moves: Floats, initial: float
+    loss: Smooth, terms: Floats, residuals: Floats, moves: Floats, initial: float, pull: float
 ) -> float:
     def descent(step: float) -> float:
-        return float(terms @ loss.psi(residuals - step * moves))
+        return float(terms @ loss.psi(residuals - step * moves)) + pull
 
     short, step = 0.0, 1.0
     while (slope := descent(step)) > 0.1 * initial and step < 1e30:
@@ -64,6 +68,10 @@ class SmoothFit(Fit):
             raise not_converged(loss)
         residuals = response - design.basis @ solution
         return cls(design, loss, solution, residuals, loss.psi(residuals))
+
+    def pulled(self, pulls: Floats) -> Floats:
+        problem = self.loss, self.design.basis, self.design.masses, self.residuals
+        return np.array([_minimise(*problem, pull) for pull in pulls])
 
     def seconds(self, reweighting: bool = True) -> float:
         return 5e-4 + len(self.residuals) * (3e-7 + 3e-10 * self.design.p**2)

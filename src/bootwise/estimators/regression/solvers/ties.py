@@ -69,3 +69,14 @@ def _to_scores(
             size += line[i] * line[i]
         losses[b], sizes[b] = loss, size
     return losses, sizes
+
+
+def snapped(values: Floats) -> Floats:
+    """Without the rounding error of those that are short decimals.
+
+    A fit through tied responses can have an interval that ends on 1, and must not stop short of it.
+    """
+    with np.errstate(all="ignore"):
+        scale = 10.0 ** (4 - np.floor(np.log10(np.abs(values))))
+        short = np.rint(values * scale) / scale
+        return np.where(np.abs(short - values) < 1e-13 * np.abs(values), short, values)

@@ -15,6 +15,7 @@ from bootwise.estimators import counted
 from bootwise.estimators.linearisation import Bias
 from bootwise.estimators.regression.model import Model
 from bootwise.estimators.regression.solvers.huber_mad import NORMAL_MAD
+from bootwise.estimators.regression.tuning import TUNING
 from bootwise.estimators.regression.working.error_law import (
     MASSES,
     NUDGES,
@@ -27,8 +28,6 @@ from bootwise.losses import Huber, Loss, Smooth
 
 _DX = 0.02
 _GRID = _DX * (np.arange(-1000, 1000) + 0.5)
-# The errors need not belong to the fitted family: the bias is trusted to this share of itself.
-_MODEL_ERROR = 0.3
 
 
 def estimate_bias(
@@ -41,18 +40,15 @@ def estimate_bias(
     # The law, then the law with each parameter nudged: the bias and its gradient.
     laws = law.parameters + 1e-3 * NUDGES
     factors, typical = np.exp(laws[:, 4]), counted.median(loo.scales, counts)
-    ratios = _scale_ratios(model, laws, law.gross, typical, counted.mean(shares, counts))
-    shifts, knots = np.zeros((len(laws), len(law.groups) + 1)), [0, *law.prediction_shares]
-    for j, (rows, own) in enumerate(law.groups, start=1):
-        prox, size = counted.median(loo.prox[rows], own), np.sqrt(1 - knots[j])
-        locations = partial(_locations, fit.loss, counted.median(rms[rows], own), law.gross)
-        support = size * atoms(laws)
-        for same in (slice(-1), slice(-1, None)):  # only the last nudge changes z
-            factor = factors[same][0]
-            shifts[same, j] = locations(support[same], factor * prox, factor**2 * knots[j])
-        shifts[:, j] -= ratios * locations(support / ratios[:, None], 0.0, 0.0)
-        shifts[:, j] /= size
-    by_row = np.array([np.interp(shares, knots, row) for row in shifts]) * loo.scales
+    share, prox = law.prediction_share, counted.median(loo.prox, counts)
+    ratios, size = _scale_ratios(model, laws, law.gross, typical, share), np.sqrt(1 - share)
+    locations = partial(_locations, fit.loss, counted.median(rms, counts), law.gross)
+    support, shifts = size * atoms(laws), np.empty(len(laws))
+    for same in (slice(-1), slice(-1, None)):  # only the last nudge changes z
+        factor = factors[same][0]
+        shifts[same] = locations(support[same], factor * prox, factor**2 * share)
+    shifts -= ratios * locations(support / ratios[:, None], 0.0, 0.0)
+    by_row = np.outer(shifts / size, loo.scales)
     shift, *nudged = (by_row * counted.times(np.sqrt(weights), counts)) @ basis
     gradient = (np.array(nudged) - shift) / 1e-3
 
@@ -64,7 +60,9 @@ def estimate_bias(
     cross = np.outer(loadings, per_row @ gradient)
     noise = gradient.T @ law.cov @ gradient
     real = max(1 - np.trace(noise) / (shift @ shift), 0) if shift.any() else 0
-    return Bias(shift, noise - cross - cross.T + real * _MODEL_ERROR**2 * np.outer(shift, shift))
+    return Bias(
+        shift, noise - cross - cross.T + real * TUNING.model_error**2 * np.outer(shift, shift)
+    )
 
 
 def _scale_ratios(model: Model, laws: Floats, gross: Floats, unit: float, share: float) -> Floats:
@@ -78,7 +76,11 @@ def _scale_ratios(model: Model, laws: Floats, gross: Floats, unit: float, share:
     levels = ((np.arange(400) + 0.5) / 400 - gross[0]) / (1 - gross.sum())
     errors = atoms(laws, ndtri(np.clip(levels, 1e-3, 1 - 1e-3)))
     mad = np.median(np.abs(errors - np.median(errors, axis=1, keepdims=True)), axis=1)
-    return (unit * mad[0] / NORMAL_MAD / model.scale) ** min(share / 0.2, 1) * mad / mad[0]
+    return (
+        (unit * mad[0] / NORMAL_MAD / model.scale) ** min(share / TUNING.scale_share, 1)
+        * mad
+        / mad[0]
+    )
 
 
 def _locations(

@@ -15,9 +15,8 @@ from bootwise.estimators.hat import leverage_under
 from bootwise.estimators.regression.design import Design
 from bootwise.estimators.regression.solvers.fit import Fit
 from bootwise.estimators.regression.solvers.omitted import Omitted
+from bootwise.estimators.regression.tuning import TUNING
 
-# A residual, or a move of the fit, is gross past this many of the row's usual leave-one-out errors.
-_GROSS = 2.5
 # Where no row has this leverage, no fewer than ten rows inform any direction.
 _SAFE_LEVERAGE = 0.1
 _MOST_REFITS = 250
@@ -41,11 +40,13 @@ class Refits:
     @classmethod
     def of(cls, fit: Fit, rms: Floats) -> "Refits":
         """For the rows of outstanding leverage among those whose residuals are not gross."""
-        design, gross = fit.design, np.abs(fit.residuals) > _GROSS * rms
+        design, gross = fit.design, np.abs(fit.residuals) > TUNING.gross * rms
         leverage = design.leverage
         if leverage.max() >= _SAFE_LEVERAGE:
             leverage = _leverage_among_sound(design, gross)
-        high = (leverage > max(0.6, design.p / design.n + 0.1)) & (design.leverage < 1 - 1e-6)
+        high = (
+            leverage > max(TUNING.high_leverage, design.p / design.n + TUNING.above_average)
+        ) & (design.leverage < 1 - 1e-6)
         rows = np.flatnonzero(high)[np.argsort(-leverage[high], kind="stable")][:_MOST_REFITS]
         basis = design.basis[rows]
         shifts = np.nan_to_num(fit.omitter(1)(Omitted.singly(rows))) if rows.size else basis
@@ -53,7 +54,7 @@ class Refits:
 
         # Between gross residuals on both sides the objective is flat, and a refit may stay put.
         # Any of those rows could be the sound one.
-        for at in np.flatnonzero(1 - leverage[rows] < 1e-2 * (1 - design.leverage[rows])):
+        for at in np.flatnonzero(1 - leverage[rows] < TUNING.flat * (1 - design.leverage[rows])):
             overlap = np.square(design.basis[gross] @ basis[at]) + 1e-300
             overlap = counted.times(overlap, counted.take(design.counts, gross))
             unseen = np.sqrt(np.average(fit.residuals[gross] ** 2, weights=overlap))
@@ -63,7 +64,7 @@ class Refits:
 
     def gross_shifts(self, rms: Floats, counts: Counts) -> Floats:
         """The part of each shift that is beyond what sound errors would give, if any is."""
-        sizes = np.abs(self.moves) / (_GROSS * rms[self.rows])
+        sizes = np.abs(self.moves) / (TUNING.gross * rms[self.rows])
         rows, shares = self.rows[sizes > 1], 1 - sizes[sizes > 1] ** -2
         return (
             self.shifts[sizes > 1]

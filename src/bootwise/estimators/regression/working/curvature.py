@@ -10,6 +10,7 @@ from bootwise.estimators import counted
 from bootwise.estimators.hat import leverage_under
 from bootwise.estimators.regression.solvers.fit import Fit, not_converged
 from bootwise.estimators.regression.solvers.huber import clipped_shifts
+from bootwise.estimators.regression.tuning import TUNING
 from bootwise.losses import Huber, Loss, PiecewiseLinear, Smooth
 
 
@@ -50,8 +51,8 @@ def window_count(fit: Fit) -> int:
     n, p = fit.design.n, fit.design.p
     z = ndtri(_level(fit.loss))
     relative = (np.exp(-z * z) / (2 * z * z + 1)) ** (1 / 3)
-    share = relative * min(1.3 * (n - p) ** (-1 / 3) + 0.3 * p / n, 0.6)
-    return int(np.clip(round(share * (n - p)), min(8, (n - p + 1) // 2), n - p))
+    share = relative * (TUNING.window * (n - p) ** (-1 / 3) + TUNING.window_per_coefficient * p / n)
+    return min(max(round(share * (n - p)), 2), n - p)
 
 
 def _level(loss: Loss) -> float:

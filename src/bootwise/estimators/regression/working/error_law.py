@@ -14,10 +14,11 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import ndtr, ndtri
 
-from bootwise.arrays import Floats, Ints
+from bootwise.arrays import Floats
 from bootwise.estimators import counted
-from bootwise.estimators.counted import Counts
 from bootwise.estimators.regression.solvers.fit import Fit
+from bootwise.estimators.regression.tuning import TUNING
+from bootwise.estimators.regression.working.leave_one_out import LeaveOneOut
 
 NODES = np.linspace(-3.9, 3.9, 79)
 MASSES = np.exp(-(NODES**2) / 2) / np.exp(-(NODES**2) / 2).sum()
@@ -27,10 +28,7 @@ SMOOTHING = 0.1
 NUDGES = np.eye(6, 5, -1)
 # A weak prior, for small samples, on location, log scale, skewness g and tail weight h.
 _PRIOR_MEAN = np.array([0.0, 0.0, 0.0, 0.05, 0.0])
-_PRIOR_SD = np.array([5.0, 1.0, 1.2, 0.2])
-_BINS = 13
-_GROSS = 5.0
-_GROUPS = np.array([0.0, 0.3, 0.6, 0.85, 1.0])
+_BINS, _FAR, _MOST_STEPS = 13, 5.0, 50
 
 
 def atoms(parameters: Floats, nodes: Floats = NODES) -> Floats:
@@ -48,31 +46,23 @@ class ErrorLaw:
     parameters, cov : the fitted parameters and their covariance
     influence : each row's part in the parameters' error, of shape (n, 5)
     gross : the shares of rows that lie far below and far above the law
-    groups, prediction_shares : rows, with their counts, grouped by the share of z in the variance
-        of their leave-one-out error, and that share in each group
+    prediction_share : the mean share of z in the variance of a leave-one-out error
     """
 
     parameters: Floats
     cov: Floats
     influence: Floats
     gross: Floats
-    groups: list[tuple[Ints, Counts]]
-    prediction_shares: Floats
+    prediction_share: float
 
     @classmethod
-    def of(
-        cls, fit: Fit, errors: Floats, prox: Floats, variances: Floats, rms: Floats, df: float
-    ) -> "ErrorLaw":
-        """The law in units of the errors' scale, from leave-one-out ``errors`` of size ``rms``.
-
-        ``variances`` are those of z, and are known to ``df`` degrees of freedom.
-        """
-        counts, errors, shares = fit.design.counts, errors / rms, variances / rms**2
-        ranks = np.unique(np.rint(_GROUPS * fit.design.n).astype(int))
-        groups, masses = counted.split(shares, ranks[1:-1], counts), np.diff(ranks) / ranks[-1]
-        shares = np.array([min(counted.mean(shares[rows], own), 0.999) for rows, own in groups])
+    def of(cls, fit: Fit, loo: LeaveOneOut, df: float, unsettled: set[str]) -> "ErrorLaw":
+        """The law in units of the errors' scale. The size of z has ``df`` degrees of freedom."""
+        counts, rms = fit.design.counts, loo.rms
+        errors = loo.errors / rms
+        share = min(counted.mean(loo.prediction_variances / rms**2, counts), 0.999)
         quartiles = counted.quantile(errors, [0.25, 0.5, 0.75], counts)
-        bounds = quartiles[1] + np.array([-_GROSS, _GROSS])
+        bounds = quartiles[1] + np.array([-_FAR, _FAR])
         usable = (errors > bounds[0]) & (errors < bounds[1])
         n, usable_counts = counted.total(usable, counts), counted.take(counts, usable)
         end = ndtri(min(max(3 / n, 0.01), 0.1))
@@ -80,24 +70,24 @@ class ErrorLaw:
         observed = np.diff(levels, prepend=0, append=1)
         edges, moved = (
             np.insert(bounds, 1, counted.quantile(own[usable], levels, usable_counts))
-            for own in (errors, errors + 0.2 * prox * fit.scores / rms)
+            for own in (errors, errors + 0.2 * loo.prox * fit.scores / rms)
         )
-        sizes, prior_sd = np.sqrt(1 - shares), np.append(_PRIOR_SD, df**-0.5)
+        size, prior_sd = np.sqrt(1 - share), np.array([5, 1, 1, TUNING.prior_tail, df**-0.5])
 
         def misfit(parameters: Floats) -> Floats:
-            """Axes are parameters, groups of rows, edges and atoms."""
-            factor = np.exp(parameters[:, 4, None, None, None])
-            noise = np.sqrt(factor**2 * shares[:, None, None] + SMOOTHING**2)
-            support = sizes[:, None, None] * atoms(parameters)[:, None, None, :]
+            """Axes are parameters, edges and atoms."""
+            factor = np.exp(parameters[:, 4, None, None])
+            noise = np.sqrt(factor**2 * share + SMOOTHING**2)
+            support = size * atoms(parameters)[:, None, :]
             at = edges[:, None] + (factor - 1) * (moved - edges)[:, None] / 0.2
-            binned = np.maximum(np.diff(masses @ (ndtr((at - support) / noise) @ MASSES)), 1e-12)
+            binned = np.maximum(np.diff(ndtr((at - support) / noise) @ MASSES), 1e-12)
             binned /= binned.sum(axis=1, keepdims=True)
             hellinger = 2 * np.sqrt(n) * (np.sqrt(binned) - np.sqrt(observed))
             return np.hstack([hellinger, (parameters - _PRIOR_MEAN) / prior_sd])
 
         scale = max((quartiles[2] - quartiles[0]) / 1.35, 0.05)
-        parameters = np.array([quartiles[1] / (masses @ sizes), np.log(scale), 0.0, 0.05, 0.0])
-        for _ in range(20):  # Gauss-Newton
+        parameters = np.array([quartiles[1] / size, np.log(scale), 0.0, 0.05, 0.0])
+        for _ in range(_MOST_STEPS):  # Gauss-Newton
             here, *nudged = misfit(parameters + 1e-5 * NUDGES)
             jacobian = (np.array(nudged) - here).T / 1e-5
             cov = np.linalg.inv(jacobian.T @ jacobian)
@@ -106,6 +96,8 @@ class ErrorLaw:
                 break
             trials = parameters + np.outer([1, 0.4, 0.1], step / max(np.abs(step).max() / 0.5, 1))
             parameters = trials[np.argmin(np.square(misfit(trials)).sum(axis=1))]
+        else:
+            unsettled.add("the law of the errors")
         by_bin = np.pad(jacobian[:_BINS] @ cov / np.sqrt(n * observed)[:, None], ((1, 1), (0, 0)))
         gross = counted.mean(np.array([errors <= bounds[0], errors >= bounds[1]]), counts)
-        return cls(parameters, cov, by_bin[np.searchsorted(edges, errors)], gross, groups, shares)
+        return cls(parameters, cov, by_bin[np.searchsorted(edges, errors)], gross, share)

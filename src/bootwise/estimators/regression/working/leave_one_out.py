@@ -10,7 +10,7 @@ The law taken for the errors sets only how weights and variances differ between 
 levels are matched to the curvature and scores that the data show.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 from scipy.special import logit, ndtri
@@ -20,14 +20,15 @@ from bootwise.estimators import counted
 from bootwise.estimators.hat import leverage_under
 from bootwise.estimators.regression.location import location
 from bootwise.estimators.regression.solvers.fit import Fit
+from bootwise.estimators.regression.tuning import TUNING
 from bootwise.estimators.regression.working.curvature import Curvature
-from bootwise.estimators.regression.working.error_law import ErrorLaw, atoms
-from bootwise.estimators.regression.working.scales import CAP, ScaleModel, candidate_features
+from bootwise.estimators.regression.working.scales import ScaleModel, candidate_features
 from bootwise.losses import Loss
 
 # A Fibonacci lattice: the quadrature rule for an error and an independent normal z.
 _LEVELS = (np.arange(144) + 0.5) / 144
 _NORMALS = ndtri(_LEVELS[np.arange(144) * 89 % 144])
+_MOST_STEPS = 30
 _STEP = 0.15
 _GRID = 0.04
 _LEAST_RESIDUAL_SHARE = 1e-4
@@ -45,7 +46,6 @@ class LeaveOneOut:
     prox : the prox parameter c
     score_squares : E g(t)²
     weights, variances : the row's weight and error variance in the equivalent least squares
-    capped_mean : what defines ``scales``: the mean capped square of an error over its scale
     """
 
     errors: Floats
@@ -55,25 +55,25 @@ class LeaveOneOut:
     score_squares: Floats
     weights: Floats
     variances: Floats
-    capped_mean: float
 
     @classmethod
-    def of(cls, fit: Fit, curvature: Curvature) -> "LeaveOneOut":
+    def of(cls, fit: Fit, curvature: Curvature, unsettled: set[str]) -> "LeaveOneOut":
         """With logistic errors, between the normal law and the heavy-tailed ones."""
         design, base, counts = fit.design, fit.design.weights, fit.design.counts
         free = fit.residuals != 0
         typical = counted.median(np.abs(fit.residuals[free]), counted.take(counts, free)) / 0.6
-        reference = _centred(fit.loss, logit(_LEVELS) * np.sqrt(3) / np.pi, typical)
+        reference = logit(_LEVELS) * np.sqrt(3) / np.pi
+        reference -= location(fit.loss, typical * reference) / typical
         reference /= np.sqrt(np.mean(reference**2))
-        target = _capped_mean(reference)
+        target = float(np.minimum(reference**2, TUNING.cap).mean())
 
         weights, m = _matched(fit, curvature, base)
         scales, chosen = np.full(len(base), typical), np.empty((0, len(base)))
-        for iteration in range(12):
+        for iteration in range(_MOST_STEPS):
             prox = (1 - m) / m / weights * base
             errors = fit.residuals + prox * fit.scores
             predictions = prox / base * (prox * design.masses @ fit.scores**2) / design.p
-            scale_model = ScaleModel(errors, predictions, target, counts)
+            scale_model = ScaleModel(errors, predictions, target, counts, unsettled)
             scales = scale_model.fit(chosen, scales)
             if iteration == 1:
                 chosen, scales = scale_model.select(candidate_features(design), scales)
@@ -81,37 +81,19 @@ class LeaveOneOut:
             before, (weights, m) = weights, _matched(fit, curvature, relative * base)
             if iteration > 0 and counted.mean(np.log(weights / before) ** 2, counts) < 0.03**2:
                 break
-        return cls(errors, scales, predictions, prox, squares, weights, variances, target)
+        else:
+            unsettled.add("the weights of the rows")
+
+        factors = counted.times(base**2 / weights, counts)
+        total = fit.scores**2 @ factors
+        variances *= total / counted.total(m * weights * variances, counts)
+        squares *= total / (squares @ factors)
+        return cls(errors, scales, predictions, prox, squares, weights, variances)
 
     @property
     def rms(self) -> Floats:
         """The root mean square of the leave-one-out errors."""
         return np.sqrt(self.scales**2 + self.prediction_variances)
-
-    def under(self, law: ErrorLaw, fit: Fit, curvature: Curvature) -> "LeaveOneOut":
-        """One more step with the fitted law, and the variances matched to the scores."""
-        base, counts = fit.design.weights, fit.design.counts
-        errors = np.sort(atoms(law.parameters[None], ndtri(_LEVELS))[0])
-        reference = _centred(fit.loss, errors, counted.median(self.scales, counts))
-        for _ in range(8):  # the law gives the shape; its own scale is noisier than the model's
-            reference *= np.sqrt(self.capped_mean / _capped_mean(reference))
-        relative, variances, squares = _respond(
-            fit, reference, self.scales, self.prediction_variances, self.prox
-        )
-        weights, m = _matched(fit, curvature, relative * base)
-        factors = counted.times(base**2 / weights, counts)
-        total = fit.scores**2 @ factors
-        variances *= total / counted.total(m * weights * variances, counts)
-        squares *= total / (squares @ factors)
-        return replace(self, score_squares=squares, weights=weights, variances=variances)
-
-
-def _centred(loss: Loss, errors: Floats, scale: float) -> Floats:
-    return errors - location(loss, scale * errors) / scale
-
-
-def _capped_mean(errors: Floats) -> float:
-    return float(np.minimum(errors**2, CAP).mean())
 
 
 def _matched(fit: Fit, curvature: Curvature, weights: Floats) -> tuple[Floats, Floats]:
@@ -140,7 +122,7 @@ def _respond(
     found = np.hstack([_expectations(fit.loss, reference, *part) for part in parts])
     weights, variances, squares = found[:, where]
     usual = counted.median(weights * scales, counts) / np.minimum(scales, typical)
-    return np.clip(weights, 1e-6 * usual, 20 * usual), variances, squares
+    return np.clip(weights, 1e-6 * usual, TUNING.most_weight * usual), variances, squares
 
 
 def _expectations(

@@ -9,20 +9,17 @@ from bootwise.engine.algebra import inverse_root, squared_lengths, times_triangl
 from bootwise.estimators import counted
 from bootwise.estimators.counted import Counts
 from bootwise.estimators.hat import NEGLIGIBLE_LEVERAGE
-from bootwise.estimators.linearisation import Linearisation, WorkingModel
+from bootwise.estimators.linearisation import Linearisation, Secants, WorkingModel
 from bootwise.estimators.regression.design import Design
 from bootwise.estimators.regression.model import Model
 from bootwise.estimators.regression.solvers.least_squares import LeastSquaresFit
-from bootwise.estimators.regression.solvers.quantile import QuantileFit
 from bootwise.estimators.regression.working import scales
 from bootwise.estimators.regression.working.bias import estimate_bias
 from bootwise.estimators.regression.working.breakdown import Refits
 from bootwise.estimators.regression.working.curvature import Curvature
 from bootwise.estimators.regression.working.error_law import ErrorLaw
 from bootwise.estimators.regression.working.leave_one_out import LeaveOneOut
-
-# The least variance by which the curvature in a direction is taken to depart from the model's.
-_LEAST_MISFIT = 0.005
+from bootwise.estimators.regression.working.secants import Pulled
 
 
 def with_working_model(model: Model) -> Linearisation:
@@ -37,14 +34,13 @@ def _least_squares(model: Model) -> Linearisation:
     residuals = np.sqrt(design.weights) * model.fit.residuals
     ones, df = np.ones(len(residuals)), design.n - design.p
     level = counted.total(residuals**2, design.counts) / df
-    relative = ones
+    relative, unsettled = ones, set[str]()
     if level > 0 and (cluster or design.leverage.max() > NEGLIGIBLE_LEVERAGE):
-        relative = scales.least_squares_variances(design, residuals) / level
-    working = (
-        WorkingModel(np.inf, shared=np.sqrt(relative))
-        if cluster
-        else WorkingModel(df, variances=level * relative, squares=residuals**2, dispersion=ones)
-    )
+        relative = scales.least_squares_variances(design, residuals, unsettled) / level
+    if cluster:
+        working = WorkingModel(np.inf, shared=np.sqrt(relative), unsettled=unsettled)
+    else:
+        working = WorkingModel(df, level * relative, residuals**2, ones, True, unsettled=unsettled)
     rows = design.weighted_basis, residuals[:, None]
     return Linearisation(
         model.estimate, design.transform, *rows, None, design.counts, cluster, working
@@ -52,37 +48,38 @@ def _least_squares(model: Model) -> Linearisation:
 
 
 def _robust(model: Model) -> Linearisation:
-    fit, design, counts = model.fit, model.design, model.design.counts
+    fit, design, counts, unsettled = model.fit, model.design, model.design.counts, set[str]()
     curvature = Curvature.of(fit)
-    loo = LeaveOneOut.of(fit, curvature)
-    law = ErrorLaw.of(fit, loo.errors, loo.prox, loo.prediction_variances, loo.rms, curvature.df)
-    loo = loo.under(law, fit, curvature)
-
+    loo = LeaveOneOut.of(fit, curvature, unsettled)
     shrinkage = _shrinkage(design, loo, curvature)
     weights = shrinkage * loo.weights + (1 - shrinkage) * design.weights * curvature.each
     basis, change = _orthonormal(design, weights)
     scores = design.weights * fit.scores / np.sqrt(weights)
+    bias = estimate_bias(model, loo, ErrorLaw.of(fit, loo, curvature.df, unsettled), basis, weights)
     refits = Refits.of(fit, loo.rms)
     if model.cluster:
         shared = loo.weights / np.sqrt(weights) * loo.scales / counted.mean(loo.scales, counts)
         working = WorkingModel(curvature.df, shared=shared)
     else:
-        errors = loo.errors.copy()
-        # A quantile fit nearly always passes through these rows, and so hides their errors.
-        if isinstance(fit, QuantileFit):
-            errors[refits.rows] = fit.residuals[refits.rows] - refits.moves
-        relative = scales.relative_variances(errors / loo.rms, counts)
+        relative = scales.relative_variances(loo.errors / loo.rms, counts)
         modelled = design.weights**2 * loo.score_squares / weights * relative
         working = WorkingModel(
             1 / (1 / curvature.df + 1 / (design.n - design.p)),
             variances=loo.weights**2 * loo.variances / weights,
             squares=shrinkage * modelled + (1 - shrinkage) * scores**2,
             dispersion=_dispersion(relative, fit.scores, curvature.each, shrinkage, counts),
-            floor=0.7,  # these squares can be negative, so that a few of them may sum to nothing
         )
-    if len(gross := refits.gross_shifts(loo.rms, counts)):
-        working = replace(working, gross_shifts=gross @ np.linalg.inv(change).T)
-    bias = estimate_bias(model, loo, law, basis, weights)
+
+    # What refits show, taken from the design's coordinates to those of the basis.
+    gross, to_basis = refits.gross_shifts(loo.rms, counts), np.linalg.inv(change).T
+    if pulled := Pulled.of(model):
+        working = replace(working, secants=Secants(pulled.root @ to_basis, pulled.reliance))
+        bias = replace(bias, shift=bias.shift - pulled.drift @ to_basis)
+        gross = np.vstack([gross, pulled.scale_shifts])
+    fragile = basis[refits.rows] * np.sqrt(1 if counts is None else counts[refits.rows, None])
+    working = replace(
+        working, gross_shifts=gross @ to_basis, fragile_rows=fragile, unsettled=unsettled
+    )
     transform, rows = design.transform @ change, (basis, scores[:, None])
     return Linearisation(
         model.estimate, transform, *rows, None, counts, model.cluster, working, bias
@@ -107,9 +104,9 @@ def _shrinkage(design: Design, loo: LeaveOneOut, curvature: Curvature) -> Floats
     leverage = squared_lengths(basis)
     excess = design.weights * curvature.each / loo.weights
     excess = excess / (counted.total(leverage * excess, counts) / design.p) - 1
-    noise = counted.total((leverage * excess) ** 2, counts) * (1 + 5 / design.p)
+    noise = counted.total((leverage * excess) ** 2, counts)
     departure = (basis.T * counted.times(excess, counts)) @ basis
-    misfit = max((np.square(departure).sum() - 1.5 * noise) / design.p, _LEAST_MISFIT)
+    misfit = max(np.square(departure).sum() - noise, 0) / design.p
     sampling = np.maximum(design.leverage, 1e-12) / curvature.share
     return sampling / (sampling + misfit)
 
