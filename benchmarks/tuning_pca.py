@@ -1,6 +1,6 @@
 """What each tuned constant and mechanism of PCA's default does to coverage and width.
 
-python benchmarks/tuning_pca.py [--datasets 150] [NAME ...]
+python benchmarks/tuning_pca.py [--datasets 100] [NAME ...]
 
 Each constant is moved both ways, and each mechanism is switched off, on the same data sets. None of
 the designs is among those of the coverage benchmarks, on which the constants were chosen. It prints
@@ -75,8 +75,10 @@ def correlated(name, n, matrix):
 
 
 def rare_group(rng):
-    x = rng.normal(size=(300, 50))
-    x[:, 0] += 20 * (rng.random(300) < 0.025)
+    """3% of the rows lie far out in one column, and are three times as noisy in all."""
+    x, rare = rng.normal(size=(400, 50)), rng.random(400) < 0.03
+    x[rare] *= 3
+    x[rare, 0] += 20
     return x, {}
 
 
@@ -100,7 +102,7 @@ DESIGNS = (
     columns("sparse", 220, spikes(24), lambda rng, s: (rng.random(s) < 0.06) / 0.0564**0.5),
     columns("Poisson", 200, spikes(12), lambda rng, s: rng.poisson(0.3, s) / 0.3**0.5),
     columns("signs", 80, [3, 2, 1], lambda rng, s: rng.choice([-1.0, 1], s)),
-    Design("rare group", rare_group, np.diag(spikes(50, 1 + 20**2 * 0.025 * 0.975))),
+    Design("rare group", rare_group, np.diag(spikes(50, 1 + 20**2 * 0.03 * 0.97) + 8 * 0.03)),
     Design("whitened", whitened, np.eye(8)),
     Design("clusters", partial(clustered([10] * 24, 0.4), p=25), np.eye(25)),
     correlated("correlations", 70, toeplitz(0.5 ** np.arange(6))),
@@ -148,7 +150,7 @@ def changes(moved, base):
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("names", nargs="*", default=[*MOVES, *MECHANISMS])
-    parser.add_argument("--datasets", type=int, default=150)
+    parser.add_argument("--datasets", type=int, default=100)
     options = parser.parse_args()
     assert MOVES.keys() == vars(TUNING).keys()
     variants = {
@@ -159,6 +161,7 @@ if __name__ == "__main__":
         for value in MOVES.get(name, ())
     }
     variants |= {f"no {n}": {"context": MECHANISMS[n]} for n in options.names if n in MECHANISMS}
+    np.seterr(divide="ignore", invalid="ignore")  # without a constant, a width may be 0
     base = figures("default", options.datasets)
     table(
         "The largest change over the designs",

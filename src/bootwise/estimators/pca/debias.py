@@ -9,14 +9,13 @@ from bootwise.arrays import Floats, Ints
 from bootwise.estimators.pca.curve import Tabulated
 from bootwise.estimators.pca.decompose import Decomposition, principal_axes
 from bootwise.estimators.pca.lengths import Lengths
-from bootwise.estimators.pca.limits import RESOLVED, SCORES, TiedGroups, lower_and_upper
+from bootwise.estimators.pca.limits import AT_95, RESOLVED, SCORES, TiedGroups, lower_and_upper
 from bootwise.estimators.pca.moments import ScoreMoments, gaps
 from bootwise.estimators.pca.separation import separation_pvalues
 from bootwise.estimators.pca.tuning import TUNING, Tuning
 from bootwise.estimators.pca.weighting import Weighting
 
 LEVEL = 0.05
-_NINETY_FIVE = int(np.searchsorted(SCORES, 1.95))
 
 
 @dataclass(frozen=True, eq=False)
@@ -143,7 +142,7 @@ class Spectrum:
             floor[0], ceiling = (1 - 1e-12) / dimension, 1 / np.arange(1, len(components) + 1)
         lower, upper = (np.clip(side.T, floor, ceiling).T for side in (lower, upper))
         upper = np.minimum.accumulate(upper, axis=0)
-        estimate = np.clip(estimate, floor, np.minimum(upper[:, _NINETY_FIVE], ceiling))[:, None]
+        estimate = np.clip(estimate, floor, np.minimum(upper[:, AT_95], ceiling))[:, None]
         table = [
             np.minimum(lower, estimate)[:, :0:-1],
             estimate,

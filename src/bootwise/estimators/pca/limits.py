@@ -23,6 +23,7 @@ from bootwise.estimators.pca.ties import ExtremeLaw
 
 # The normal scores at which limits are tabulated, with the usual levels among them.
 SCORES = np.union1d(np.r_[0:3:0.25, 3:8.5:0.5], [1.6448536269514722, 1.959963984540054])
+AT_95 = int(np.searchsorted(SCORES, 1.95))
 # The score from which a tie counts as ruled out for the estimate and the labels.
 RESOLVED = 1.6448536269514722
 _CHI2_SKEW = np.sqrt(8)
@@ -127,7 +128,7 @@ class TiedGroups:
         group = self.largest(np.maximum(SCORES + moments.tuning.tie_margin, RESOLVED))
         # Where sizes are skipped, the largest plausible one may lie up to the next.
         group += np.r_[np.diff(self.size) > 1, False][group]
-        df, skew = _influence_shape(moments, moments.influence @ gradient[0])
+        df, skew = _influence_shape(moments, moments.influence @ gradient[group[AT_95]])
         z = np.minimum(-stdtrit(df, ndtr(-SCORES)), 30)
         # The common part is skewed as the chi-squared law of a Gaussian score's variance is.
         variance = np.maximum(variance, 1e-30)[group]
