@@ -117,7 +117,7 @@ class RowVariance:
         expected = np.maximum(counted.times(model.variances, counts) @ squares, 1e-150)
         hc2 = counted.times(np.maximum(own, 0), counts) @ squares
         pooled = np.maximum(totals * self._mean(model.variances), 1e-150)
-        events = self._events(own, squares, totals)
+        events = self._events(squares, totals)
 
         # From here on, squares are the weights q * m on the rows' own variances.
         squares[m == 0] = 0
@@ -171,19 +171,22 @@ class RowVariance:
         noise += np.einsum("i,ik,ik->k", counted.times(apart, counts), weights, weights)
         return np.maximum(noise, 0)
 
-    def _events(self, own: Floats, squares: Floats, totals: Floats) -> Floats | None:
+    def _events(self, squares: Floats, totals: Floats) -> Floats | None:
         """How many errors from the tail of all the rows each combination's own rows should hold.
 
-        Rare events at a rate π have an excess kurtosis of 1/π, and (Σa²)² / Σa⁴ rows count. As
-        Agresti and Coull (1998) do, a variance allows for a few more than were seen.
+        Rare events at a rate π have a squared skewness of 1/π, and (Σa²)² / Σa⁴ rows count. As
+        Agresti and Coull (1998) do, a variance allows for a few more than were seen. A symmetric
+        tail needs no allowance: rows that lack it are not off centre.
         """
-        if not (self._model.unbounded and (level := self._mean(own))):
+        scores, counts = self.linear.scores[:, 0], self.linear.counts
+        if not (self._model.unbounded and scores.any()):
             return None
-        excess = self._mean((own / level) ** 2) - 3
-        if excess * (1 - self._m.min()) < 1e-3:  # every combination has over a thousand
+        scores = scores / np.sqrt(counted.mean(scores**2, counts))
+        rarity = counted.mean(scores**2 * scores, counts) ** 2
+        if rarity * (1 - self._m.min()) < 1e-3:  # every combination has over a thousand
             return None
-        fourth = np.einsum("ki,ki->k", counted.times(squares.T, self.linear.counts), squares.T)
-        return np.maximum(totals**2, 1e-150) / np.maximum(excess * fourth, 1e-150)
+        fourth = np.einsum("ki,ki->k", counted.times(squares.T, counts), squares.T)
+        return np.maximum(totals**2, 1e-150) / np.maximum(rarity * fourth, 1e-150)
 
 
 def _plausibility(ratio: Floats, count: Floats) -> Floats:

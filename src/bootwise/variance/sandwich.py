@@ -93,17 +93,12 @@ def sandwich(linear: Linearisation) -> "Sandwich":
     if linear.working.gross_shifts is not None and len(linear.working.gross_shifts):
         variance = _WithGrossShifts(variance, linear.working.gross_shifts)
     return Sandwich(
-        linear.estimate,
-        linear.transform,
-        variance,
-        len(linear.basis),
-        linear.bias,
-        linear,
+        linear.estimate, linear.transform, variance, len(linear.basis), linear.bias, linear
     )
 
 
 class Sandwich(Uncertainty):
-    """t limits about the estimate less its bias, with Satterthwaite's (1946) degrees of freedom.
+    """t limits about the estimate less its bias, with the variance's degrees of freedom.
 
     ``transform`` takes the coordinates of ``variance`` and ``bias`` to the estimates. The variance
     of one estimate costs a pass over ``rows`` rows. Joint tests are better for knowing ``linear``.
