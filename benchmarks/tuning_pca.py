@@ -30,6 +30,7 @@ from bootwise.estimators.pca.weighting import Weighting
 OFF = 10**9
 MOVES = {
     "tie_margin": (0, 0.5),
+    "gap_margin": (0, OFF),
     "neighbours_dropped": (0, 4),
     "touching": (0, 0.2),
     "unseen_tail": (0, 2),
@@ -94,6 +95,7 @@ DESIGNS = (
     elliptical("two levels", 150, np.repeat([15.0, 1], [20, 16])),
     elliptical("decaying", 400, 0.8 ** np.arange(20)),
     elliptical("wide", 45, spikes(70, 14, 7)),
+    elliptical("wide, weak", 70, spikes(130, 5.8)),
     elliptical("long rows", 140, spikes(35), "exponential"),
     elliptical("long rows, spikes", 140, spikes(35, 6, 3), "exponential"),
     elliptical("long rows, few columns", 200, spikes(6, 12, 3), "normal"),

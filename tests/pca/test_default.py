@@ -46,6 +46,11 @@ def test_coverage_width_and_false_components(name):
         assert np.mean(found) >= 0.95
 
 
+def test_a_gap_keeps_a_weak_spike_s_lower_limit_out_of_the_bulk(spiked):
+    lows = [bw.pca(spiked(120, 240, 5.3, rng=seed), 1).interval().low[0] for seed in range(20)]
+    assert np.median(lows) > 3
+
+
 def test_a_heavy_tailed_column_is_covered():
     rng, variance = np.random.default_rng(0), np.exp(0.64) * np.expm1(0.64)
     data = (rng.lognormal(0, 0.8, (200, 3)) * [9, 3, 1] for _ in range(300))

@@ -89,7 +89,11 @@ class TiedGroups:
         # Left uninflated, the spread is that of the sample eigenvalues themselves, or a bit more.
         raw = ExtremeLaw.of(size, df / kurtosis, side, own)
         if side > 0:
-            against = spread.score(np.log(debiased / pooled))
+            widest = np.maximum.accumulate(np.r_[0, -np.diff(values[k:])])[stop - k - 1]
+            against = np.maximum(
+                spread.score(np.log(debiased / pooled)),
+                raw.gap_score(widest / values[k]) - moments.tuning.gap_margin,
+            )
         else:
             against = raw.score(np.log(total / size / values[k]))
         restore = members @ moments.variances / total * moments.df / df

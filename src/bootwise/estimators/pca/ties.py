@@ -8,10 +8,13 @@ less that part. The approximation holds down to m = 2 (Ma, Bernoulli 2012).
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.special import ndtri_exp
 
 from bootwise.arrays import Floats, Ints
 
 _TW_MEAN, _TW_VARIANCE, _TW_SKEW = -1.2065335746, 1.6077810346, 0.2934645241
+# The mean first gap in Tracy–Widom units, and the term that makes it right for a pair.
+_TW_GAP, _SMALL_GROUP_GAP = 2.056, 1.25
 _RAYLEIGH_SKEW = 0.631  # of half the gap of two tied eigenvalues: the most skewed case
 
 
@@ -22,6 +25,7 @@ class ExtremeLaw:
     mean: Floats
     sd: Floats
     skew: Floats
+    gap: Floats  # the mean of the relative gap between the extreme eigenvalue and the next
 
     @classmethod
     def of(cls, size: Ints, df: Floats, side: int, noise: Floats | float = 0) -> "ExtremeLaw":
@@ -41,6 +45,7 @@ class ExtremeLaw:
             np.where(size > 1, np.maximum(mean, 0), 0),
             np.where(size > 1, np.sqrt(scale**2 * _TW_VARIANCE * own + noise), 0),
             np.minimum(_TW_SKEW / own**1.5, _RAYLEIGH_SKEW),
+            np.sqrt((scale * (_TW_GAP + _SMALL_GROUP_GAP / size)) ** 2 + noise),
         )
 
     def excess(self, z: Floats) -> Floats:
@@ -56,3 +61,7 @@ class ExtremeLaw:
         excess = (observed - self.median) / np.where(self.sd > 0, self.sd, 1)
         root = np.sqrt(np.maximum(1 + 2 * self.skew * excess / 3, 0))
         return np.where(self.sd > 0, 2 * excess / (1 + root), -np.inf)
+
+    def gap_score(self, gap: Floats) -> Floats:
+        """The normal score of a relative gap, by Wigner's surmise."""
+        return -ndtri_exp(-np.pi / 4 * (gap / self.gap) ** 2)

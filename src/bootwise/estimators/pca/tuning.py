@@ -9,6 +9,7 @@ class Tuning:
 
     # Limits under ties
     tie_margin: float = 0.25  # a tie is ruled out this much more strictly than the limit's level
+    gap_margin: float = 0.4  # and by a gap inside the group, this much more strictly again
     neighbours_dropped: int = 2  # the most close neighbours whose push an upper limit leaves out
     touching: float = 0.1  # eigenvalues within this × n^(-2/3) are tied by construction
     unseen_tail: float = 1  # the share by which a very skewed variance's standard error grows
