@@ -74,7 +74,7 @@ def _pulled_shifts(fit: Fit) -> Floats:
     sizes = np.abs(fit.residuals)
     nearness = 1 / (1 + sizes / counted.median(sizes[free], counted.take(design.counts, free)))
     axes = TUNING.pull * np.linalg.eigh(gram_of(basis, design.masses * nearness))[1].T @ vectors
-    most = TUNING.most_pull * min(-left, right)
+    most = TUNING.most_pull * (min(abs(left), abs(right)) or right - left)
     shares = np.clip((axes / sd) @ (basis @ vectors).T * squares, -most, most)
     pulls = (shares * design.masses) @ basis
     forth, back = fit.pulled(np.vstack([pulls, -pulls])).reshape(2, design.p, design.p) / 2
