@@ -1,7 +1,7 @@
 """Prints the coverage grid of the default of `regress`.
 
 Run ``python benchmarks/coverage_regression.py [plain] [hard] [clustered] [--datasets N]``. It
-resumes from .checkpoints/.
+resumes from .checkpoints/. Cells with p/n = 0.01 have few slopes to pool, and get 5 N data sets.
 """
 
 import argparse
@@ -117,7 +117,7 @@ def row(grid, world, table):
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("grids", nargs="*", default=list(GRIDS))
-    parser.add_argument("--datasets", type=int, default=500)
+    parser.add_argument("--datasets", type=int, default=100)
     parser.add_argument("--workers", type=int)
     parser.add_argument("--checkpoints", default=".checkpoints")
     arguments = parser.parse_args()
@@ -126,5 +126,6 @@ if __name__ == "__main__":
         print(f"\n## {grid.title()}\n\n| loss | n | p/n | case | {' | '.join(COLUMNS)} | width |")
         print("|---" * (len(COLUMNS) + 5) + "|")
         for world in GRIDS[grid]:
-            table = study(world, arguments.datasets, arguments.workers, arguments.checkpoints)
+            count = arguments.datasets * (5 if world.kappa < 0.1 else 1)
+            table = study(world, count, arguments.workers, arguments.checkpoints)
             print(row(grid, world, table.loc["auto"]), flush=True)

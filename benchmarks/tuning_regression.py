@@ -195,7 +195,7 @@ def row(name, value, n_datasets, path):
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("constants", nargs="*", default=list(MOVES))
-    parser.add_argument("--datasets", type=int, default=100)
+    parser.add_argument("--datasets", type=int, default=50)
     parser.add_argument("--checkpoint", default=".checkpoints/tuning-regression.jsonl")
     arguments = parser.parse_args()
     print("| constant | chosen | moved to | widths | largest change in misses, % | where |")
