@@ -4,7 +4,7 @@ A population's own value of an estimate is the truth, and a sample is rows drawn
 replacement. So the model is wrong, the outcome tied, bounded or skewed, and the design random.
 Methods are developed on one half of the catalogue, and the figures in the docs are of the other.
 
-The data come with ``pip install bootwise[bench]``. Run this file to list both halves.
+The data come with ``pip install ".[bench]"``. Run this file to list both halves.
 """
 
 from dataclasses import dataclass

@@ -141,6 +141,12 @@ def test_long_ids_that_are_already_doubles_are_refused():
         bw.delta(values["y"], "mean", cluster=values["cluster"].astype(float))
 
 
+def test_a_polars_frame_keeps_the_order_of_its_enum():
+    arm = pl.Series(["new", "old"] * 3, dtype=pl.Enum(["old", "new"]))
+    frame = pl.DataFrame({"y": D.y.to_numpy(), "arm": arm})
+    assert bw.compare(frame, "mean", by="arm", **QUICK).names == ("new - old",)
+
+
 def test_the_nulls_of_a_dictionary_are_no_level():
     by = pa.array(["a", "b", None] * 3).dictionary_encode()
     y = [1, 10, 100, 2, 11, 101, 3, 12, 102]

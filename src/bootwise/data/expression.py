@@ -5,6 +5,7 @@ add up as numbers, each transform has a state of its own, and no missing value i
 """
 
 import ast
+import re
 import unicodedata
 from collections.abc import Collection
 from dataclasses import dataclass
@@ -14,7 +15,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from formulaic.materializers.types import FactorValues
-from formulaic.utils.code import sanitize_variable_names
 
 from bootwise.arrays import Bools, Floats
 from bootwise.data.frames import is_unusable
@@ -33,6 +33,22 @@ class MissingRows(Exception):
         self.bad, self.text, self.step = bad, text, step
 
 
+def with_aliases(code: str, names: dict[str, str]) -> str:
+    """``code`` with an identifier for each name in backticks. ``names`` gains those, by identifier.
+
+    Formulaic's own identifiers can collide, or go wrong when one name begins another.
+    """
+
+    def alias(found: re.Match[str]) -> str:
+        if found[1] is None:  # a string
+            return found[0]
+        known = next((own for own, name in names.items() if name == found[1]), None)
+        names[identifier := known or f"_quoted_{len(names)}_"] = found[1]
+        return identifier
+
+    return re.sub(r"""'(?:\\.|[^'\\])*'|"(?:\\.|[^"\\])*"|`([^`]*)`""", alias, code)
+
+
 class Expression:
     """``text`` is the name of a column if ``is_name``, and otherwise code.
 
@@ -46,7 +62,7 @@ class Expression:
         self._may_mix_rows = False
         if not is_name:
             quoted: dict[str, str] = {}
-            tree = ast.parse(sanitize_variable_names(text, {}, quoted), mode="eval")
+            tree = ast.parse(with_aliases(text, quoted), mode="eval")
             rewriter = _Rewriter(columns, quoted)
             self._tree = ast.fix_missing_locations(rewriter.visit(tree))
             self.reads, self.labels = set(rewriter.reads), rewriter.labels

@@ -1,6 +1,5 @@
 """Parsing a formula. Its terms are formulaic's; its variables are `Expression`s."""
 
-import re
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -11,7 +10,7 @@ from formulaic.parser.algos import tokenize
 from formulaic.parser.types import Factor, Term, Token
 
 from bootwise.checks import suggestion
-from bootwise.data.expression import Expression
+from bootwise.data.expression import Expression, with_aliases
 from bootwise.errors import OptionError
 
 
@@ -50,7 +49,7 @@ class Formula:
                 return factor
             is_name, code = factor.eval_method is Factor.EvalMethod.LOOKUP, factor.expr
             for alias, name in {} if is_name else quoted.items():
-                code = code.replace(alias, name)
+                code = code.replace(alias, f"`{name}`")
             variables.setdefault(code, Expression(code, is_name, columns))
             return Factor(code, eval_method="lookup")
 
@@ -99,19 +98,12 @@ def _sides(text: str, columns: Sequence[str]) -> tuple[Expression, str]:
 
 
 def _with_aliases(terms: str) -> tuple[str, dict[str, str]]:
-    """With an alias for each quoted name inside code, and the names by alias.
-
-    Formulaic's own aliases go wrong when one name begins another.
-    """
-    aliases: dict[str, str] = {}
-
-    def alias(found: re.Match[str]) -> str:
-        return aliases.setdefault(found[0], f"_quoted_{len(aliases)}_")
-
+    """`with_aliases` inside each piece of code, and the names by alias."""
+    names: dict[str, str] = {}
     for token in tokenize(terms):
         if token.kind is Token.Kind.PYTHON:
-            terms = terms.replace(token.token, re.sub("`[^`]*`", alias, token.token))
-    return terms, {own: name for name, own in aliases.items()}
+            terms = terms.replace(token.token, with_aliases(token.token, names))
+    return terms, names
 
 
 def _malformed(text: str) -> OptionError:

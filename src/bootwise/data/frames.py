@@ -66,13 +66,14 @@ def to_pandas(frame: Any) -> "pd.DataFrame":
         return frame
     import narwhals as nw
 
-    table = nw.from_native(frame, eager_only=True).to_arrow()
+    table = (frame := nw.from_native(frame, eager_only=True)).to_arrow()
     _check_unique(pd.Index(table.column_names))
     from_pandas = table.schema.pandas_metadata is not None
     columns = zip(table.column_names, table.columns, strict=True)
     stored_index = table.schema.pandas_metadata["index_columns"] if from_pandas else []
+    declared = {name: from_pandas or kind == nw.Enum for name, kind in frame.schema.items()}
     return _from_columns(
-        {n: _from_arrow(v, from_pandas) for n, v in columns if n not in stored_index}
+        {n: _from_arrow(v, declared[n]) for n, v in columns if n not in stored_index}
     )
 
 
@@ -114,7 +115,8 @@ def as_series(values: Any, what: str) -> "pd.Series":
     if getattr(values, "ndim", 1) != 1 or is_frame(values) or not hasattr(values, "__len__"):
         raise DataError(f"{what} must have one value per row, got shape {np.shape(values)}")
     if library == "polars":
-        return _from_arrow(values.to_arrow()).rename(values.name or None)
+        is_enum = type(values.dtype).__name__ == "Enum"
+        return _from_arrow(values.to_arrow(), is_enum).rename(values.name or None)
     if library == "pyarrow":
         return _from_arrow(values)
     if isinstance(getattr(values, "dtype", None), pd.ArrowDtype):
@@ -134,7 +136,7 @@ def as_series(values: Any, what: str) -> "pd.Series":
 
 
 def _from_arrow(values: Any, declared: bool = False) -> "pd.Series":
-    """A dictionary's order is an accident, unless it is ordered or was ``declared`` in pandas."""
+    """A dictionary's order is an accident, unless it is ordered or was ``declared`` elsewhere."""
     import pandas as pd
     import pyarrow as pa
 
