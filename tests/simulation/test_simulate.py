@@ -101,7 +101,9 @@ def test_workers_and_other_procedures_change_nothing():
         x += rng.normal()
         return z_interval(x, rng)
 
-    cloudpickle.register_pickle_by_value(sys.modules[__name__])  # workers cannot import tests
+    # Workers cannot import the tests. Joblib 1.5 pickles with a copy of its own.
+    pickler = sys.modules.get("joblib.externals.cloudpickle", cloudpickle)
+    pickler.register_pickle_by_value(sys.modules[__name__])
     with parallel_config("loky"):
         shared = bw.simulate(
             five_normals, 0, {"vandal": vandal, "z": jittered}, n_datasets=30, rng=1, workers=2
