@@ -13,6 +13,7 @@ from bootwise.checks import check_choice
 from bootwise.data.sampling import ROLES
 from bootwise.engine.run import RNG, Run
 from bootwise.errors import MethodError, argument
+from bootwise.estimators.base import Estimator
 from bootwise.estimators.linearisation import Linearisation
 from bootwise.resampling.abc import Tangent, second_order_bias, step_function, tangent
 from bootwise.resampling.influence import Influence, jackknife_slopes, left_out
@@ -62,13 +63,14 @@ def delta(
     notes = dependence_notes(problem)
     tangents = [_tangent(part, run, notes) for part in problem.parts]
     if method == "delta":
-        joined = Factored.joined([own for own, _ in tangents])
         members = [part.estimator for part in problem.parts]
+        pairs = zip(members, tangents, strict=True)
+        joined = Factored.joined([_with_bias(member, linear, run) for member, linear in pairs])
         found = Inference(method, Tangent(joined, problem.estimator, members, run))
     elif len(tangents) == 1:
-        (own, linear), names = tangents[0], problem.estimator.names
-        linearised = Linearisation.of_slopes(own.estimate, linear.slopes, linear.units)
-        found = by_name(method, linearised, names)
+        linear, estimator = tangents[0], problem.estimator
+        linearised = Linearisation.of_slopes(estimator.estimate, linear.slopes, linear.units)
+        found = by_name(method, linearised, estimator.names)
     else:
         raise MethodError(
             f"{argument('method', method)} takes one sample",
@@ -79,25 +81,31 @@ def delta(
         replace(found, notes=(*notes, *found.notes)),
         problem.analysis(delta, method=method),
     )
-    known = (lambda: tangents[0][1]) if len(tangents) == 1 else None
+    known = (lambda: tangents[0]) if len(tangents) == 1 else None
     return StatisticResult.about(problem, run, found, analysis, _linear=known)
 
 
-def _tangent(part: Part, run: Run, notes: list[str]) -> tuple[Factored, Influence]:
-    """The error of one independent part, and its linear part."""
-    estimator = part.estimator
-    units, bias = estimator.units, np.full(len(estimator.names), np.nan)
+def _tangent(part: Part, run: Run, notes: list[str]) -> Influence:
+    """The linear part of one independent part."""
+    estimator, units = part.estimator, part.estimator.units
     if estimator.real_weights:
-        linear, nothing = tangent(estimator, run, "the delta method"), np.zeros(units.n_strata)
-        if units.n_units <= _MOST_UNITS or estimator.nudged(nothing, nothing) is not None:
-            bias = second_order_bias(estimator, linear.se, run)
-    else:
-        changes = left_out(estimator, run, units.n_units)[1]
-        if np.isnan(changes).any() or looks_like_steps(part, changes):
-            raise step_function("the delta method")
-        linear = jackknife_slopes(units, changes)
-        notes.append(
-            "The function takes no weights, so its influence values are the jackknife's; "
-            "bootwise.weighted gives true derivatives."
-        )
-    return Factored(estimator.estimate, linear.root, bias), linear
+        return tangent(estimator, run, "the delta method")
+    changes = left_out(estimator, run, units.n_units)[1]
+    if np.isnan(changes).any() or looks_like_steps(part, changes):
+        raise step_function("the delta method")
+    notes.append(
+        "The function takes no weights, so its influence values are the jackknife's; "
+        "bootwise.weighted gives true derivatives."
+    )
+    return jackknife_slopes(units, changes)
+
+
+def _with_bias(estimator: Estimator, linear: Influence, run: Run) -> Factored:
+    """The delta method's error, with the bias where it can be had."""
+    units, bias = estimator.units, np.full(len(estimator.names), np.nan)
+    nothing = np.zeros(units.n_strata)
+    if estimator.real_weights and (
+        units.n_units <= _MOST_UNITS or estimator.nudged(nothing, nothing) is not None
+    ):
+        bias = second_order_bias(estimator, linear.se, run)
+    return Factored(estimator.estimate, linear.root, bias)
