@@ -5,7 +5,6 @@ import pickle
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from html import escape
 from itertools import starmap
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
@@ -21,6 +20,7 @@ from bootwise.results.contrasts import check_independent, read_contrast, read_nu
 from bootwise.results.curves import Curve
 from bootwise.results.function import Function, combine
 from bootwise.results.interval import Interval
+from bootwise.results.printing import Printed
 from bootwise.results.simultaneous import simultaneous_score
 from bootwise.results.transform import Transformed
 from bootwise.results.uncertainty import Factored, HypothesisTest, Selected, Uncertainty
@@ -33,7 +33,7 @@ ALTERNATIVES = ("two-sided", "less", "greater")
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
-class Result:
+class Result(Printed):
     """An estimate, scalar or vector, with what is known of its sampling error.
 
     Attributes
@@ -268,15 +268,6 @@ class Result:
 
         return plot(self, kind, **options)
 
-    def __repr__(self) -> str:
-        table = self._table().to_string(float_format="{:.4g}".format, max_rows=60)
-        return "\n".join([self._heading(), table, *(f"Note: {note}" for note in self.notes)])
-
-    def _repr_html_(self) -> str:
-        table = self._table().to_html(float_format="{:.4g}".format, max_rows=60)
-        notes = "".join(f"<li>{escape(note)}</li>" for note in self.notes)
-        return f"<p>{escape(self._heading())}</p>{table}<ul>{notes}</ul>"
-
     def _combinations(
         self,
         matrix: Floats,
@@ -338,16 +329,6 @@ class Result:
     def _checked(self, null: Any) -> Floats:
         """The argument ``null`` as a value per component."""
         return np.nan_to_num(self._nulls) if null is None else read_nulls(null, self.names)
-
-    def _heading(self) -> str:
-        drawn = "" if self.replicates is None else f", {len(self.replicates)} replicates"
-        return f"{self.method}, {self.n_rows} rows{drawn}; 95% {self.default_interval} intervals"
-
-    def _table(self) -> "pd.DataFrame":
-        try:
-            return self.summary().rename_axis(None)
-        except MethodError:  # too few replicates for limits, but a repr must not raise
-            return self.summary(method="normal")[["estimate", "se"]].rename_axis(None)
 
     def _shaped(self, values: Floats) -> Any:
         return values if np.ndim(self.estimate) else float(values[0])
