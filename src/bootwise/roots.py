@@ -26,6 +26,31 @@ def bisect(rising: Vectorised, low: ArrayLike, high: ArrayLike, halvings: int = 
     return (below + above) / 2
 
 
+def crossing(rising: Vectorised, size: int, reach: float, tol: float = 1e-11) -> Floats:
+    """The last point within ±``reach`` at which ``rising`` is not above 0; NaN if it is NaN at 0.
+
+    The function may jump, be flat or be infinite. The search steps out from 0 until it has a
+    bracket, and then goes by the Illinois rule (Dowell and Jarratt 1971), or else by bisection.
+    """
+    x, low, high = np.zeros(size), np.full(size, -reach), np.full(size, reach)
+    below, above, went_up = np.full(size, -np.inf), np.full(size, np.inf), np.zeros(size, bool)
+    value = first = rising(x)
+    for step in range(_MOST_STEPS):
+        past = value > 0
+        stale = np.where(past == went_up, 1.0, 0.5)  # the same end has moved twice in a row
+        below, above = np.where(past, below * stale, value), np.where(past, value, above * stale)
+        low, high, went_up = np.where(past, low, x), np.where(past, x, high), ~past
+        if (high - low).max() <= 2 * tol:
+            break
+        with np.errstate(all="ignore"):
+            secant = low - below * (high - low) / (above - below)
+        trusted = np.isfinite(above - below) & (step < _PLAIN_STEPS)
+        x = np.clip((low + high) / 2, x - 3 - np.abs(x), x + 3 + np.abs(x))
+        x = np.where(trusted & (high - low > 2 * tol), np.clip(secant, low + tol, high - tol), x)
+        value = rising(x)
+    return np.where(np.isnan(first), np.nan, (low + high) / 2)
+
+
 def newton(
     rising: Vectorised, slope: Vectorised, start: Floats, end: Floats, tol: Floats
 ) -> Floats:

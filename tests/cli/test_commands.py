@@ -124,6 +124,8 @@ def test_pca(run_json):
     result = bw.pca(pd.read_csv("elnino.csv").drop(columns="YEAR"), 3, rng=3)
     assert_same(output, result.eigenvalues)
     assert [row["PC1"] for row in output["loadings"]] == pytest.approx(result.loadings[:, 0])
+    limits = [[row[f"PC2_{end}"] for row in output["loadings"]] for end in ("low", "high")]
+    np.testing.assert_allclose(limits, result.loading(1).interval())
     assert "not numeric: vote" in run_json("pca anes96.csv --correlation")["notes"][0]
 
 

@@ -148,8 +148,13 @@ class Intervals:
         Option(help="less gives an upper limit only, greater a lower."),
     ] = "two-sided"
     simultaneous: Annotated[
-        bool, Option("--simultaneous", help="Widen the intervals until all cover at once.")
+        bool,
+        Option("--simultaneous", help="Intervals and p-values that hold for all rows at once."),
     ] = False
+    adjust: Annotated[
+        Literal["stepdown", "single-step", "holm", "fdr"] | None,
+        Option(help="Adjust the p-values for testing every row."),
+    ] = None
 
     def __post_init__(self) -> None:
         check_fraction("level", self.level)

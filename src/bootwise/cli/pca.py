@@ -33,7 +33,9 @@ def pca(
     method: Annotated[
         str, Option(metavar="NAME", help="auto, bootstrap, subsample or spectral.")
     ] = "auto",
-    loadings: Annotated[bool, Option("--loadings", help="Also list the loadings.")] = False,
+    loadings: Annotated[
+        bool, Option("--loadings", help="Also list the loadings, with intervals.")
+    ] = False,
 ) -> Report:
     """Population eigenvalues and shares of variance, with intervals."""
     import pandas as pd
@@ -71,9 +73,15 @@ def pca(
     listed = ", ".join(columns if len(columns) <= 16 else [*columns[:8], "...", *columns[-2:]])
     title = f"PCA of the {'correlations' if correlation else 'covariances'} of {listed}"
     report = result_report(title, result, intervals, source, table, facts)
-    shares = result.explained.interval(**intervals.arguments())
-    report.table["share_low"], report.table["share_high"] = shares
     if not loadings:
         return report
-    weights = pd.DataFrame(result.loadings, index=result.columns, columns=result.names)
-    return replace(report, appendices={"loadings": weights})
+    appendix, notes = pd.DataFrame(index=result.columns), report.notes
+    asked = (
+        intervals if method == "bootstrap" else replace(intervals, interval="auto")
+    ).arguments()
+    for k, name in enumerate(result.names):
+        own = result.loading(k, workers=sampling.workers, progress=sampling.progress)
+        appendix[name] = own.estimate
+        appendix[f"{name}_low"], appendix[f"{name}_high"] = own.interval(**asked)
+        notes += own.notes
+    return replace(report, notes=notes, appendices={"loadings": appendix})

@@ -43,6 +43,7 @@ def result_report(
         "confidence_level": intervals.level,
         "alternative": intervals.alternative,
         "simultaneous": intervals.simultaneous,
+        "adjust": intervals.adjust,
         "seed": result.seed,
     }
     if (leverage := getattr(result, "leverage", None)) is None:
@@ -52,18 +53,8 @@ def result_report(
         options["row_labels"] = table.complete_rows
     figures = {kind: partial(_draw, result, kind, options) for kind in kinds(result)}
     notes = (*table.notes, *result.notes)
-    return Report(title, everything, _table(result, intervals), notes, figures, result=result)
-
-
-def _table(result: "Result", intervals: Intervals) -> "pd.DataFrame":
-    """The result's summary, with the intervals that were asked for."""
-    table = result.summary(intervals.level, method=intervals.interval)
-    if intervals.simultaneous or intervals.alternative != "two-sided":
-        table["low"], table["high"] = result.interval(**intervals.arguments())
-    if result.null is not None and intervals.alternative != "two-sided":
-        one_sided = result.pvalue(method=intervals.interval, alternative=intervals.alternative)
-        table["pvalue"] = table["pvalue"].where(table["pvalue"].isna(), one_sided)
-    return table
+    rows = result.summary(**intervals.arguments(), adjust=intervals.adjust)
+    return Report(title, everything, rows, notes, figures, result=result)
 
 
 def _draw(result: "Result", kind: str, options: dict[str, Any], shown: "pd.DataFrame") -> Any:

@@ -43,6 +43,9 @@ class Deferred(Wrapper):
     def tail(self, null: Floats, side: int) -> Floats:
         return self.inner.tail(null, side)
 
+    def smaller_tail(self, null: Floats) -> Floats:
+        return self.inner.smaller_tail(null)
+
 
 @dataclass(frozen=True, eq=False)
 class Raised(Wrapper):
@@ -101,6 +104,9 @@ class Subset(Curve):
     def tail(self, null: Floats, side: int) -> Floats:
         return self.inner.tail(self._placed(null), side)[self.chosen]
 
+    def smaller_tail(self, null: Floats) -> Floats:
+        return self.inner.smaller_tail(self._placed(null))[self.chosen]
+
     def degrees(self) -> Floats | None:
         known = self.inner.degrees()
         return None if known is None else known[self.chosen]
@@ -132,6 +138,9 @@ class Stacked(Curve):
 
     def tail(self, null: Floats, side: int) -> Floats:
         return np.concatenate([part.tail(own, side) for part, own in self._split(null)])
+
+    def smaller_tail(self, null: Floats) -> Floats:
+        return np.concatenate([part.smaller_tail(own) for part, own in self._split(null)])
 
 
 def stack(parts: Sequence[Curve], sizes: Sequence[int]) -> Curve:

@@ -13,6 +13,7 @@ from scipy.special import ndtr, ndtri, stdtr, stdtrit
 
 from bootwise.arrays import Floats
 from bootwise.errors import MethodError, argument
+from bootwise.roots import crossing
 
 _LARGEST_SCORE = 37.0  # beyond it the normal tail underflows
 
@@ -48,13 +49,17 @@ class Curve(ABC):
 
     def tail(self, null: Floats, side: int) -> Floats:
         """The one-sided p-value for an alternative above (``side=1``) or below (-1) the null."""
-        covers = np.full(null.shape, -_LARGEST_SCORE)
-        excludes = -covers
-        for _ in range(58):
-            z = (covers + excludes) / 2
-            beyond = side * self.limit(side * z) > side * null
-            covers, excludes = np.where(beyond, covers, z), np.where(beyond, z, excludes)
-        return np.where(np.isnan(self.limit(np.zeros_like(null))), np.nan, ndtr(covers))
+
+        def excess(z: Floats) -> Floats:
+            return side * (self.limit(side * z) - null)
+
+        return ndtr(crossing(excess, len(null), _LARGEST_SCORE))
+
+    def smaller_tail(self, null: Floats) -> Floats:
+        """The lesser of the two one-sided p-values."""
+        if null.size == 1:  # one search is enough
+            return self.tail(null, 1 if self.limit(np.zeros(1))[0] > null[0] else -1)
+        return np.minimum(self.tail(null, 1), self.tail(null, -1))
 
 
 @dataclass(frozen=True, eq=False)

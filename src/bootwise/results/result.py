@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, Self
 import numpy as np
 from scipy.special import ndtri, stdtridf
 
-from bootwise.arrays import Floats
+from bootwise.arrays import Bools, Floats
 from bootwise.checks import check_choice, check_fraction, check_size
 from bootwise.engine.threads import one_blas_thread
 from bootwise.errors import InputTypeError, MethodError, OptionError, argument
@@ -20,8 +20,8 @@ from bootwise.results.contrasts import check_independent, read_contrast, read_nu
 from bootwise.results.curves import Curve
 from bootwise.results.function import Function, combine
 from bootwise.results.interval import Interval
+from bootwise.results.multiplicity import ADJUSTMENTS, Family, NormalFamily
 from bootwise.results.printing import Printed
-from bootwise.results.simultaneous import simultaneous_score
 from bootwise.results.transform import Transformed
 from bootwise.results.uncertainty import Factored, HypothesisTest, Selected, Uncertainty
 
@@ -155,7 +155,8 @@ class Result(Printed):
                 f"use {argument('interval', 'percentile')}",
             )
         if simultaneous:
-            score = simultaneous_score(self.cov, level, two_sided)
+            with one_blas_thread():
+                score = NormalFamily(self._varies(method), self.cov, 1 + two_sided).score(level)
         else:
             score = -ndtri((1 - level) / (2 if two_sided else 1))
         k = len(self.names)
@@ -175,36 +176,69 @@ class Result(Printed):
         return Interval(low, high, level, method, lambda: tuple(starmap(error, sides)))
 
     def pvalue(
-        self, null: Any = None, *, method: str = "auto", alternative: str = "two-sided"
+        self,
+        null: Any = None,
+        *,
+        method: str = "auto",
+        alternative: str = "two-sided",
+        adjust: str | None = None,
     ) -> Any:
         """A p-value per component: under ``1 - level`` just when `interval` excludes ``null``.
 
-        By default that is the result's own `null`, or 0 where it has none.
+        By default that is the result's own `null`, or 0 where it has none. ``adjust`` allows for
+        testing them all. ``"stepdown"`` and ``"holm"`` hold the chance of any false rejection, the
+        first with more power on correlated estimates; so does ``"single-step"``, which agrees with
+        simultaneous intervals. ``"fdr"`` holds the false discovery rate. If only some components
+        have a null, the others then get NaN.
         """
         check_choice("alternative", alternative, ALTERNATIVES)
-        nulls, curve = self._checked(null), self._curve(self._interval_method(method))
-        if alternative != "two-sided":
-            return self._shaped(curve.tail(nulls, 1 if alternative == "greater" else -1))
-        smaller = np.minimum(curve.tail(nulls, 1), curve.tail(nulls, -1))
-        return self._shaped(np.minimum(2 * smaller, 1))
+        pvalues = self._pvalues(null, method, alternative)
+        if adjust is None:
+            return self._shaped(pvalues)
+        untested = np.isnan(self._nulls) & (null is None and self.null is not None)
+        counted = ~np.isnan(pvalues) & self._varies(method)
+        if check_choice("adjust", adjust, ADJUSTMENTS) != "single-step":
+            counted &= ~untested
+        joint = adjust in ("stepdown", "single-step")
+        family = self._family(counted, null, alternative) if joint else Family(counted)
+        with one_blas_thread():
+            return self._shaped(np.where(untested, np.nan, family.adjusted(pvalues, adjust)))
 
-    def summary(self, confidence_level: float = 0.95, *, method: str = "auto") -> "pd.DataFrame":
+    def summary(
+        self,
+        confidence_level: float = 0.95,
+        *,
+        method: str = "auto",
+        alternative: str = "two-sided",
+        simultaneous: bool = False,
+        adjust: str | None = None,
+    ) -> "pd.DataFrame":
         """A row per component: estimate, se, low, high, pvalue and bias.
 
         There is a p-value only where there is a `null`, which has a column unless it is 0. Limits
-        from a t law come with their degrees of freedom, df.
+        from a t law come with their degrees of freedom, df. The options are those of `interval` and
+        `pvalue`; ``simultaneous`` intervals come with the p-values that agree with them, unless
+        ``adjust`` asks for others.
         """
         import pandas as pd
 
-        low, high = self.interval(confidence_level, method=method)
+        asked: dict[str, Any] = {"method": method, "alternative": alternative}
+        low, high = self.interval(confidence_level, simultaneous=simultaneous, **asked)
         columns = {"estimate": self.estimate, "se": self.se, "low": low, "high": high}
+        if adjust is not None and self.null is None:
+            raise OptionError(
+                "these estimates have no null, and so no p-values to adjust",
+                f"leave out {argument('adjust')}, or compare them",
+                option="adjust",
+            )
+        if self.null is not None:
+            nulls, adjust = self._nulls, adjust or ("single-step" if simultaneous else None)
+            pvalues = self.pvalue(adjust=adjust, **asked)
+            columns["pvalue"] = np.where(np.isnan(nulls), np.nan, pvalues)
+            if np.nan_to_num(nulls).any():
+                columns["null"] = nulls
         df = self._curve(self._interval_method(method)).degrees()
         about = {"bias": self.bias} | ({} if df is None or np.isinf(df).all() else {"df": df})
-        nulls = self._nulls
-        if not (untested := np.isnan(nulls)).all():
-            columns["pvalue"] = np.where(untested, np.nan, self.pvalue(method=method))
-            if nulls[~untested].any():
-                columns["null"] = nulls
         return pd.DataFrame(columns | about, index=pd.Index(self.names, name="name"))
 
     def contrast(self, weights: Any, names: Sequence[str] | None = None) -> "Result":
@@ -313,6 +347,23 @@ class Result(Printed):
         fields = {name: getattr(self, name) for name in shared}
         notes = tuple(dict.fromkeys(notes))
         return Result.of(found, scalar, null, names=names, notes=notes, _origin=origin, **fields)
+
+    def _pvalues(self, null: Any, method: str, alternative: str) -> Floats:
+        nulls, curve = self._checked(null), self._curve(self._interval_method(method))
+        if alternative == "two-sided":
+            return np.minimum(2 * curve.smaller_tail(nulls), 1)
+        return curve.tail(nulls, 1 if alternative == "greater" else -1)
+
+    def _family(self, counted: Bools, null: Any, alternative: str) -> Family:
+        """The joint law of `_pvalues`."""
+        return NormalFamily(counted, self.cov, 1 + (alternative == "two-sided"))
+
+    def _varies(self, method: str) -> Bools:
+        """The components whose intervals have any width. The others cannot miss by chance."""
+        if (varies := np.atleast_1d(self.se) > 0).all():
+            return varies
+        curve, z = self._curve(self._interval_method(method)), np.ones(len(self.names))
+        return varies | (curve.limit(-z) < curve.limit(z))
 
     def _read(self, weights: Any) -> Floats:
         """The combinations that ``weights`` describes, as weights on the components."""

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from bootwise.arrays import Floats
+from bootwise.arrays import Bools, Floats
 from bootwise.calls.pca.methods import PCAOptions, resampled, tabulated
 from bootwise.checks import check_count, check_size
 from bootwise.engine.run import Run
@@ -19,6 +19,7 @@ from bootwise.estimators.pca.loadings import Loadings, delta_limits
 from bootwise.estimators.pca.population import Population, estimate_population
 from bootwise.estimators.pca.separation import noise_is_unrelated
 from bootwise.estimators.pca.weighting import Weighting
+from bootwise.results.multiplicity import Family
 from bootwise.results.result import Result
 from bootwise.results.uncertainty import Inference
 
@@ -32,19 +33,21 @@ class EigenvalueResult(Result):
 
     pvalues: Any
 
-    def pvalue(
-        self, null: Any = None, *, method: str = "auto", alternative: str = "two-sided"
-    ) -> Any:
+    def _family(self, counted: Bools, null: Any, alternative: str) -> Family:
+        """The estimates' covariance says nothing of the tests against noise."""
+        return Family(counted) if null is None else super()._family(counted, null, alternative)
+
+    def _pvalues(self, null: Any, method: str, alternative: str) -> Floats:
         """`pvalues`, unless a ``null`` is given for the eigenvalues."""
         if null is not None:
-            return super().pvalue(null, method=method, alternative=alternative)
+            return super()._pvalues(null, method, alternative)
         if method != "auto" or alternative not in ("two-sided", "greater"):
             raise OptionError(
                 "the test against noise has one method, and rejects only for large eigenvalues",
                 f"give {argument('null', '')} to test a value of the eigenvalues",
                 option="null",
             )
-        return self.pvalues
+        return np.atleast_1d(self.pvalues)
 
     def __getitem__(self, names: str | Sequence[str]) -> "EigenvalueResult":
         chosen = super().__getitem__(names)
@@ -133,17 +136,23 @@ class PCAResult(EigenvalueResult):
                 found = replace(found, notes=(note,))
         return result_of(found, self.columns, self._weighting, self.seed)
 
-    def summary(self, confidence_level: float = 0.95, *, method: str = "auto") -> "pd.DataFrame":
-        """A row per component: its eigenvalue and share with intervals, and how clear it is."""
-        table = self.eigenvalues.summary(confidence_level, method=method)
-        low, high = self.explained.interval(confidence_level, method=method)
+    def summary(
+        self, confidence_level: float = 0.95, *, adjust: str | None = None, **options: Any
+    ) -> "pd.DataFrame":
+        """A row per component: its eigenvalue and share with intervals, and how clear it is.
+
+        The options are those of `Result.summary`.
+        """
+        table = self.eigenvalues.summary(confidence_level, **options)
+        low, high = self.explained.interval(confidence_level, **options)
+        adjust = adjust or ("single-step" if options.get("simultaneous") else None)
         kept = ["estimate", "se", "low", "high"] + (["bias"] if self.bias.any() else [])
         return table[kept].assign(
             sample=self.sample_eigenvalues,
             share=self.explained.estimate,
             share_low=low,
             share_high=high,
-            pvalue=self.pvalues,
+            pvalue=self.pvalue(adjust=adjust),
             overlap=self.overlaps,
             label=self.labels,
         )
