@@ -1,5 +1,6 @@
 """Parsing a formula. Its terms are formulaic's; its variables are `Expression`s."""
 
+import re
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -16,12 +17,16 @@ from bootwise.errors import OptionError
 
 @dataclass(frozen=True, eq=False)
 class Formula:
-    """``terms`` look their variables up by text, and ``used`` lists the columns that they read."""
+    """``terms`` look their variables up by text, and ``used`` lists the columns that they read.
+
+    ``absorbed`` holds the factors after a bar, each as the columns that it crosses.
+    """
 
     response: Expression
     terms: Any
     variables: tuple[Expression, ...]
     used: list[str]
+    absorbed: tuple[tuple[str, ...], ...] = ()
 
     @classmethod
     def parse(
@@ -33,7 +38,9 @@ class Formula:
     ) -> "Formula":
         """``.`` stands for the ``columns`` that are neither ``reserved`` nor in the response."""
         try:
-            response, right = _sides(text, columns)
+            model, absorbed = _split_at_bar(text, columns)
+            response, right = _sides(model, columns)
+            reserved = {*reserved, *(name for factor in absorbed for name in factor)}
             available = [name for name in columns if name not in {*reserved, *response.reads}]
             context = {"__formulaic_variables_available__": available}
             right, quoted = _with_aliases(right)
@@ -56,7 +63,7 @@ class Formula:
         terms = Terms([Term([looked_up(factor) for factor in term.factors]) for term in parsed])
         reads = response.reads.union(*(own.reads for own in variables.values()))
         used = [name for name in columns if name in reads]
-        return cls(response, terms, tuple(variables.values()), used)
+        return cls(response, terms, tuple(variables.values()), used, absorbed)
 
     @property
     def expressions(self) -> tuple[Expression, ...]:
@@ -66,6 +73,37 @@ class Formula:
     def labels(self) -> set[str]:
         """The columns inside ``C(...)``."""
         return set().union(*(own.labels for own in self.variables))
+
+
+def _split_at_bar(text: str, columns: Sequence[str]) -> tuple[str, tuple[tuple[str, ...], ...]]:
+    """The formula before a bar, and the factors after it."""
+    tokens = list(tokenize(text)) if "|" in text else []
+    bar = next(
+        (own for own in tokens if own.kind is Token.Kind.OPERATOR and "|" in own.token), None
+    )
+    if bar is None:
+        return text, ()
+    at = text.index("|", bar.source_start)
+    factors: list[list[str]] = [[]]
+    after = list(tokenize(text[at + 1 :]))
+    for place, token in enumerate(after):
+        if place % 2 and token.token in ("+", ":", "^"):
+            factors += [[]] * (token.token == "+")
+        elif not place % 2 and token.kind is Token.Kind.NAME:
+            factors[-1].append(token.token)
+        elif not place % 2 and (inner := re.fullmatch(r"C\(\s*`?([^`(),]+?)`?\s*\)", token.token)):
+            factors[-1].append(inner[1])
+        else:
+            factors.append([])
+            break
+    if not all(factors) or not len(after) % 2:
+        raise OptionError(
+            'after the bar come the columns whose effects are absorbed, as in "y ~ x | unit + '
+            f'region:year"; got {text!r}',
+            option="formula",
+        )
+    check_known([name for factor in factors for name in factor], columns)
+    return text[:at], tuple(map(tuple, factors))
 
 
 def _sides(text: str, columns: Sequence[str]) -> tuple[Expression, str]:

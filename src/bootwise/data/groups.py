@@ -1,5 +1,6 @@
 """Labels as codes."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
@@ -24,11 +25,25 @@ class Groups:
         """From labels of any type. The levels are sorted, but categories stay ``as_declared``."""
         import pandas as pd
 
+        if (found := cls._of_small_integers(labels)) is not None:
+            return found
         codes, levels = pd.factorize(labels, sort=True)
         if isinstance(levels.dtype, pd.CategoricalDtype) and not as_declared:
             places, levels = pd.factorize(np.asarray(levels), sort=True)
             codes = places[codes]
         return cls(codes.astype(np.int64, copy=False), np.asarray(levels))
+
+    @classmethod
+    def _of_small_integers(cls, labels: Any) -> "Groups | None":
+        """Whole numbers in a range no wider than their count need no hashing."""
+        kind = getattr(labels, "dtype", None)
+        if not (isinstance(kind, np.dtype) and kind.kind == "i" and len(labels)):
+            return None
+        values = np.asarray(labels)
+        if (span := int(values.max()) - (least := int(values.min()))) > 4 * len(values):
+            return None
+        codes, used = compact(np.subtract(values, least, dtype=np.int64), span + 1)
+        return cls(codes, (np.flatnonzero(used) + least).astype(kind))
 
     @property
     def labels(self) -> "pd.Categorical":
@@ -46,6 +61,19 @@ class Groups:
         return Groups(codes, self.levels[used])
 
 
+def crossed(factors: Sequence[Groups], labelled: bool = True) -> Groups:
+    """The combinations of levels that occur: ``labelled`` by tuples, or else by numbers."""
+    cells = factors[0]
+    for factor in factors[1:]:
+        cells = Groups.of(cells.codes * factor.count + factor.codes)
+    if len(factors) == 1 or not labelled:
+        return cells
+    rows = np.empty(cells.count, dtype=np.int64)
+    rows[cells.codes] = np.arange(len(cells.codes))
+    labels = zip(*(own.levels[own.codes[rows]].tolist() for own in factors), strict=True)
+    return Groups(cells.codes, np.fromiter(labels, dtype=object, count=cells.count))
+
+
 def members(codes: Ints, count: int = 0) -> tuple[Ints, Ints, Ints]:
     """The rows in the order of their codes; where each code's start; how many it has."""
     sizes = np.bincount(codes, minlength=count)
@@ -61,7 +89,7 @@ def rows_by_code(codes: Ints) -> list[Ints]:
 def compact(codes: Ints, count: int) -> tuple[Ints, Bools]:
     """Codes without gaps, and which of the ``count`` old ones occur."""
     used = np.bincount(codes, minlength=count) > 0
-    return (np.cumsum(used) - 1)[codes], used
+    return codes if used.all() else (np.cumsum(used) - 1)[codes], used
 
 
 def check_exact(levels: np.ndarray, role: str) -> None:

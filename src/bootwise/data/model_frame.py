@@ -1,12 +1,14 @@
 """From the arguments of `regress` to clean rows of a response and a design matrix."""
 
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from bootwise.arrays import Floats, Ints
+from bootwise.data.factors import Factors, several
 from bootwise.data.frames import as_floats, column, is_frame, to_pandas
 from bootwise.data.sampling import Sampling
 from bootwise.errors import DataError
@@ -29,6 +31,20 @@ class ModelFrame:
     encode: Callable[[Any], Floats]
     terms: Mapping[str, list[int]] = field(default_factory=dict)
     precedence: Ints | None = None
+    response_name: str = "y"
+    factors: Factors | None = None
+
+    def without_intercept(self) -> "ModelFrame":
+        """For absorbed effects, which hold the constant. Factors keep their contrasts."""
+        order = self.precedence
+        return replace(
+            self,
+            matrix=self.matrix[:, 1:],
+            names=self.names[1:],
+            encode=partial(_without_first, self.encode),
+            terms={term: [j - 1 for j in own] for term, own in self.terms.items() if term != "1"},
+            precedence=None if order is None else order[order > 0] - 1,
+        )
 
 
 @dataclass(frozen=True)
@@ -60,8 +76,13 @@ def from_arrays(
 ) -> ModelFrame:
     """``options`` are the roles and the policy of `Sampling.of`."""
     frame = to_pandas(X) if is_frame(X) or isinstance(X, dict) else None
-    predictors = X if frame is None else frame.drop(columns=_reserved(options), errors="ignore")
-    matrix, response = as_floats(predictors, "X"), as_floats(y, "y")
+    response = as_floats(y, "y")
+    factors, options = _factors(options, (), frame, len(np.atleast_1d(response)))
+    intercept = intercept and not factors.absorbed
+    predictors = X
+    if frame is not None:
+        predictors = frame.drop(columns=_reserved(options, factors), errors="ignore")
+    matrix = as_floats(predictors, "X")
     matrix = matrix[:, None] if matrix.ndim == 1 else matrix
     response = response[:, 0] if response.shape[1:] == (1,) else response
     if matrix.ndim != 2 or response.ndim != 1:
@@ -69,9 +90,8 @@ def from_arrays(
             f"X must have shape (n, p) and y shape (n,), got {matrix.shape} and {response.shape}"
         )
     labels = None if frame is None else tuple(predictors.columns)
-    sampling = Sampling.of(
-        {"X": matrix, "y": response}, given={"X": X, "y": y}, names=labels, frame=frame, **options
-    )
+    values, given = {"X": matrix, "y": response}, {"X": X, "y": y}
+    sampling = _sampling(values, given, factors, names=labels, frame=frame, **options)
     names = [f"x{j + 1}" for j in range(matrix.shape[1])]
     if labels:
         names = [str(label) for label in labels]
@@ -80,8 +100,15 @@ def from_arrays(
     check(sampling, len(names) + intercept)
     encode = ArrayEncoder(matrix.shape[1], labels, intercept)
     design = encode(sampling.kept(matrix))
+    name = own if isinstance(own := getattr(y, "name", None), str) else "y"
     return ModelFrame(
-        sampling.kept(response), design, ("Intercept",) * intercept + tuple(names), sampling, encode
+        sampling.kept(response),
+        design,
+        ("Intercept",) * intercept + tuple(names),
+        sampling,
+        encode,
+        response_name=name,
+        factors=factors,
     )
 
 
@@ -92,15 +119,44 @@ def from_formula(
     from bootwise.data.formula import Formula
 
     frame = to_pandas(data).rename(columns=str)
-    formula = Formula.parse(text, list(frame.columns), _reserved(options), intercept)
+    factors, roles = _factors(options, (), frame, len(frame))
+    reserved = _reserved(roles, factors)
+    formula = Formula.parse(text, list(frame.columns), reserved, intercept)
+    if formula.absorbed:
+        factors, roles = _factors(options, formula.absorbed, frame, len(frame))
     values = {f"column {name!r}": frame[name] for name in formula.used} or {"data": frame.index}
-    sampling = Sampling.of(values, given={"data": data}, frame=frame, **options)
+    sampling = _sampling(values, {"data": data}, factors, frame=frame, **roles)
     encode, response, matrix, sampling = Encoder.fit(formula, frame, sampling, check)
-    return ModelFrame(
-        response, matrix, encode.names, sampling, encode, encode.terms, encode.precedence
-    )
+    columns = encode.names, sampling, encode, encode.terms, encode.precedence
+    table = ModelFrame(response, matrix, *columns, formula.response.text, factors)
+    return table.without_intercept() if factors.absorbed and "1" in table.terms else table
 
 
-def _reserved(options: Mapping[str, Any]) -> list[str]:
-    """The columns that serve as clusters, strata or weights."""
-    return [v for role, v in options.items() if role != "nan_policy" and isinstance(v, str)]
+def _factors(
+    options: Mapping[str, Any], barred: Sequence[Any], frame: Any, n: int
+) -> tuple[Factors, dict[str, Any]]:
+    """The absorbed factors, with those after a formula's bar; and the options that remain."""
+    rest = dict(options)
+    absorb = [*barred, *several(rest.pop("absorb", None), n)]
+    clusters = several(rest["cluster"], n)
+    if absorb or len(clusters) > 1:  # so that labels that serve twice are read once
+        return Factors.of(absorb, clusters, frame), rest | {"cluster": None}
+    return Factors.of((), (), frame), rest | {"cluster": clusters[0] if clusters else None}
+
+
+def _sampling(
+    values: dict[str, Any], given: dict[str, Any], factors: Factors, **options: Any
+) -> Sampling:
+    for name, labels in factors.columns.items():
+        values[name if name in factors.given else f"column {name!r}"] = labels
+    return factors.bind(Sampling.of(values, given=given | factors.given, **options))
+
+
+def _without_first(encode: Callable[[Any], Floats], new: Any) -> Floats:
+    return encode(new)[:, 1:]
+
+
+def _reserved(options: Mapping[str, Any], factors: Factors) -> list[str]:
+    """The columns that serve as clusters, strata, weights or absorbed factors."""
+    named = [v for role, v in options.items() if role != "nan_policy" and isinstance(v, str)]
+    return [*named, *(name for name in factors.columns if name not in factors.given)]

@@ -1,7 +1,7 @@
 """The one gate for rows: which of them are used, and their groups, clusters, strata and weights."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Self
 
@@ -31,6 +31,8 @@ class Sampling:
     rows : their positions in the input, which has ``n_input``. Rows of zero weight are not used
     n_dropped : the rows that ``nan_policy`` left out
     named : the column that plays each of `ROLES`, where a column does
+    second_cluster : a second clustering, across the first; only a regression has one
+    absorbed : the factors whose effects a regression absorbs, by name
     """
 
     rows: Ints
@@ -43,6 +45,8 @@ class Sampling:
     strata: Groups | None = None
     weights: Floats | None = None
     freq_weights: Floats | None = None
+    second_cluster: Groups | None = None
+    absorbed: dict[str, Groups] = field(default_factory=dict)
 
     @staticmethod
     def of(
@@ -89,7 +93,7 @@ class Sampling:
             raise DataError(f"there are no rows to analyse: {cause}")
         for role, own in roles.items():
             own = own[keep] if role in WEIGHTS or not keep.all() else own
-            roles[role] = own if role in WEIGHTS else _groups(role, own)
+            roles[role] = own if role in WEIGHTS else groups_of(role, own)
         return Sampling(np.flatnonzero(keep), n, n_dropped, nan_policy, named, **roles)
 
     def without(self, bad: Bools, what: str) -> Self:
@@ -103,8 +107,10 @@ class Sampling:
 
     def take(self, rows: Ints) -> Self:
         """Those of the rows in use, with the levels that they do not hold left out."""
-        held = {role: value for role in ROLES if (value := getattr(self, role)) is not None}
-        return replace(self, rows=self.rows[rows], **{r: v.take(rows) for r, v in held.items()})
+        held = {role: getattr(self, role) for role in (*ROLES, "second_cluster")}
+        taken = {role: own.take(rows) for role, own in held.items() if own is not None}
+        absorbed = {name: factor.take(rows) for name, factor in self.absorbed.items()}
+        return replace(self, rows=self.rows[rows], absorbed=absorbed, **taken)
 
     def kept(self, values: Any) -> Any:
         """The rows in use of an input array or frame; no copy is made if they are all."""
@@ -114,6 +120,12 @@ class Sampling:
         """The argument that gives one of `ROLES` for the rows in use."""
         value = self.named.get(name, getattr(self, name))
         return value.labels if isinstance(value, Groups) else value
+
+    @property
+    def clusterings(self) -> dict[str, Groups]:
+        """None, one or two, by the names of their columns."""
+        held = {role: getattr(self, role) for role in ("cluster", "second_cluster")}
+        return {self.named.get(r, r.replace("_", " ")): own for r, own in held.items() if own}
 
     @property
     def count(self) -> int:
@@ -173,7 +185,7 @@ def _lists_columns(value: Any, frame: "pd.DataFrame") -> bool:
     return short and all(isinstance(name, str) and name in frame.columns for name in value)
 
 
-def _groups(role: str, labels: "pd.Series") -> Groups:
+def groups_of(role: str, labels: "pd.Series") -> Groups:
     try:
         # Only the order of `by` means anything, and no other should change a seeded result.
         groups = Groups.of(labels, as_declared=role == "by")

@@ -14,6 +14,11 @@ def squared_lengths(rows: Floats) -> Floats:
     return np.einsum("ij,ij->i", rows, rows)
 
 
+def quadratic(rows: Floats, matrix: Floats) -> Floats:
+    """The diagonal of ``rows @ matrix @ rows.T``."""
+    return np.einsum("kj,kj->k", rows @ matrix, rows)
+
+
 def unit_rows(matrix: Floats) -> tuple[Floats, Floats]:
     """The rows scaled to length 1, those of zeros apart, and the lengths that they had."""
     lengths = np.linalg.norm(matrix, axis=1)

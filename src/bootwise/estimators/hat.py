@@ -2,13 +2,14 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from functools import reduce
+from functools import cached_property, reduce
 from operator import add
 
 import numpy as np
-from scipy.sparse import csr_array
+from scipy.sparse import csc_array
 
 from bootwise.arrays import Floats, Ints
+from bootwise.checks import check_size
 from bootwise.data.groups import Groups, members
 from bootwise.engine.algebra import (
     gram_of,
@@ -17,13 +18,19 @@ from bootwise.engine.algebra import (
     squared_lengths,
     times_triangle,
 )
+from bootwise.errors import SizeError, argument
 from bootwise.estimators import counted
 from bootwise.estimators.counted import Counts
+from bootwise.estimators.effects.effects import Effects
+from bootwise.estimators.effects.schur import MOST_INVERTED
+from bootwise.estimators.effects.tables import Table
 
 # A row with 1 - leverage under this is fitted exactly, whatever its response.
 EXACT_LEVERAGE = 1e-9
 # Under this leverage HC2 needs no correction, which saves forming n × n blocks.
 NEGLIGIBLE_LEVERAGE = 0.02
+# Where no cluster's leverages add up to more, a power of I − H is quicker as a series.
+_SERIES_LEVERAGE = 0.25
 
 
 def residual_share(leverage: Floats) -> Floats:
@@ -39,15 +46,71 @@ def leverage_under(basis: Floats, weights: Floats, counts: Counts) -> Floats:
     return weights * np.concatenate(lengths)
 
 
-def summing_matrix(cluster: Groups) -> csr_array:
-    """The (G, n) matrix that sums rows by cluster."""
+def summing_matrix(cluster: Groups, weights: Floats | None = None) -> csc_array:
+    """The (G, n) matrix that sums rows by cluster, each times its weight."""
     n = len(cluster.codes)
-    return csr_array((np.ones(n), (cluster.codes, np.arange(n))), shape=(cluster.count, n))
+    weights = np.ones(n) if weights is None else weights
+    return csc_array((weights, cluster.codes, np.arange(n + 1)), shape=(cluster.count, n))
 
 
-def weighted_by(summing: csr_array, weights: Floats) -> csr_array:
-    """Rows of a `summing_matrix` that weight what they sum."""
-    return csr_array((weights[summing.indices], summing.indices, summing.indptr), summing.shape)
+@dataclass(frozen=True, eq=False)
+class Hat:
+    """H, the projection on an orthonormal ``basis`` and on any ``effects`` orthogonal to it.
+
+    Rows hold the roots of their weights. Only `leverage` and `columns` allow for ``counts``; for
+    the rest, rows must hold the roots of those too.
+    """
+
+    basis: Floats
+    effects: Effects | None = None
+    counts: Counts = None
+
+    @property
+    def rank(self) -> int:
+        return self.basis.shape[1] + (self.effects.rank if self.effects else 0)
+
+    @cached_property
+    def leverage(self) -> Floats:
+        """The diagonal, for one copy of each row."""
+        leverage = squared_lengths(self.basis)
+        if self.effects:
+            leverage += self.effects.leverage / (1 if self.counts is None else self.counts)
+        return leverage
+
+    def residuals(self, columns: Floats) -> Floats:
+        """``(I - H) @ columns``."""
+        if self.effects:
+            roots = np.sqrt(self.effects.masses)[:, None]
+            columns = roots * self.effects.residuals(columns / roots)
+        return columns - self.basis @ (self.basis.T @ columns)
+
+    def coordinates(self, cluster: Groups, column: Floats) -> list[Table]:
+        """Tables T of a row a cluster, with aᵍᵀ H bʰ = Σ T(a)[g] · T(b)[h] for columns a and b."""
+        own = summing_matrix(cluster, column) @ self.basis
+        return [own, *(self.effects.coordinates(cluster, column) if self.effects else ())]
+
+    def columns(self, cluster: Groups | None = None) -> Floats:
+        """Orthonormal columns that span it all.
+
+        The largest factor is left out if it is nested in ``cluster``: it then changes nothing
+        that a cluster's block of H does to residuals (Pustejovsky and Tipton 2018).
+        """
+        if not self.effects:
+            return self.basis
+        remedy = f"use {argument('method', 'auto')} or {argument('method', 'cr1')}"
+        if not self.effects.is_exact:
+            raise SizeError(
+                "this method needs the exact hat matrix, which is formed only if the absorbed "
+                f"factors other than the largest have at most {MOST_INVERTED:,} levels",
+                remedy,
+            )
+        nested = cluster is not None and self.effects.nested_in(cluster)[0]
+        width = self.rank - nested * self.effects.factors[0].count
+        check_size("the absorbed effects' hat matrix", 6 * len(self.basis) * width, remedy)
+        columns = self.effects.columns(largest=not nested)
+        if self.counts is not None:
+            columns /= np.sqrt(self.counts)[:, None]
+        return np.hstack([self.basis, columns])
 
 
 def by_size(codes: Ints) -> Iterator[Ints]:
@@ -101,17 +164,17 @@ class HatBlocks:
                 yield rows[g, 0], basis[rows[g]].T @ vectors[g][:, alone[g]]
 
 
-def adjusted_for_leverage(
-    basis: Floats, cluster: Groups, columns: Floats, n: float, caution: float = 0.0
-) -> Floats:
-    """``(I - H_gg)**-0.5 @ columns`` in each cluster, without what the cluster alone determines.
-
-    Where leverage is above p / n, the power grows by ``caution``: from CR2 at 0 to CR3 at 0.5.
-    """
-    average = 1 - basis.shape[1] / n
-
-    def gain(leverage: Floats) -> Floats:
-        m = residual_share(leverage)
-        return m**-0.5 * np.clip(average / m, 1, 10) ** caution
-
-    return HatBlocks.of(basis, cluster.codes).apply(gain, columns)
+def adjusted_for_leverage(hat: Hat, cluster: Groups, columns: Floats, power: float) -> Floats:
+    """``(I - H_gg)**-power @ columns`` in each cluster, without what it alone determines."""
+    basis = hat.columns(cluster)
+    if np.bincount(cluster.codes, squared_lengths(basis)).max() > _SERIES_LEVERAGE:
+        blocks = HatBlocks.of(basis, cluster.codes)
+        return blocks.apply(lambda h: residual_share(h) ** -power, columns)
+    out, least = columns.copy(), 1e-14 * np.abs(columns).max(axis=0)
+    for rows in by_size(cluster.codes):  # the binomial series
+        parts, term, order = basis[rows], columns[rows], 0
+        while (np.abs(term) > least).any():
+            term = parts @ (parts.mT @ term) * ((power + order) / (order + 1))
+            out[rows] += term
+            order += 1
+    return out

@@ -1,16 +1,17 @@
 """The tangent of T(w) at equal weights: all that a variance estimator may know of an estimate."""
 
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 import numpy as np
 
 from bootwise.arrays import Floats
 from bootwise.data.groups import Groups
 from bootwise.data.units import Units
-from bootwise.engine.algebra import squared_lengths
 from bootwise.errors import MethodError
 from bootwise.estimators import counted
-from bootwise.estimators.hat import summing_matrix
+from bootwise.estimators.effects.effects import Effects
+from bootwise.estimators.hat import Hat, summing_matrix
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,13 +73,16 @@ class Linearisation:
     ----------
     estimate : (k,)
     transform : (k, p), the bread of a sandwich
-    basis : (n, p), orthonormal over all the copies; the hat matrix is ``basis @ basis.T``
+    basis : (n, p), orthonormal over all the copies
     scores : (n, 1) or (n, k), the errors less their projection on the basis
     weights : the rows' weights, whose roots ``basis`` and ``scores`` hold; None if they are equal
     counts : how many rows each stands for, which sums over rows must allow for; None if one
     cluster : the rows' clusters; None if the rows are independent
     working, bias : what the default variance adds to the textbook's, in the basis's coordinates
     n_observations : n, if the arrays hold only some rows, or a root of each cluster's products
+    effects : absorbed effects, which are part of the `hat` matrix
+    n_absorbed : how many of the last columns of ``basis`` lie among them; the rest are orthogonal
+    second_cluster : a second clustering; rows may be dependent if they share either cluster
     """
 
     estimate: Floats
@@ -91,6 +95,9 @@ class Linearisation:
     working: WorkingModel | None = None
     bias: Bias | None = None
     n_observations: float | None = None
+    effects: Effects | None = None
+    n_absorbed: int = 0
+    second_cluster: Groups | None = None
 
     @classmethod
     def of_slopes(cls, estimate: Floats, slopes: Floats, units: Units) -> "Linearisation":
@@ -115,9 +122,29 @@ class Linearisation:
     def p(self) -> int:
         return self.basis.shape[1]
 
+    @cached_property
+    def hat(self) -> Hat:
+        return Hat(self.basis[:, : self.p - self.n_absorbed], self.effects, self.counts)
+
     @property
     def leverage(self) -> Floats:
-        return squared_lengths(self.basis)
+        return self.hat.leverage
+
+    @property
+    def residual_df(self) -> float:
+        return self.n - self.hat.rank
+
+    @property
+    def n_informative(self) -> float:
+        """n without the singletons, which tell nothing and so must change no variance."""
+        return self.n - (np.count_nonzero(self.effects.singletons) if self.effects else 0)
+
+    def n_clusters(self, cluster: Groups) -> int:
+        """Likewise, the clusters that hold more than singletons."""
+        if self.n_informative == self.n:
+            return cluster.count
+        assert self.effects is not None
+        return int(np.count_nonzero(np.bincount(cluster.codes, ~self.effects.singletons)))
 
     def without_counts(self) -> "Linearisation":
         """For sums over clusters, within which c copies of a row act as one row times √c."""
@@ -138,10 +165,13 @@ class Linearisation:
 
         The rows of the result are independent, so its cross-products are a covariance.
         """
-        parts = self.basis * scores
+        single = scores.shape[1] == 1
+        factors, rows = (scores[:, 0], self.basis) if single else (self.basis[:, 0], scores)
         if self.counts is not None:
-            parts *= (self.counts if by_cluster else np.sqrt(self.counts))[:, None]
+            factors = factors * (self.counts if by_cluster else np.sqrt(self.counts))
         if by_cluster:
             assert self.cluster is not None
-            parts = summing_matrix(self.cluster) @ parts
-        return parts @ self.transform.T if scores.shape[1] == 1 else parts * self.transform.T
+            parts = summing_matrix(self.cluster, factors) @ rows
+        else:
+            parts = factors[:, None] * rows
+        return parts @ self.transform.T if single else parts * self.transform.T

@@ -37,9 +37,7 @@ def wild_changes(model: Model, total: int, run: Run) -> Floats:
                 option="method",
             )
         root = np.sqrt(design.masses)[:, None]
-        sizes = adjusted_for_leverage(
-            root * design.basis, cluster, root * fit.residuals[:, None], design.n
-        )
+        sizes = adjusted_for_leverage(design.hat, cluster, root * fit.residuals[:, None], 0.5)
         sizes = (sizes / root)[:, 0]
         law = _WEBB if cluster.count <= _FEW_CLUSTERS else _RADEMACHER
     elif isinstance(fit.loss, PiecewiseLinear):

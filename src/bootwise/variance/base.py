@@ -25,6 +25,10 @@ class NamedVariance(ABC):
     def df(self, directions: Floats) -> Floats | float:
         """The degrees of freedom of estimates whose bread is each of the (m, p) ``directions``."""
 
+    def combined_root(self, directions: Floats, root: Floats) -> Floats:
+        """That of such estimates, from the ``root`` that a quadratic variance gives them."""
+        return root
+
     def joint_test(self, wald: HypothesisTest, directions: Floats) -> HypothesisTest:
         """The Wald test that those estimates are all right, with its F law."""
         return replace(wald, df_error=float(np.min(self.df(directions))))
@@ -44,8 +48,11 @@ class NamedUncertainty(Factored):
         self.prefer("t", Student(estimate, self.se, variance.df(directions)))
 
     def combined(self, matrix: Floats, estimate: Floats) -> "NamedUncertainty":
-        root, shared = super().combined(matrix, estimate).root, self._variance.linear.p == 1
+        linear = self._variance.linear
+        root, shared = super().combined(matrix, estimate).root, linear.p == 1
+        shared &= linear.second_cluster is None
         directions = np.ones((len(matrix), 1)) if shared else matrix @ self._directions
+        root = self._variance.combined_root(directions, root)
         return NamedUncertainty(self._variance, estimate, root, directions)
 
     def test(self, null: Floats) -> HypothesisTest:

@@ -25,7 +25,7 @@ def classical_errors(model: Model) -> Factored:
     else:
         sigma = model.scale
     root = sigma * design.transform.T
-    return Factored(model.estimate, root, np.zeros(design.p), design.n - design.p)
+    return Factored(model.estimate, root, np.zeros(design.p), design.residual_df)
 
 
 def _huber_sigma(fit: Fit, loss: Huber | Smooth) -> float:

@@ -1,129 +1,154 @@
-"""The variance of linear combinations when rows are independent only between clusters.
+"""The default variance of linear combinations when rows are independent only between clusters.
 
-It is CR2 (Bell and McCaffrey 2002), with the degrees of freedom of Imbens and Kolesár (2016) from
-a working model of a random effect per cluster. What CR2 misses under that model is added to it.
+An estimate with loadings a has the error Σ aᵍᵀεᵍ over clusters g. A working model gives that term
+the variance tᵍ, and the residuals e keep about the share mᵍ = 1 − aᵍᵀHaᵍ / aᵍᵀaᵍ of it. So
+rᵍ = (aᵍᵀeᵍ)² / (tᵍ mᵍ) estimates the cluster's variance over the model's, and Σ tᵍ rᵍ is Bell and
+McCaffrey's (2002) CR2, taken one combination at a time.
+
+A cluster that the fit all but passes through, or that decides the estimate, cannot vouch for
+itself. It borrows the other clusters' r, and the limits allow for its being more variable.
 """
 
 from functools import cached_property
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from bootwise.arrays import Floats
-from bootwise.engine.algebra import squared_lengths
-from bootwise.estimators.hat import adjusted_for_leverage, by_size, summing_matrix, weighted_by
+from bootwise.arrays import Floats, Ints
+from bootwise.estimators.effects.schur import reciprocal
+from bootwise.estimators.effects.tables import Table, dense
+from bootwise.estimators.hat import EXACT_LEVERAGE, summing_matrix
 from bootwise.estimators.linearisation import Linearisation
 from bootwise.estimators.regression.tuning import TUNING
+from bootwise.variance.critical import exact_df
+from bootwise.variance.default import summed
 
-# Covariances between clusters' scores affect the degrees of freedom only among the largest.
-_PAIRED = 100
+# Correlations between clusters' terms affect the degrees of freedom only among the largest.
+_PAIRED = 32
+
+
+class Terms(NamedTuple):
+    """For each cluster: t and m; and its loadings' squared length and `Hat.coordinates`."""
+
+    modelled: Floats
+    left: Floats
+    lengths: Floats
+    tables: list[Table]
 
 
 class ClusterVariance:
-    """Σ (aᵍᵀ Aᵍ eᵍ)² over clusters g, with loadings a, scores e and A about (I − Hᵍᵍ)^(−1/2).
-
-    The working covariance of a cluster's errors is own · I + effect · s sᵀ, with s ``shared``.
-    """
+    """A cluster's errors have the working covariance own · I + effect · s sᵀ, for ``shared`` s."""
 
     def __init__(self, linear: Linearisation) -> None:
         linear = linear.without_counts()
         assert linear.cluster is not None and linear.working is not None
-        self.basis, self.residuals, self.n = linear.basis, linear.scores[:, 0], linear.n
-        self.cluster, self._sum = linear.cluster, summing_matrix(linear.cluster)
+        self.linear, self.cluster, self.residuals = linear, linear.cluster, linear.scores[:, 0]
         self.shared, self.level_df = linear.working.shared, linear.working.df
-
-    @cached_property
-    def _adjusted(self) -> Floats:
-        return adjusted_for_leverage(self.basis, self.cluster, self.basis, self.n, TUNING.caution)
-
-    @cached_property
-    def _scores(self) -> Floats:
-        return self._sum @ (self._adjusted * self.residuals[:, None])
-
-    @cached_property
-    def _effects(self) -> Floats:
-        """How each cluster's effect moves the fit."""
-        return self._sum @ (self.basis * self.shared[:, None])
+        self.count = linear.n_clusters(linear.cluster)
 
     @cached_property
     def components(self) -> tuple[float, float]:
         """The variances of a row's own error and of a cluster's effect, by their moments."""
-        n, p = self.n, self.basis.shape[1]
-        sizes, effects = self._sum @ self.shared**2, self._effects
-        left = sizes - squared_lengths(effects)
-        spread = squared_lengths(effects @ np.linalg.qr(effects).R.T)
-        between = (self._sum @ (self.shared * self.residuals)) ** 2
-        system = [
-            [n - p, left.sum()],
-            [left @ (1 / sizes), (2 * sizes * left - sizes**2 + spread) @ (1 / sizes)],
-        ]
-        total = self.residuals @ self.residuals
-        if np.linalg.det(system) > 1e-6 * (n - p) * (n + system[1][1]):
-            own, effect = np.linalg.solve(system, [total, between @ (1 / sizes)])
-            if effect > 0:
-                return max(own, 0), effect
-        return total / (n - p), 0.0
+        linear, total = self.linear, float(self.residuals @ self.residuals)
+        if not (linear.effects and any(linear.effects.nested_in(self.cluster))):
+            sizes = self._sum(self.shared**2)
+            left = sizes - _squared_rows(linear.hat.coordinates(self.cluster, self.shared))
+            between = self._sum(self.shared * self.residuals) ** 2 @ (1 / sizes)
+            system = np.array([[linear.residual_df, left.sum()], [left @ (1 / sizes), left.sum()]])
+            if np.linalg.det(system) > 1e-6 * linear.residual_df * linear.n:
+                own, effect = np.linalg.solve(system, np.array([total, between]))
+                if effect > 0:
+                    return max(own, 0), effect
+        return total / linear.residual_df, 0.0
 
     @cached_property
-    def _factor(self) -> Floats:
-        """F such that, under the working model, Cov e = Cov ε + U Fᵀ + F Uᵀ for the basis U."""
-        (own, effect), effects = self.components, self._effects
-        spread = np.linalg.multi_dot([self.basis, effects.T, effects]) / 2
-        spread -= self.shared[:, None] * effects[self.cluster.codes]
-        return effect * spread - own / 2 * self.basis
+    def _scores(self) -> Floats:
+        return summing_matrix(self.cluster, self.residuals) @ self.linear.basis
+
+    @cached_property
+    def _effects(self) -> Floats:
+        """How each cluster's effect moves the fit."""
+        return summing_matrix(self.cluster, self.shared) @ self.linear.basis
 
     @cached_property
     def cov(self) -> Floats:
-        """A positive semi-definite covariance in the coordinates of ``basis``."""
-        own, effect = self.components
-        working = own * np.eye(self.basis.shape[1]) + effect * self._effects.T @ self._effects
-        # G scores span at most G directions: the working model fills in the rest.
-        borrowed = 1 / self.cluster.count
-        return (1 - borrowed) * self._scores.T @ self._scores + borrowed * working
+        """A positive semi-definite covariance in the coordinates of the basis.
+
+        It is the clusters' own, plus the working model's in the share that the fit takes up.
+        """
+        (own, effect), basis = self.components, self.linear.basis
+        working = own * np.eye(basis.shape[1])
+        if effect:
+            working += effect * self._effects.T @ self._effects
+        seen, taken = self._scores.T @ self._scores, np.zeros_like(working)
+        for column in basis.T:  # Σ of the squares of the clusters' Gram matrices
+            products = summing_matrix(self.cluster, column) @ basis
+            taken += products.T @ products
+        values, vectors = np.linalg.eigh(taken)
+        root = (vectors * np.sqrt(np.maximum(values, 0))) @ vectors.T
+        return seen + root @ working @ root
 
     def each(self, directions: Floats) -> tuple[Floats, Floats]:
         """The variance and degrees of freedom of each row of ``directions``, of shape (k, p)."""
-        (own, effect), count = self.components, self.cluster.count
-        if own + effect == 0:
-            return np.zeros(len(directions)), np.full(len(directions), count - 1.0)
-        # The variances of the clusters' scores under the working model, and then their covariances.
-        loadings = self._adjusted @ directions.T
-        sums = self._sum @ (self.shared[:, None] * loadings)
-        unfitted = own * (self._sum @ loadings**2) + effect * sums**2
-        variances = unfitted + 2 * self._departures(loadings)
-        noise = np.einsum("gk,gk->k", variances, variances)
-        noise += [self._crossed(*pair) for pair in zip(loadings.T, unfitted.T, strict=True)]
-
-        truth = own * squared_lengths(directions)
-        truth += effect * squared_lengths(directions @ self._effects.T)
-        seen = variances.sum(axis=0)
-        missed = np.maximum(truth - seen, 0)
-        noise += missed**2 / (count - 1)
-        df = 1 / (noise / np.maximum(seen + missed, 1e-150) ** 2 + 1 / self.level_df)
-        return squared_lengths(directions @ self._scores.T) + missed, np.maximum(df, 1.0)
+        if not self.residuals.any():
+            return np.zeros(len(directions)), np.full(len(directions), self.count - 1.0)
+        variance, mean, squares, cubes = np.array([self._moments(own) for own in directions]).T
+        df = exact_df(squares, cubes, mean)
+        return variance, np.maximum(1 / (1 / df + 1 / self.level_df), 1)
 
     def total(self, directions: Floats) -> tuple[float, float]:
         """The same for the sum of their variances."""
-        variances, df = self.each(directions)
-        cov = directions @ self.cov @ directions.T
-        independent = np.trace(cov) ** 2 / max(np.square(cov).sum(), 1e-300)
-        return variances.sum(), np.sqrt(independent) / np.mean(1 / df)
+        return summed(self, directions)
 
-    def _departures(self, loadings: Floats) -> Floats:
-        """(G, k): each cluster's block of U Fᵀ as a form in its ``loadings``."""
-        out = np.empty((self.cluster.count, loadings.shape[1]))
-        for rows in by_size(self.cluster.codes):
-            basis, factor, own = self.basis[rows], self._factor[rows], loadings[rows]
-            if rows.shape[1] <= basis.shape[2]:
-                left, right = own, (basis @ factor.mT) @ own
-            else:
-                left, right = basis.mT @ own, factor.mT @ own
-            out[self.cluster.codes[rows[:, 0]]] = np.einsum("gjk,gjk->gk", left, right)
-        return out
+    def terms(self, direction: Floats) -> Terms:
+        (own, effect), loadings = self.components, self.linear.basis @ direction
+        lengths, tables = (
+            self._sum(loadings**2),
+            self.linear.hat.coordinates(self.cluster, loadings),
+        )
+        t = own * lengths + (effect and effect * (self._effects @ direction) ** 2)
+        m = 1 - _squared_rows(tables) * reciprocal(lengths)
+        m[(m < EXACT_LEVERAGE) | (t < 1e-16 * t.max())] = 0
+        return Terms(t, m, lengths, tables)
 
-    def _crossed(self, loadings: Floats, variances: Floats) -> float:
-        """The sum of squared covariances between the scores of the clusters that vary most."""
-        largest = np.argpartition(-variances, min(_PAIRED, len(variances)) - 1)[:_PAIRED]
-        weighted = weighted_by(self._sum[largest], loadings)
-        part = (weighted @ self.basis) @ (weighted @ self._factor).T
-        np.fill_diagonal(part, 0)
-        return float(np.square(part + part.T).sum())
+    def _moments(self, direction: Floats) -> tuple[float, float, float, float]:
+        """The variance V. Then, if V over the truth is Σ λ χ²₁: Σλ, Σλ² / (Σλ)² and Σλ³ / (Σλ)³."""
+        t, m, lengths, tables = self.terms(direction)
+        if not (total := t.sum()):
+            return 0.0, 1.0, 1 / self.count, 1 / self.count**2
+        seen = t * m
+        ratios = (self._scores @ direction) ** 2 * reciprocal(seen)
+        own = np.minimum(t, TUNING.most_gain * seen) * (1 - TUNING.pooling * t / total)
+        # Clusters lend alike, but for those that barely count. The model counts as one more.
+        lent = np.minimum(seen / np.median(seen[seen > 0]), 1) if seen.any() else seen
+        borrowed = (total - own.sum()) / (lent.sum() + 1)
+        weights = (own + borrowed * lent) / total
+        variance = total * weights @ ratios + borrowed
+
+        hedge = 1 + (TUNING.hedge - 1) * t / t.max()
+        weights *= hedge / (t @ hedge / total)
+        modelled = borrowed / (t @ hedge)
+        top = np.argpartition(-weights, min(_PAIRED, len(t)) - 1)[:_PAIRED]
+        scale = np.sqrt(weights[top] * reciprocal(lengths[top] * m[top]))
+        paired = -scale[:, None] * _products(tables, top) * scale
+        np.fill_diagonal(paired, weights[top])
+        mean, weights[top] = weights.sum() + modelled, 0
+        df = self.count - 1
+        squares = np.sum(paired**2) + weights @ weights + modelled**2 / df
+        cubes = np.sum(paired @ paired * paired) + weights**2 @ weights + modelled**3 / df**2
+        return variance, mean, max(squares / mean**2, 1 / df), cubes / mean**3
+
+    def _sum(self, values: Floats) -> Floats:
+        return np.bincount(self.cluster.codes, values, self.cluster.count).astype(float, copy=False)
+
+
+def _squared_rows(tables: list[Table]) -> Any:
+    return sum(
+        np.einsum("gj,gj->g", own, own) if isinstance(own, np.ndarray) else (own * own).sum(axis=1)
+        for own in tables
+    )
+
+
+def _products(tables: list[Table], rows: Ints) -> Any:
+    parts = [own[rows] if isinstance(own, np.ndarray) else own.tocsr()[rows] for own in tables]
+    return sum(dense(own @ own.T) for own in parts)

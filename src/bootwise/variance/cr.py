@@ -3,13 +3,23 @@
 Each is Σ (aᵍᵀ Aᵍ eᵍ)² over clusters g, with loadings a, residuals e and an adjustment A.
 """
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from bootwise.arrays import Floats
 from bootwise.checks import check_size
+from bootwise.data.groups import Groups
 from bootwise.engine.algebra import unit_rows
 from bootwise.errors import MethodError, OptionError, argument
-from bootwise.estimators.hat import HatBlocks, residual_share, summing_matrix, weighted_by
+from bootwise.estimators.effects.effects import Effects
+from bootwise.estimators.hat import (
+    Hat,
+    HatBlocks,
+    adjusted_for_leverage,
+    residual_share,
+    summing_matrix,
+)
 from bootwise.estimators.linearisation import Linearisation
 from bootwise.results.uncertainty import HypothesisTest
 from bootwise.variance.base import NamedVariance
@@ -26,27 +36,48 @@ class ClusterRobust(NamedVariance):
                 option="cluster",
             )
         super().__init__(linear.without_counts())
-        self.cluster = linear.cluster
+        self.cluster, self.count = linear.cluster, linear.n_clusters(linear.cluster)
 
     def df(self, directions: Floats) -> Floats | float:
-        return self.cluster.count - 1.0
+        return self.count - 1.0
 
 
 class CR1(ClusterRobust):
-    """A² = G / (G − 1) × (n − 1) / (n − p), which is Stata's factor."""
+    """A² = G / (G − 1) × (n − 1) / (n − p), which is Stata's factor.
+
+    As in ``reghdfe`` and ``fixest``, p leaves out the effects that are nested in clusters. With two
+    clusterings, G is the smaller count.
+    """
+
+    def __init__(self, linear: Linearisation, ways: Sequence[Groups] = ()) -> None:
+        super().__init__(linear)
+        self._ways = ways or (self.cluster,)
 
     def root(self) -> Floats:
-        linear, count = self.linear, self.cluster.count
-        factor = count / (count - 1) * (linear.n - 1) / (linear.n - linear.p)
+        linear, count = self.linear, min(map(self.linear.n_clusters, self._ways))
+        factor = count / (count - 1) * (linear.n_informative - 1) / self._residual_df()
         return linear.influence(linear.scores, by_cluster=True) * np.sqrt(factor)
+
+    def _residual_df(self) -> float:
+        linear, effects = self.linear, self.linear.effects
+        if (
+            effects is None
+            or not (nested := np.any([*map(effects.nested_in, self._ways)], 0)).any()
+        ):
+            return linear.residual_df
+        used = ~effects.singletons
+        counted = [own for own, free in zip(effects.factors, nested, strict=True) if not free]
+        if counted and not used.all():
+            counted = [own.take(np.flatnonzero(used)) for own in counted]
+        rank = Effects(tuple(counted), effects.masses[used]).rank if counted else 1
+        return linear.n_informative - linear.hat.basis.shape[1] - rank
 
 
 class CR3(ClusterRobust):
     """A = (I − Hᵍᵍ)⁻¹, which leaves out each cluster in turn."""
 
     def root(self) -> Floats:
-        blocks = HatBlocks.of(self.linear.basis, self.cluster.codes)
-        scores = blocks.apply(lambda h: 1 / residual_share(h), self.linear.scores)
+        scores = adjusted_for_leverage(self.linear.hat, self.cluster, self.linear.scores, 1)
         return self.linear.influence(scores, by_cluster=True)
 
 
@@ -62,22 +93,23 @@ class CR2(ClusterRobust):
 
     def __init__(self, linear: Linearisation) -> None:
         super().__init__(linear)
-        self._roots = 1.0 if linear.weights is None else np.sqrt(linear.weights)[:, None]
-        basis, identity = self.linear.basis, np.eye(linear.p)
-        self._z, self._s, v = basis, identity, basis * self._roots
-        if linear.weights is not None:
-            self._z = np.hstack([basis / self._roots, v])
+        linear, hat = self.linear, self.linear.hat
+        roots = 1.0 if linear.weights is None else np.sqrt(linear.weights)[:, None]
+        columns = np.hstack([linear.basis * roots, linear.scores / roots])
+        if linear.weights is None:
+            self._z = hat.columns(self.cluster)
+            self._s = np.eye(self._z.shape[1])
+            adjusted = adjusted_for_leverage(Hat(self._z), self.cluster, columns, 0.5)
+        else:
+            basis, identity = hat.columns(), np.eye(hat.rank)
+            self._z = np.hstack([basis / roots, v := basis * roots])
             self._s = np.block([[-v.T @ v, identity], [identity, 0 * identity]])
-        middle = None if linear.weights is None else self._s
-        self._blocks = HatBlocks.of(self._z, self.cluster.codes, middle)
-        self._loadings, self._sum = self._adjusted(v), summing_matrix(self.cluster)
-
-    def _adjusted(self, columns: Floats) -> Floats:
-        return self._blocks.apply(lambda h: residual_share(h) ** -0.5, columns)
+            blocks = HatBlocks.of(self._z, self.cluster.codes, self._s)
+            adjusted = blocks.apply(lambda h: residual_share(h) ** -0.5, columns)
+        self._loadings, self._scores = adjusted[:, : linear.p], adjusted[:, linear.p :] * roots
 
     def root(self) -> Floats:
-        scores = self._adjusted(self.linear.scores / self._roots)
-        return self.linear.influence(scores * self._roots, by_cluster=True)
+        return self.linear.influence(self._scores, by_cluster=True)
 
     def df(self, directions: Floats) -> Floats:
         """(tr Γ)² / tr Γ², with Γ the covariance of the clusters' terms."""
@@ -91,7 +123,7 @@ class CR2(ClusterRobust):
 
     def _parts(self, loadings: Floats) -> tuple[Floats, Floats]:
         """Γ is ``diag(own) - sums @ S @ sums.T``."""
-        weighted = weighted_by(self._sum, loadings)
+        weighted = summing_matrix(self.cluster, loadings)
         return weighted @ loadings, weighted @ self._z
 
     def joint_test(self, wald: HypothesisTest, directions: Floats) -> HypothesisTest:
@@ -110,7 +142,7 @@ class CR2(ClusterRobust):
         q, count = loadings.shape[1], self.cluster.count
         check_size("this joint test", q * count * (2 * q + 3 * len(self._s)), "test fewer")
         sums = np.array([self._parts(own)[1] for own in loadings.T])
-        own = np.array([self._sum @ (loadings * column[:, None]) for column in loadings.T])
+        own = np.array([summing_matrix(self.cluster, column) @ loadings for column in loadings.T])
         mean = own.sum(axis=1) - np.einsum("sgj,tgj->st", sums @ self._s, sums)
         values, vectors = np.linalg.eigh(mean)
         scale = vectors / np.sqrt(np.maximum(values, 1e-300))

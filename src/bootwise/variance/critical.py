@@ -26,11 +26,11 @@ def _tables() -> tuple[Floats, Floats, Floats, Floats]:
     return np.sin((nodes + 1) * np.pi / 4) ** -2, weights / 2, inverse, critical
 
 
-def exact_df(squares: Floats, cubes: Floats) -> Floats:
+def exact_df(squares: Floats, cubes: Floats, mean: Floats | float = 1.0) -> Floats:
     """The degrees of freedom, 1 at least, of the t law that has the same 95% limit.
 
     The sum is taken as the constant plus a χ²ₖ that has the same Σλ² = ``squares`` and
-    Σλ³ = ``cubes`` (Pearson 1959).
+    Σλ³ = ``cubes`` (Pearson 1959). The variance may be only the share ``mean`` of the truth.
 
     >>> exact_df(np.array([1 / 5, 0.96**2]), np.array([1 / 25, 0.96**3])).round(2)
     array([5.  , 1.68])
@@ -45,4 +45,4 @@ def exact_df(squares: Floats, cubes: Floats) -> Floats:
         tail, slope = terms.sum(axis=1), np.vecdot(terms * x, 1 - share + share / (1 + size * x))
         log_square += 2 * tail / slope * np.log(tail / _LEVEL)
         log_square = np.clip(log_square, *2 * np.log(critical[[0, -1]]))
-    return 1 / np.interp(np.exp(log_square / 2), critical, inverse)
+    return 1 / np.interp(np.exp(log_square / 2) / np.sqrt(mean), critical, inverse)

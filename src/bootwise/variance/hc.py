@@ -29,7 +29,9 @@ class HC(NamedVariance):
 
     def root(self) -> Floats:
         linear = self.linear
-        scores = linear.scores * np.sqrt(linear.n / (linear.n - linear.p) if self.unbias else 1)
+        scores = linear.scores * np.sqrt(
+            linear.n_informative / linear.residual_df if self.unbias else 1
+        )
         if not self.power:
             return linear.influence(scores)
         m = residual_share(linear.leverage)
@@ -40,4 +42,4 @@ class HC(NamedVariance):
         return root
 
     def df(self, directions: Floats) -> float:
-        return float(self.linear.n - self.linear.p)
+        return float(self.linear.residual_df)

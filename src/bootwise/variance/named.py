@@ -11,6 +11,7 @@ from bootwise.results.uncertainty import Inference
 from bootwise.variance.base import NamedVariance
 from bootwise.variance.cr import CR1, CR2, CR3
 from bootwise.variance.hc import HC
+from bootwise.variance.two_way import TwoWay
 
 VARIANCES: dict[str, Callable[[Linearisation], NamedVariance]] = {
     "hc0": HC,
@@ -24,8 +25,17 @@ VARIANCES: dict[str, Callable[[Linearisation], NamedVariance]] = {
 
 
 def by_name(name: str, linear: Linearisation, names: Sequence[str]) -> Inference:
-    found = VARIANCES[name](linear).uncertainty()
-    notes: tuple[str, ...] = ()
+    notes = []
+    if linear.second_cluster is None:
+        variance = VARIANCES[name](linear)
+    else:
+        variance = TwoWay(linear, VARIANCES[name])
+        if (replaced := variance.replaced(linear.transform)).any():
+            notes.append(
+                f"The two-way variance is not positive for {listed(names, replaced)}, so it is "
+                "that of clusters that share both labels."
+            )
+    found = variance.uncertainty()
     if (lost := np.isnan(found.se)).any():
-        notes = (f"A row of leverage 1 leaves {listed(names, lost)} without a standard error.",)
-    return Inference(name, found, notes)
+        notes.append(f"A row of leverage 1 leaves {listed(names, lost)} without a standard error.")
+    return Inference(name, found, tuple(notes))

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from bootwise.arrays import Floats
+from bootwise.engine.algebra import quadratic
 from bootwise.estimators import counted
 from bootwise.estimators.linearisation import Linearisation
 
@@ -42,10 +43,7 @@ class RowSums:
 
     def each(self, directions: Floats) -> tuple[Floats, Floats]:
         """The variance and degrees of freedom of each row of ``directions``, of shape (k, p)."""
-        variance, shares = (
-            np.einsum("kj,kj->k", directions @ matrix, directions)
-            for matrix in (self.cov, self.concentration)
-        )
+        variance, shares = (quadratic(directions, own) for own in (self.cov, self.concentration))
         return np.maximum(variance, 0), np.maximum(1 / np.maximum(shares, 1e-15) - 1, 1)
 
     def total(self, directions: Floats) -> tuple[float, float]:

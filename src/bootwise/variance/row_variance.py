@@ -9,19 +9,17 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from scipy.linalg import lu_factor, lu_solve
 from scipy.special import gammaincc
 
-from bootwise.arrays import Floats, Ints
+from bootwise.arrays import Floats
 from bootwise.engine.algebra import gram_of, squared_lengths
 from bootwise.estimators import counted
-from bootwise.estimators.hat import EXACT_LEVERAGE, NEGLIGIBLE_LEVERAGE
+from bootwise.estimators.hat import EXACT_LEVERAGE
 from bootwise.estimators.linearisation import Linearisation, WorkingModel
 from bootwise.estimators.regression.tuning import TUNING
 from bootwise.variance.critical import exact_df
+from bootwise.variance.squared_hat import Block, blocks_and_means, ridge
 
-# Rows of some leverage are corrected in a block with others, which share the correction.
-_FEWEST_ROWS, _BLOCK_ROWS = 600, 1500
 # With more degrees of freedom, Satterthwaite's critical value is the exact one to three digits.
 _MANY_DF = 100
 
@@ -41,14 +39,8 @@ class RowVariance:
         return self.linear.working
 
     @cached_property
-    def _expected(self) -> Floats:
-        """K @ the working variances, without forming K."""
-        basis, variances, leverage = self.linear.basis, self._model.variances, 1 - self._m
-        fitted = variances * leverage
-        if np.ptp(variances):
-            gram = gram_of(basis, counted.times(variances, self.linear.counts))
-            fitted = np.einsum("ij,ij->i", basis @ gram, basis)
-        return np.maximum(variances * (1 - 2 * leverage) + fitted, 0)
+    def _squared_hat(self) -> tuple[list[Block], Floats]:
+        return blocks_and_means(self.linear.hat, self._m, self._model.variances)
 
     @cached_property
     def _m(self) -> Floats:
@@ -59,37 +51,6 @@ class RowVariance:
     def _per_row(self, squares: Floats) -> Floats:
         """Each row's variance as its own squared residual alone would have it."""
         return np.divide(squares, self._m, out=self._model.variances.copy(), where=self._m > 0)
-
-    @cached_property
-    def _blocks(self) -> list[tuple[Ints, Floats, tuple]]:
-        """Rows, their block of K scaled by m on both sides, and its factors with the ridge.
-
-        Past `_BLOCK_ROWS` rows of some leverage, interleaved blocks each stand for all of them.
-        What a block misses of a row's sum goes on the diagonal, where it leaves HC2 as it is.
-        """
-        order = np.flatnonzero(self._m)
-        if not (needed := np.count_nonzero(self._m[order] < 1 - NEGLIGIBLE_LEVERAGE)):
-            return []
-        order = order[np.argsort(self._m[order], kind="stable")]
-        copies = counted.times(np.ones(len(order)), counted.take(self.linear.counts, order))
-        wanted = np.clip(4 * copies[:needed].sum(), _FEWEST_ROWS, _BLOCK_ROWS)
-        taken = max(needed, np.searchsorted(copies.cumsum(), wanted) + 1)
-        if taken > needed:  # as if the last row's other copies were left outside
-            copies = np.minimum(copies, wanted - copies.cumsum() + copies)
-        count, blocks = -(-needed // _BLOCK_ROWS), []
-        for first in range(count):
-            rows, own = order[first:taken:count], copies[first:taken:count]
-            m, part = self._m[rows], self.linear.basis[rows]
-            square = (part @ part.T) ** 2 * (count * own)
-            np.fill_diagonal(square, 0)
-            off_diagonal = square.sum(axis=1) + (own - 1) * (1 - m) ** 2
-            excess = np.maximum(off_diagonal / (m * (1 - m) + 1e-300), 1)
-            square /= np.maximum.outer(excess, excess)
-            np.fill_diagonal(square, m - square.sum(axis=1))
-            square /= np.outer(m, m)
-            ridged = (square + np.diag(_ridge(m))).T  # in Fortran's order
-            blocks.append((rows, square, lu_factor(ridged, overwrite_a=True, check_finite=False)))
-        return blocks
 
     @cached_property
     def cov(self) -> Floats:
@@ -113,7 +74,8 @@ class RowVariance:
     def _estimate(self, squares: Floats, totals: Floats) -> tuple[Floats, Floats]:
         """From the squared loadings a², with a column for each combination, and their sums."""
         m, model, counts = self._m, self._model, self.linear.counts
-        own, usual = self._per_row(model.squares), self._per_row(self._expected)
+        blocks, means = self._squared_hat
+        own, usual = self._per_row(model.squares), self._per_row(means)
         expected = np.maximum(counted.times(model.variances, counts) @ squares, 1e-150)
         hc2 = counted.times(np.maximum(own, 0), counts) @ squares
         pooled = np.maximum(totals * self._mean(model.variances), 1e-150)
@@ -121,9 +83,9 @@ class RowVariance:
 
         # From here on, squares are the weights q * m on the rows' own variances.
         squares[m == 0] = 0
-        for rows, _, factors in self._blocks:
-            target = squares[rows] * (1 / m[rows] + _ridge(m[rows]))[:, None]
-            squares[rows] = lu_solve(factors, target, trans=1, check_finite=False)
+        for block in blocks:
+            shares = m[rows := block.rows]
+            squares[rows] = block.solve(squares[rows] * (1 / shares + ridge(shares))[:, None])
         departure = counted.times(own - usual, counts) @ squares
         departure = np.maximum(departure, TUNING.hc2_floor * hc2 - expected)
         squares *= (usual * np.sqrt(model.dispersion))[:, None]
@@ -164,8 +126,9 @@ class RowVariance:
         weights -= np.outer(m, counted.total(weights.T, counts) / counted.total(m, counts))
         noise = np.zeros(weights.shape[1])
         apart = np.divide(1, m, out=np.zeros_like(m), where=m > 0)
-        for rows, square, _ in self._blocks:
-            products = weights[rows] * (square @ weights[rows])
+        for block in self._squared_hat[0]:
+            chosen = weights[rows := block.rows]
+            products = chosen * block.times(chosen)
             noise += counted.total(products.T, counted.take(counts, rows))
             apart[rows] = 0
         noise += np.einsum("i,ik,ik->k", counted.times(apart, counts), weights, weights)
@@ -193,8 +156,3 @@ def _plausibility(ratio: Floats, count: Floats) -> Floats:
     """Near 1, unless a Poisson variable of mean ``count`` is too seldom under ``ratio`` of it."""
     chance = gammaincc(count * ratio + 1, count)
     return chance / (chance + TUNING.least_chance)
-
-
-def _ridge(m: Floats) -> Floats:
-    """How strongly each row's weight is held to that of HC2."""
-    return TUNING.ridge + (TUNING.least_share / m) ** 2

@@ -1,12 +1,11 @@
 """The default variance: intervals, covariances and joint tests from a `Linearisation`."""
 
 from dataclasses import dataclass
-from typing import Protocol
 
 import numpy as np
 
 from bootwise.arrays import Bools, Floats
-from bootwise.engine.algebra import squared_lengths, unit_rows
+from bootwise.engine.algebra import quadratic, squared_lengths, unit_rows
 from bootwise.engine.blocks import BLOCK_BYTES
 from bootwise.errors import MethodError
 from bootwise.estimators import counted
@@ -15,23 +14,16 @@ from bootwise.estimators.regression.tuning import TUNING
 from bootwise.results.curves import Student
 from bootwise.results.uncertainty import HypothesisTest, Uncertainty
 from bootwise.variance.cluster_variance import ClusterVariance
+from bootwise.variance.default import Variance
 from bootwise.variance.joint import with_singles
 from bootwise.variance.row_variance import RowVariance
+from bootwise.variance.two_way import TwoWayVariance
 
 # Past this many (rows x combinations), as in predicting a large data set, variances come from the
 # covariance matrix instead of a pass over the rows for each combination.
 _MOST_WORK = 2e7
 _SAMPLE = 50
 _FEW_ROWS = 3
-
-
-class Variance(Protocol):
-    """A variance estimator in orthonormal coordinates."""
-
-    @property
-    def cov(self) -> Floats: ...
-    def each(self, directions: Floats) -> tuple[Floats, Floats]: ...
-    def total(self, directions: Floats) -> tuple[float, float]: ...
 
 
 @dataclass(frozen=True, eq=False)
@@ -87,7 +79,11 @@ class _WithSecants:
 def sandwich(linear: Linearisation) -> "Sandwich":
     """By row or by cluster, for a linearisation that has a working model."""
     assert linear.working is not None
-    variance: Variance = ClusterVariance(linear) if linear.cluster else RowVariance(linear)
+    variance: Variance
+    if linear.second_cluster:
+        variance = TwoWayVariance(linear)
+    else:
+        variance = ClusterVariance(linear) if linear.cluster else RowVariance(linear)
     if linear.working.secants:
         variance = _WithSecants(variance, linear.working.secants, linear)
     if linear.working.gross_shifts is not None and len(linear.working.gross_shifts):
@@ -119,11 +115,21 @@ class Sandwich(Uncertainty):
         directions, lengths = unit_rows(transform)
         own, self.df = self._variances(directions)
         self.se, self.bias = lengths * np.sqrt(own), lengths * (directions @ self._bias.shift)
-        total = own + np.maximum(_quadratic(directions, self._bias.cov), -own / 2)
+        total = own + np.maximum(quadratic(directions, self._bias.cov), -own / 2)
         self.curves = {
             "t": Student(estimate - self.bias, lengths * np.sqrt(total), self.df),
             "normal": Student(estimate, self.se),
         }
+
+    @property
+    def by_cluster(self) -> tuple[ClusterVariance, ...]:
+        """The variance's part for each clustering."""
+        variance = self.variance
+        while isinstance(variance, _WithSecants | _WithGrossShifts):
+            variance = variance.local if isinstance(variance, _WithSecants) else variance.sound
+        if isinstance(variance, TwoWayVariance):
+            return variance.ways
+        return (variance,) if isinstance(variance, ClusterVariance) else ()
 
     def combined(self, matrix: Floats, estimate: Floats) -> "Sandwich":
         rest = self.variance, self._rows, self._bias, self._linear
@@ -174,7 +180,7 @@ class Sandwich(Uncertainty):
         if working and working.fragile_rows is not None and len(whitened) > 1:
             # Outliers that mask each other can carry these rows' fitted values anywhere, unseen.
             rows = working.fragile_rows @ directions.T
-            excess = (rows @ whitened) ** 2 - TUNING.gross**2 * _quadratic(rows, cov)
+            excess = (rows @ whitened) ** 2 - TUNING.gross**2 * quadratic(rows, cov)
             numerator -= np.maximum(excess, 0).sum()
         return HypothesisTest(float(numerator / mean), float(independent), float(df))
 
@@ -182,7 +188,7 @@ class Sandwich(Uncertainty):
         n, p = self._rows, directions.shape[1]
         if len(directions) > max(2 * p, 4 * _SAMPLE, _MOST_WORK / n):
             # All take the smallest degrees of freedom found in a sample of them.
-            variance = np.maximum(_quadratic(directions, self.variance.cov), 0)
+            variance = np.maximum(quadratic(directions, self.variance.cov), 0)
             chosen = directions[:: len(directions) // _SAMPLE]
             return variance, np.full(len(directions), self._variances(chosen)[1].min())
         step = max(BLOCK_BYTES // (8 * n), 8)
@@ -191,10 +197,6 @@ class Sandwich(Uncertainty):
         ]
         variance, df = np.concatenate(parts, axis=1)
         return variance, df
-
-
-def _quadratic(rows: Floats, matrix: Floats) -> Floats:
-    return np.einsum("kj,kj->k", rows @ matrix, rows)
 
 
 def _stretched(rows: Floats, ratios: Floats) -> Floats:

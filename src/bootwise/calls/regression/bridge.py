@@ -53,6 +53,10 @@ def from_statsmodels(fitted: Any, options: Mapping[str, Any], check: Check) -> M
     roles = own | {role: value for role, value in options.items() if value is not None}
     index = model.data.row_labels
     y = model.endog if index is None else pd.Series(model.endog, index)
+    if roles.get("absorb") is not None:
+        raise MethodError(
+            "a statsmodels model cannot absorb effects", "pass a formula and its data"
+        )
     found = from_arrays(model.exog, y, False, roles, check)
     encode = found.encode
     if hasattr(model, "formula"):

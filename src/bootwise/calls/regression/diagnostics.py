@@ -6,14 +6,14 @@ import numpy as np
 
 from bootwise.arrays import Floats
 from bootwise.display import listed
-from bootwise.engine.algebra import times_triangle, unit_rows
+from bootwise.engine.algebra import squared_lengths, times_triangle, unit_rows
 from bootwise.errors import argument
 from bootwise.estimators.hat import EXACT_LEVERAGE, summing_matrix
 from bootwise.estimators.linearisation import Linearisation
 from bootwise.estimators.regression.design import Coordinates
 from bootwise.estimators.regression.model import Model
 from bootwise.estimators.regression.solvers.quantile import QuantileFit
-from bootwise.losses import Huber, Smooth
+from bootwise.losses import Huber, Smooth, Squared
 
 _FEW_UNITS = 3
 # Rows under this leverage add less than it to Σ s², since a row's share s is at most its leverage.
@@ -25,7 +25,7 @@ def variance_shares(linear: Linearisation) -> Floats:
 
     Both add up over partitions of the rows.
     """
-    rows = slice(None) if linear.cluster else linear.leverage > _LEAST_LEVERAGE
+    rows = slice(None) if linear.cluster else squared_lengths(linear.basis) > _LEAST_LEVERAGE
     directions = unit_rows(linear.transform)[0]
     shares = times_triangle(linear.basis[rows], directions, transposed=True) ** 2
     copies = shares if linear.counts is None else linear.counts[rows, None] * shares
@@ -45,18 +45,16 @@ def weakly_determined(names: tuple[str, ...], shares: Floats) -> tuple[str, ...]
 def weak_in(model: Model) -> tuple[str, ...]:
     """`weakly_determined`, by the design alone whatever the loss."""
     design = model.design
-    if model.cluster is None and design.leverage.max() < 1 / _FEW_UNITS:
+    linear = model.linearisation(design.transform, design.weighted_basis, model.fit.scores[:, None])
+    if model.cluster is None and squared_lengths(linear.basis).max() < 1 / _FEW_UNITS:
         return ()
-    rows = design.weighted_basis, model.fit.scores[:, None]
-    linear = Linearisation(
-        model.estimate, design.transform, *rows, None, design.counts, model.cluster
-    )
     return weakly_determined(design.names, variance_shares(linear))
 
 
 def column_notes(design: Coordinates, weak: tuple[str, ...], clustered: bool) -> Iterator[str]:
     if design.aliased:
-        yield f"Aliased with other columns, and left out: {listed(design.aliased)}."
+        others = "the absorbed effects or " * bool(getattr(design, "effects", None))
+        yield f"Aliased with {others}other columns, and left out: {listed(design.aliased)}."
     if design.confounded:
         yield (
             f"Not identified: {listed(design.confounded)}. These take up the effects of the "
@@ -67,10 +65,31 @@ def column_notes(design: Coordinates, weak: tuple[str, ...], clustered: bool) ->
         yield f"Weakly determined, by fewer than {_FEW_UNITS} {unit} in effect: {listed(weak)}."
 
 
-def notes(model: Model, weak: tuple[str, ...]) -> Iterator[str]:
-    design, residuals = model.design, model.fit.residuals
-    yield from column_notes(design, weak, model.cluster is not None)
-    if exact := np.count_nonzero(design.leverage > 1 - EXACT_LEVERAGE):
+def r_squared(model: Model) -> tuple[float | None, float | None]:
+    """Of least squares, as R has it; and of what any absorbed effects leave."""
+    design, fit = model.design, model.fit
+    if not isinstance(model.loss, Squared):
+        return None, None
+    centred, masses = model.response, design.masses
+    if (
+        design.effects
+        or design.constant.any()
+        or np.isclose(np.sum(design.project(np.ones(1)) ** 2), design.n)
+    ):
+        centred = centred - masses @ centred / design.n
+    total, left = (np.einsum("i,i,i", masses, own, own) for own in (centred, fit.residuals))
+    within = left + fit.solution @ fit.solution if design.effects else 0
+    return float(1 - left / total) if total else None, float(1 - left / within) if within else None
+
+
+def notes(model: Model, weak: tuple[str, ...], by_default: bool) -> Iterator[str]:
+    """The default has its own note on few clusters."""
+    design, residuals, clustered = model.design, model.fit.residuals, model.cluster is not None
+    yield from column_notes(design, () if clustered and by_default else weak, clustered)
+    if design.effects:
+        if alone := np.count_nonzero(design.effects.singletons):
+            yield f"Rows alone in an absorbed level, which tell nothing of the slopes: {alone}."
+    elif exact := np.count_nonzero(design.leverage > 1 - EXACT_LEVERAGE):
         yield f"Rows of leverage 1, which are fitted exactly and show no error: {exact}."
     if not residuals.any():
         yield "This is an exact fit: every residual is zero, and so are the standard errors."

@@ -11,12 +11,14 @@ from bootwise.arrays import Floats
 from bootwise.calls.regression.caveats import few_clusters, jackknife_notes, verdict
 from bootwise.calls.regression.diagnostics import zero_width_notes
 from bootwise.calls.regression.discrete import discrete
+from bootwise.calls.regression.few_clusters import few_clusters_notes
 from bootwise.calls.regression.few_rows import few_rows_notes
 from bootwise.checks import check_choice
 from bootwise.data.sampling import ROLES, Sampling
 from bootwise.engine.run import Run
 from bootwise.errors import MethodError, OptionError, argument
-from bootwise.estimators.hat import HatBlocks
+from bootwise.estimators.hat import EXACT_LEVERAGE, HatBlocks
+from bootwise.estimators.linearisation import Linearisation
 from bootwise.estimators.regression.model import Model
 from bootwise.estimators.regression.working.linearise import with_working_model
 from bootwise.losses import PiecewiseLinear
@@ -26,7 +28,13 @@ from bootwise.resampling.calibrated import calibrated
 from bootwise.resampling.jackknife import delete_one
 from bootwise.resampling.replicates import failure_notes
 from bootwise.resampling.wild import wild_changes
-from bootwise.results.uncertainty import Inference, Replicated, without_rounding
+from bootwise.results.uncertainty import (
+    Factored,
+    Inference,
+    Replicated,
+    Uncertainty,
+    without_rounding,
+)
 from bootwise.schemes import Bayesian, Multinomial, Parametric, Scheme
 from bootwise.schemes.blocks import Blocks
 from bootwise.theory import weights as theory
@@ -58,6 +66,12 @@ class RegressionMethod:
                 f"{argument('method', self.name)} takes no account of clusters, so it cannot "
                 f"honour {argument('cluster', '')}",
                 f'use {argument("method", "auto")}, "wild", "pairs" or "weighted"',
+                option="cluster",
+            )
+        if rows.second_cluster and self.name not in ("auto", *VARIANCES):
+            raise MethodError(
+                f"{argument('method', self.name)} takes one clustering, not two",
+                f"use {argument('method', 'auto')} or {argument('method', 'cr1')}",
                 option="cluster",
             )
         if rows.strata and not self.strata:
@@ -94,13 +108,29 @@ def _auto(model: Model, run: Run, total: int) -> Inference:
     linear = with_working_model(model)
     found = sandwich(linear)
     method = "cluster-sandwich" if model.cluster else "corrected-sandwich"
-    notes = list(few_rows_notes(model, linear, found))
+    notes = [*few_rows_notes(model, linear, found), *few_clusters_notes(model.names, found)]
     if linear.working and (parts := sorted(linear.working.unsettled)):
         notes.append(
             f"The iteration for {' and for '.join(parts)} stopped at its cap, so the standard "
             "errors are rougher than usual. The estimates are not affected."
         )
     return Inference(method, found, tuple(notes))
+
+
+def linear_variance(
+    model: Model, method: str, changed: Callable[[Linearisation], Linearisation]
+) -> Uncertainty:
+    """What ``method`` finds for other combinations of a least-squares fit's responses.
+
+    The default stands in for a method that refits.
+    """
+    if method not in ("classical", *VARIANCES):
+        return sandwich(changed(with_working_model(model)))
+    linear = changed(model.linearise())
+    if method in VARIANCES:
+        return by_name(method, linear, [""] * len(linear.estimate)).uncertainty
+    root = model.scale * linear.transform.T
+    return Factored(linear.estimate, root, np.zeros(root.shape[1]), linear.residual_df)
 
 
 def _check_tail(model: Model) -> None:
@@ -201,8 +231,8 @@ def _residual_shares(model: Model) -> Floats:
     if model.cluster is None:
         return model.units.per_unit(1 - design.leverage)
     m = np.empty(model.cluster.count)
-    basis = np.sqrt(design.masses)[:, None] * design.basis
-    for rows, _, leverage in HatBlocks.of(basis, unit).batches:
+    for rows, _, leverage in HatBlocks.of(design.hat.columns(model.cluster), unit).batches:
+        leverage = np.where(leverage < 1 - EXACT_LEVERAGE, leverage, 0)  # a cluster's own dummies
         mean = np.square(leverage).sum(axis=1) / np.maximum(leverage.sum(axis=1), 1e-300)
         m[unit[rows[:, 0]]] = 1 - mean
     return m

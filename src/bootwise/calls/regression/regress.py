@@ -4,9 +4,10 @@ from functools import partial
 from typing import Any
 
 from bootwise.calls.regression import diagnostics
+from bootwise.calls.regression.absorbed import Absorbed
 from bootwise.calls.regression.bridge import from_statsmodels, is_statsmodels, loss_of
 from bootwise.calls.regression.discrete import affordable
-from bootwise.calls.regression.methods import RegressionMethod, lookup
+from bootwise.calls.regression.methods import RegressionMethod, linear_variance, lookup
 from bootwise.calls.regression.result import RegressionResult
 from bootwise.calls.regression.size import peak_values
 from bootwise.checks import check_count, check_size
@@ -15,10 +16,10 @@ from bootwise.data.partitions.source import is_partitioned
 from bootwise.data.sampling import Sampling
 from bootwise.engine.run import RNG, Run
 from bootwise.engine.threads import one_blas_thread
-from bootwise.errors import DataError, InputTypeError, OptionError
+from bootwise.errors import DataError, InputTypeError, MethodError, OptionError
 from bootwise.estimators.regression.design import Design
 from bootwise.estimators.regression.model import Model
-from bootwise.losses import Loss, as_loss
+from bootwise.losses import Loss, Squared, as_loss
 from bootwise.schemes import Scheme
 
 
@@ -30,6 +31,7 @@ def regress(
     loss: str | Loss | None = None,
     method: str | Scheme = "auto",
     intercept: bool = True,
+    absorb: Any = None,
     cluster: Any = None,
     strata: Any = None,
     weights: Any = None,
@@ -54,10 +56,12 @@ def regress(
         ``"hc3"``, or with clusters ``"cr1"`` to ``"cr3"``. A name or value from `bootwise.schemes`,
         such as ``"blocks"``, is the bootstrap under that scheme.
     intercept : whether a constant goes before the predictors.
+    absorb : factors whose effects are fitted but not reported, as after the bar of a formula such
+        as ``"y ~ x | unit + region:year"``: an array or the name of a column, or a list of them.
     cluster, strata, weights, freq_weights : each an array or the name of a column. Rows of a
-        cluster may be dependent. ``weights`` multiply the rows' losses and are relative;
-        ``freq_weights`` repeat rows. ``strata`` are for the jackknives, and the methods that
-        draw weights.
+        cluster may be dependent; a list of two gives two-way clusters. ``weights`` multiply the
+        rows' losses and are relative; ``freq_weights`` repeat rows. ``strata`` are for the
+        jackknives, and the methods that draw weights.
     n_resamples : replicates, for the methods that draw them: 1999, or fewer where the default
         must refit a large problem among tied responses.
     rng, workers, progress : the seed or generator, the number of threads (all cores by default),
@@ -77,6 +81,7 @@ def regress(
     named = lookup(method)
     total = check_count("n_resamples", 1999 if n_resamples is None else n_resamples, minimum=2)
     options = {
+        "absorb": absorb,
         "cluster": cluster,
         "strata": strata,
         "weights": weights,
@@ -102,24 +107,39 @@ def regress(
     with one_blas_thread():
         rows = table.sampling
         design = Design.of(
-            table.matrix, table.names, rows.weights, table.precedence, rows.freq_weights
+            table.matrix,
+            table.names,
+            rows.weights,
+            table.precedence,
+            rows.freq_weights,
+            list(rows.absorbed.values()),
         )
         model = Model.of(design, table.response, chosen, rows)
         if n_resamples is None and named.name == "auto":
             total = affordable(model, total)
         inference = named.infer(model, run, total)
         weak = diagnostics.weak_in(model)
+        notes = (*inference.notes, *diagnostics.notes(model, weak, named.name == "auto"))
+        explained = diagnostics.r_squared(model)
+    absorbed = None
+    if table.factors and rows.absorbed:
+        absorbed = Absorbed(model, table.factors, partial(linear_variance, model, named.name))
     return RegressionResult.about(
         model,
         inference,
-        notes=(*inference.notes, *diagnostics.notes(model, weak)),
+        notes=notes,
         seed=run.seed,
         n_rows=rows.count,
         n_dropped=rows.n_dropped,
         residuals=model.fit.residuals,
-        leverage=design.leverage,
         scale=model.scale,
         weakly_determined=weak,
+        response=table.response_name,
+        clusters={name: own.count for name, own in rows.clusterings.items()},
+        absorbed={name: own.count for name, own in rows.absorbed.items()},
+        r_squared=explained[0],
+        within_r_squared=explained[1],
+        _absorbed=absorbed,
         _encode=table.encode,
         _terms=table.terms,
     )
@@ -150,7 +170,13 @@ def _check(method: RegressionMethod, loss: Loss, workers: int, rows: Sampling, w
     if not width:
         raise OptionError("the model has no coefficients", "give a predictor or an intercept")
     method.check(rows)
-    if rows.cluster and rows.cluster.count < 2:
+    if rows.absorbed and not isinstance(loss, Squared):
+        raise MethodError(
+            "effects can be absorbed only under squared loss",
+            "put the factors among the predictors, as in y ~ x + C(unit)",
+            option="loss",
+        )
+    if any(own.count < 2 for own in rows.clusterings.values()):
         raise DataError(
             "cluster must have at least 2 labels, got 1",
             "a lone cluster shows no variation",
@@ -161,4 +187,5 @@ def _check(method: RegressionMethod, loss: Loss, workers: int, rows: Sampling, w
         n, width, loss, method.name, bool(rows.cluster), workers, rows.freq_weights is not None
     )
     what = f"a regression of {n:,} rows on {width:,} columns"
-    check_size(what, peak, "use fewer rows or predictors, or merge the levels of large factors")
+    remedy = "use fewer rows or predictors, or absorb large factors, as in y ~ x | unit"
+    check_size(what, peak + 4 * n * len(rows.absorbed), remedy)

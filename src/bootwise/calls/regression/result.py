@@ -1,22 +1,27 @@
 """The result of `regress`."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from bootwise.arrays import Floats
+from bootwise.calls.regression.absorbed import Absorbed, Modelled
 from bootwise.engine.threads import one_blas_thread
-from bootwise.errors import DataError, MethodError, argument
+from bootwise.errors import DataError, MethodError, OptionError, argument
 from bootwise.estimators.regression.merged import MergedFit
 from bootwise.estimators.regression.model import Model
 from bootwise.estimators.regression.working.linearise import with_working_model
 from bootwise.results.contrasts import read_contrast
 from bootwise.results.result import Result
 from bootwise.results.uncertainty import Inference
+from bootwise.variance.named import VARIANCES
 from bootwise.variance.sandwich import Sandwich, sandwich
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
@@ -32,14 +37,23 @@ class RegressionResult(Result):
     aliased : the columns that others determine, which are left out
     confounded : the coefficients that take up their effects, and so are not identified
     weakly_determined : the coefficients that rest on very few rows or clusters
+    response : the response's name
+    clusters, absorbed : the numbers of clusters, and of the absorbed factors' levels, by name
+    r_squared, within_r_squared : the share of the response's variance that a least-squares fit
+        explains, and of what the absorbed effects leave of it; None where there is none
     """
 
     residuals: Floats
-    leverage: Floats
     scale: float
     aliased: tuple[str, ...]
     confounded: tuple[str, ...]
     weakly_determined: tuple[str, ...]
+    response: str = "y"
+    clusters: dict[str, int] = field(default_factory=dict)
+    absorbed: dict[str, int] = field(default_factory=dict)
+    r_squared: float | None = None
+    within_r_squared: float | None = None
+    _absorbed: Absorbed | None = None
     _encode: Callable[[Any], Floats]
     _terms: Mapping[str, list[int]]
     _model: Model | MergedFit
@@ -61,6 +75,15 @@ class RegressionResult(Result):
         )
 
     @cached_property
+    def leverage(self) -> Any:
+        if isinstance(self._model, MergedFit):
+            return None
+        with one_blas_thread():
+            leverage = self._model.design.leverage.view()
+        leverage.flags.writeable = False
+        return leverage
+
+    @cached_property
     def error_norm(self) -> float:
         """The estimated distance from the estimate to the true coefficients, for any method."""
         found, model = self._uncertainty, self._model
@@ -69,10 +92,19 @@ class RegressionResult(Result):
                 found = sandwich(with_working_model(model))
         return float(np.linalg.norm([found.se, found.bias]))
 
-    def predict(self, new: Any) -> Result:
+    def absorbed_effects(self) -> dict[str, "pd.Series"]:
+        """The estimates for each absorbed factor's levels, as dummies would give them.
+
+        The first factor holds the intercept. Each later one is 0 at its first level, in each part
+        of the data that no row joins to another. One that a finer factor determines is left out.
+        """
+        return self._absorbed.estimates() if self._absorbed else {}
+
+    def predict(self, new: Any, *, absorb: Any = None) -> Result:
         """The fitted mean, or quantile, at each new row; not the range of a new response.
 
-        ``new`` is like the ``X`` or the ``data`` of the fit.
+        ``new`` is like the ``X`` or the ``data`` of the fit. Levels that the fit took as arrays go
+        in ``absorb``, and all must have been seen.
         """
         matrix = self._encode(new)
         if not len(matrix):
@@ -81,7 +113,19 @@ class RegressionResult(Result):
             raise DataError(
                 "the new data have a missing or infinite predictor", "drop that row", row=bad[0]
             )
-        return self._combinations(self._model.design.estimable(matrix), None, "row", None)
+        if not self._absorbed:
+            if absorb is not None:
+                raise OptionError("this fit has no absorbed effects", option="absorb")
+            return self._combinations(self._model.design.estimable(matrix), None, "row", None)
+        with one_blas_thread():
+            found = self._absorbed.predict(matrix, new, absorb, self._uncertainty)
+        notes = self.notes + (Modelled.NOTE,) * isinstance(found, Modelled)
+        if self.method not in ("classical", *VARIANCES) and not isinstance(
+            self._uncertainty, Sandwich
+        ):
+            notes += ("The refits keep no absorbed effects, so these are the default's intervals.",)
+        names = tuple(f"row {j}" for j in range(len(matrix)))
+        return self._derived(found, False, None, names, notes, None)
 
     def _read(self, weights: Any) -> Floats:
         """An array may have weights for the aliased columns too. A term means its kept columns."""

@@ -11,7 +11,8 @@ def peak_values(
     squared = isinstance(loss, Squared)
     if method == "auto":
         copies, vectors, squares = (5.5, 11, 17) if squared else (7, 58, 22)
-        copies += 6 * clustered
+        if clustered and squared:
+            vectors, squares = 8, 8
     elif squared:
         copies, vectors, squares = 5.5, 4 + workers, 8
     else:

@@ -3,23 +3,26 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.linalg import LinAlgError, cholesky, qr
 
 from bootwise.arrays import Bools, Floats, Ints
+from bootwise.data.groups import Groups
+from bootwise.display import listed
 from bootwise.engine.algebra import (
     gram_of,
     inverse_root,
     invert,
-    squared_lengths,
     times_triangle,
     unit_rows,
 )
 from bootwise.errors import DataError
 from bootwise.estimators import counted
 from bootwise.estimators.counted import Counts
+from bootwise.estimators.effects.effects import Effects
+from bootwise.estimators.hat import Hat
 
 # A column is aliased if earlier ones leave less than this share of it: R's tolerance in `lm`.
 _ALIASED = 1e-7
@@ -91,12 +94,15 @@ class Design(Coordinates):
     """The rows in those coordinates: ``basis`` is orthonormal under `masses`.
 
     Each row stands for ``counts`` copies, and ``weights`` average 1 over those. `n`, `leverage` and
-    all else are as they would be with the rows repeated.
+    all else are as they would be with the rows repeated. With absorbed ``effects``, the columns
+    are what those leave of them, and ``column_effects`` is the rest.
     """
 
     basis: Floats
     weights: Floats
     counts: Counts = None
+    effects: Effects | None = None
+    column_effects: Sequence[Floats] = ()
 
     @classmethod
     def of(
@@ -106,14 +112,28 @@ class Design(Coordinates):
         weights: Floats | None = None,
         precedence: Ints | None = None,
         counts: Counts = None,
+        absorbed: Sequence[Groups] = (),
     ) -> "Design":
         n, relative = counted.size(matrix.T, counts), np.ones(len(matrix))
         if weights is not None:
             relative = weights / counted.mean(weights, counts)
         masses = counted.times(relative, counts)
-        ranges = Ranges(n, masses @ matrix / n, matrix.min(axis=0), matrix.max(axis=0))
-        found, basis = orthonormal(matrix, 1.0, masses, ranges, columns, precedence)
-        return cls(**vars(found), basis=basis, weights=relative, counts=counts)
+        if not absorbed:
+            ranges = Ranges(n, masses @ matrix / n, matrix.min(axis=0), matrix.max(axis=0))
+            found, basis = orthonormal(matrix, 1.0, masses, ranges, columns, precedence)
+            return cls(**vars(found), basis=basis, weights=relative, counts=counts)
+        effects = Effects.of(absorbed, masses, counts)
+        fitted, within = effects.split(matrix)
+        ranges = _without_determined(within, matrix, masses, n, columns)
+        found, basis = orthonormal(within, 1.0, masses, ranges, columns, precedence)
+        if found.p + effects.rank >= n:
+            raise DataError(
+                f"regression needs more rows than coefficients, got {n} rows, {found.p} "
+                f"coefficients and {effects.rank} absorbed effects",
+                "absorb fewer or coarser factors",
+            )
+        rows: dict[str, Any] = {"basis": basis, "weights": relative, "counts": counts}
+        return cls(**vars(found), **rows, effects=effects, column_effects=fitted)
 
     def take(self, rows: Ints, counts: Counts) -> "Design":
         """The same copies, shared out anew among ``rows``, which may repeat."""
@@ -141,9 +161,26 @@ class Design(Coordinates):
         """``basis`` with each row times the root of its weight: orthonormal over the copies."""
         return np.sqrt(self.weights)[:, None] * self.basis if self.is_weighted else self.basis
 
+    def weighted(self, values: Floats) -> Floats:
+        return np.sqrt(self.weights) * values if self.is_weighted else values
+
+    @property
+    def rank(self) -> int:
+        """The coefficients, with the absorbed effects."""
+        return self.p + (self.effects.rank if self.effects else 0)
+
+    @property
+    def residual_df(self) -> int:
+        return self.n - self.rank
+
     @cached_property
     def leverage(self) -> Floats:
-        return np.minimum(self.weights * squared_lengths(self.basis), 1)
+        return np.minimum(Hat(self.weighted_basis, self.effects, self.counts).leverage, 1)
+
+    @property
+    def hat(self) -> Hat:
+        """For sums over clusters, within which a row and its copies act as one row."""
+        return Hat(_rooted(self.masses, self.basis), self.effects)
 
     def project(self, response: Floats) -> Floats:
         """Least-squares coefficients on ``basis``."""
@@ -157,6 +194,26 @@ class Ranges(NamedTuple):
     mean: Floats
     low: Floats
     high: Floats
+
+
+def _without_determined(
+    within: Floats, matrix: Floats, masses: Floats, n: int, columns: Sequence[str]
+) -> Ranges:
+    """Zero the columns of ``within`` in which the effects left only rounding of ``matrix``."""
+    sizes, mean = np.empty(len(columns)), masses @ matrix / n
+    for j, column in enumerate(matrix.T):
+        spread, sizes[j] = (
+            np.sqrt(np.einsum("i,i,i", masses, own, own) / n)
+            for own in (column - mean[j], within[:, j])
+        )
+        if sizes[j] <= _ALIASED * spread + _ROUNDING * abs(mean[j]):
+            within[:, j] = sizes[j] = 0
+    if not sizes.any():
+        raise DataError(
+            f"the absorbed effects determine every predictor: {listed(columns)}",
+            "absorb fewer factors, or use predictors that vary within their levels",
+        )
+    return Ranges(n, 0 * mean, -sizes, sizes)
 
 
 def orthonormal(

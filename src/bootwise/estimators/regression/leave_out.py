@@ -9,7 +9,7 @@ from bootwise.data.groups import Groups
 from bootwise.engine.blocks import Block, block_size
 from bootwise.engine.run import Run
 from bootwise.estimators import counted
-from bootwise.estimators.hat import EXACT_LEVERAGE, HatBlocks
+from bootwise.estimators.hat import EXACT_LEVERAGE, HatBlocks, residual_share, summing_matrix
 from bootwise.estimators.regression.solvers.fit import Fit
 from bootwise.estimators.regression.solvers.omitted import Omitted
 
@@ -17,6 +17,8 @@ from bootwise.estimators.regression.solvers.omitted import Omitted
 def left_out_changes(fit: Fit, cluster: Groups | None, run: Run) -> Floats:
     """The change in the coefficients without each row or cluster; NaN where undetermined."""
     design = fit.design
+    if design.effects:
+        return _with_effects(fit, cluster)
     codes = np.arange(len(design.basis)) if cluster is None else cluster.codes
     omitted = Omitted.singly(codes) if cluster is None else Omitted.by(cluster)
     omitter = fit.omitter(omitted.mean_size)
@@ -33,8 +35,29 @@ def left_out_changes(fit: Fit, cluster: Groups | None, run: Run) -> Floats:
     return changes
 
 
+def _with_effects(fit: Fit, cluster: Groups | None) -> Floats:
+    """The same in closed form, from the predicted errors (I − Hᵍᵍ)⁻¹eᵍ."""
+    design = fit.design
+    if cluster is None:
+        errors = design.weights * fit.residuals / (m := residual_share(design.leverage))
+        changes = -(errors[:, None] * design.basis) @ design.transform.T
+        lost = [(row, design.weighted_basis[row, :, None]) for row in np.flatnonzero(np.isinf(m))]
+    else:
+        hat, residuals = design.hat, (np.sqrt(design.masses) * fit.residuals)[:, None]
+        blocks = HatBlocks.of(hat.columns(cluster), cluster.codes)
+        errors = blocks.apply(lambda h: 1 / residual_share(h), residuals)[:, 0]
+        changes = -(summing_matrix(cluster, errors) @ hat.basis) @ design.transform.T
+        lost = [(cluster.codes[row], null) for row, null in blocks.own_directions(hat.basis)]
+    for unit, null in lost:
+        fit.mark_lost(changes[unit], null)
+    return changes
+
+
 def predicted_errors(fit: Fit, run: Run) -> Floats:
     """Each row's error when the others predict it; NaN where they cannot."""
+    if fit.design.effects:
+        m = residual_share(fit.design.leverage)
+        return np.where(np.isinf(m), np.nan, fit.residuals / m)
     omitter = fit.omitter(1)
 
     def predict(singles: Omitted) -> Floats:

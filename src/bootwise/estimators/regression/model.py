@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -119,10 +120,24 @@ class Model(Estimator):
                 )
             hessian = gram_of(basis, counted.times(_curvature(fit), design.counts))
             transform = np.linalg.solve(hessian, transform.T).T.astype(float)
-        scores = (np.sqrt(design.weights) * fit.scores)[:, None]
+        scores = design.weighted(fit.scores)[:, None]
         weights = design.weights if design.is_weighted else None
+        return model.linearisation(transform, basis, scores, weights=weights)
+
+    def linearisation(
+        self, transform: Floats, basis: Floats, scores: Floats, **more: Any
+    ) -> Linearisation:
+        """With those parts, and all that the design and the sampling settle."""
         return Linearisation(
-            self.estimate, transform, basis, scores, weights, design.counts, model.cluster
+            self.estimate,
+            transform,
+            basis,
+            scores,
+            counts=self.design.counts,
+            cluster=self.cluster,
+            effects=self.design.effects,
+            second_cluster=self.sampling.second_cluster,
+            **more,
         )
 
     def leave_out(self, run: Run) -> Floats | None:
@@ -135,13 +150,15 @@ class Model(Estimator):
 
     @property
     def kappa(self) -> float:
-        return self.design.p / self.design.n
+        return self.design.rank / self.design.n
 
     @property
     def tied(self) -> bool:
         """Whether so many responses lie exactly on a quantile fit that errors have no density."""
+        if not isinstance(self.fit, QuantileFit):
+            return False
         ties = self.design.count(self.fit.residuals == 0) - self.design.p
-        return isinstance(self.fit, QuantileFit) and ties > window_count(self.fit) / 2
+        return ties > window_count(self.fit) / 2
 
     @property
     def discrete(self) -> bool:

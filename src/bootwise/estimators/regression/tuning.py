@@ -15,7 +15,11 @@ class Tuning:
     least_df: float = 2.5
     unseen_events: float = 3  # errors from the pooled tail that a contrast's rows may have missed
     least_chance: float = 0.005  # of so low a variance, under which its rows are taken to differ
-    caution: float = 0.25  # for clusters of high leverage: from CR2 at 0 to CR3 at 0.5
+
+    # The variance of clusters
+    hedge: float = 3  # the cluster that counts most may have this times the others' variance
+    most_gain: float = 4  # on what a cluster's residuals show; the rest is borrowed from others
+    pooling: float = 0.5  # a cluster borrows this times its share of the variance, in any case
 
     # The scale model
     cap: float = 2.7  # on squared standardised errors: about their 90% point

@@ -54,9 +54,13 @@ def regress_partitions(
             f"{argument('method', 'weighted')} or a sandwich by name",
             option="method",
         )
+    if options.get("absorb") is not None or isinstance(options["cluster"], list | tuple):
+        raise _needs_all_rows()
     table, roles = open_data(data, options)
     table = table.only([*(table.chosen or table.columns), *roles.names])
     columns = Columns(roles, Formula.parse(formula, table.columns, roles.names, intercept))
+    if columns.formula.absorbed:
+        raise _needs_all_rows()
     named, table = table.columns, table.only([*columns.formula.used, *roles.names])
     # Formulas set warning filters, which threads may leave in disorder.
     with one_blas_thread(), warnings.catch_warnings():
@@ -72,6 +76,13 @@ def regress_partitions(
             return from_formula(formula, frame, intercept, given, check)
         table = replace(table, width=len(encoding.names) + 1)
         return _fit(table, encoding, first, method, n_resamples, run)
+
+
+def _needs_all_rows() -> MethodError:
+    return MethodError(
+        "absorbed effects and two-way clusters need all the rows at once",
+        "load the columns of the model into memory",
+    )
 
 
 def _listed(place: Place, frame: pd.DataFrame) -> list[pd.DataFrame]:
@@ -119,7 +130,10 @@ def _fit(
         n_rows=scatter.n,
         n_dropped=scatter.n_dropped,
         residuals=None,
-        leverage=None,
+        response=encoding.columns.formula.response.text,
+        clusters={str(encoding.columns.roles.cluster): slots.count}
+        if slots and slots.known is not None
+        else {},
         scale=fit.scale,
         weakly_determined=weak,
         _encode=encoding.encode,

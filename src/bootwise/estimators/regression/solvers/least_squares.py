@@ -1,11 +1,13 @@
 """Squared loss."""
 
 from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
 from bootwise.arrays import Floats
-from bootwise.engine.algebra import row_pieces
+from bootwise.engine.algebra import gram_of, row_pieces
 from bootwise.estimators.hat import HatBlocks, residual_share
 from bootwise.estimators.regression.design import Design
 from bootwise.estimators.regression.solvers.fit import NULL_EIGENVALUE, Fit, Omitter
@@ -16,18 +18,25 @@ from bootwise.losses import Squared
 class LeastSquaresFit(Fit):
     @classmethod
     def of(cls, design: Design, response: Floats) -> "LeastSquaresFit":
+        if design.effects is None:
+            return cls._of(design, response, np.abs(response).max())
+        fitted, within = design.effects.split(response[:, None])
+        return AbsorbedFit._of(design, within[:, 0], np.ptp(response), fitted)
+
+    @classmethod
+    def _of(cls, design: Design, response: Floats, size: float, *more: Any) -> "LeastSquaresFit":
         solution = design.project(response)
         solution += design.project(response - design.basis @ solution)
         residuals = response - design.basis @ solution
-        if np.abs(residuals).max() <= 1e-13 * np.abs(response).max():
+        if max(residuals.max(), -residuals.min()) <= 1e-13 * size:
             residuals = np.zeros_like(residuals)
-        return cls(design, Squared(), solution, residuals, residuals)
+        return cls(design, Squared(), solution, residuals, residuals, *more)
 
     @property
     def sigma(self) -> float:
         """The residual standard error."""
         design = self.design
-        return float(np.sqrt(design.masses @ self.residuals**2 / (design.n - design.p)))
+        return float(np.sqrt(design.masses @ self.residuals**2 / design.residual_df))
 
     def pulled(self, pulls: Floats) -> Floats:
         return pulls
@@ -64,9 +73,6 @@ class LeastSquaresFit(Fit):
     def _with_errors(self, errors: Floats, masses: Floats) -> Floats:
         return (errors * masses) @ self.design.basis
 
-    def omitter(self, size: float) -> Omitter:
-        return self._in_closed_form
-
     def _in_closed_form(self, omitted: Omitted) -> Floats:
         """From the sets' predicted errors, (I - H_gg)^-1 e_g."""
         design, rows = self.design, omitted.rows
@@ -79,3 +85,29 @@ class LeastSquaresFit(Fit):
             errors = blocks.apply(lambda h: 1 / residual_share(h), errors[:, None])[:, 0]
         basis *= -(root * errors)[:, None]
         return omitted.sums(basis)
+
+
+@dataclass(frozen=True, eq=False)
+class AbsorbedFit(LeastSquaresFit):
+    """New weights change the absorbed effects too, so each refit absorbs them again."""
+
+    response_effects: list[Floats]
+
+    def seconds(self, reweighting: bool = True) -> float:
+        return super().seconds(reweighting) + reweighting * (3e-4 + 3e-8 * len(self.residuals))
+
+    def reweighted(self, weights: Floats) -> Floats:
+        design, columns = self.design, np.column_stack([self.design.basis, self.residuals])
+        assert design.effects is not None
+        changes = np.empty((len(weights), design.p))
+        for masses, change in zip(weights * design.weights, changes, strict=True):
+            gram = gram_of(design.effects.reweighted(masses).residuals(columns), masses)
+            values, vectors = np.linalg.eigh(gram[:-1, :-1])
+            free = values > NULL_EIGENVALUE
+            shift = vectors[:, free] @ (gram[-1, :-1] @ vectors[:, free] / values[free])
+            change[:] = design.transform @ shift
+            self.mark_lost(change, vectors[:, ~free])
+        return changes
+
+    def omitter(self, size: float) -> Omitter:
+        return self._in_closed_form

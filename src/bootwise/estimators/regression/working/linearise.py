@@ -8,7 +8,7 @@ from bootwise.arrays import Floats
 from bootwise.engine.algebra import inverse_root, squared_lengths, times_triangle
 from bootwise.estimators import counted
 from bootwise.estimators.counted import Counts
-from bootwise.estimators.hat import NEGLIGIBLE_LEVERAGE
+from bootwise.estimators.hat import NEGLIGIBLE_LEVERAGE, Hat
 from bootwise.estimators.linearisation import Linearisation, Secants, WorkingModel
 from bootwise.estimators.regression.design import Design
 from bootwise.estimators.regression.model import Model
@@ -30,21 +30,18 @@ def with_working_model(model: Model) -> Linearisation:
 
 
 def _least_squares(model: Model) -> Linearisation:
-    design, cluster = model.design, model.cluster
-    residuals = np.sqrt(design.weights) * model.fit.residuals
-    ones, df = np.ones(len(residuals)), design.n - design.p
-    level = counted.total(residuals**2, design.counts) / df
-    relative, unsettled = ones, set[str]()
-    if level > 0 and (cluster or design.leverage.max() > NEGLIGIBLE_LEVERAGE):
-        relative = scales.least_squares_variances(design, residuals, unsettled) / level
-    if cluster:
-        working = WorkingModel(np.inf, shared=np.sqrt(relative), unsettled=unsettled)
+    design, unsettled = model.design, set[str]()
+    residuals, df = design.weighted(model.fit.residuals), design.residual_df
+    if model.cluster:
+        working = WorkingModel(np.inf, shared=np.sqrt(design.weights))
     else:
+        relative = ones = np.ones(len(residuals))
+        level = counted.total(residuals**2, design.counts) / df
+        if level > 0 and Hat(design.weighted_basis).leverage.max() > NEGLIGIBLE_LEVERAGE:
+            relative = scales.least_squares_variances(design, residuals, unsettled) / level
         working = WorkingModel(df, level * relative, residuals**2, ones, True, unsettled=unsettled)
     rows = design.weighted_basis, residuals[:, None]
-    return Linearisation(
-        model.estimate, design.transform, *rows, None, design.counts, cluster, working
-    )
+    return model.linearisation(design.transform, *rows, working=working)
 
 
 def _robust(model: Model) -> Linearisation:
@@ -80,10 +77,8 @@ def _robust(model: Model) -> Linearisation:
     working = replace(
         working, gross_shifts=gross @ to_basis, fragile_rows=fragile, unsettled=unsettled
     )
-    transform, rows = design.transform @ change, (basis, scores[:, None])
-    return Linearisation(
-        model.estimate, transform, *rows, None, counts, model.cluster, working, bias
-    )
+    transform = design.transform @ change
+    return model.linearisation(transform, basis, scores[:, None], working=working, bias=bias)
 
 
 def _orthonormal(design: Design, weights: Floats) -> tuple[Floats, Floats]:

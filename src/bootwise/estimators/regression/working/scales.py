@@ -113,7 +113,7 @@ def least_squares_variances(design: Design, residuals: Floats, unsettled: set[st
     m, counts = np.maximum(1 - design.leverage, 1e-4), design.counts
     prox, squares = design.leverage / m, counted.times(residuals**2, counts)
     model = ScaleModel(
-        residuals / m, prox * (prox @ squares) / design.p, _normal_target(), counts, unsettled
+        residuals / m, prox * (prox @ squares) / design.rank, _normal_target(), counts, unsettled
     )
     start = np.full(len(m), np.sqrt(squares.sum() / counted.total(m, counts)))
     scales = model.select(candidate_features(design), model.fit(np.empty((0, len(m))), start))[1]

@@ -1,0 +1,1 @@
+"""Absorbed effects: the projection on the dummies of factors, without forming those."""

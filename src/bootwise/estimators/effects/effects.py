@@ -1,0 +1,252 @@
+"""Weighted least squares on the dummies D = [D₁ D₂] of any number of factors.
+
+The largest factor, D₁, is eliminated by its means. With the masses M, W = D₁ᵀMD₁ and C = D₁ᵀMD₂,
+that leaves the Schur complement S = D₂ᵀMD₂ − CᵀW⁻¹C, whose size is that of the other factors.
+"""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+from scipy.sparse import csc_array, csr_array, diags_array, hstack, vstack
+
+from bootwise.arrays import Bools, Floats, Ints
+from bootwise.data.groups import Groups
+from bootwise.engine.algebra import row_pieces, squared_lengths
+from bootwise.engine.jit import simd_kernel
+from bootwise.estimators.counted import Counts
+from bootwise.estimators.effects.schur import MOST_INVERTED, Schur, reciprocal
+from bootwise.estimators.effects.tables import (
+    Table,
+    cross_table,
+    dense,
+    parents,
+    singletons,
+    subtract_by,
+    sums_by,
+)
+
+# Random projections that stand in for a root of S⁻ that is too large to form.
+_PROBES = 48
+
+
+@dataclass(frozen=True, eq=False)
+class Effects:
+    """``factors`` from the largest down, and each row's ``masses`` with all its copies.
+
+    Effects, and anything else by level, are in a list with an array for each factor.
+    """
+
+    factors: tuple[Groups, ...]
+    masses: Floats
+    counts: Counts = None
+
+    @classmethod
+    def of(cls, factors: Iterable[Groups], masses: Floats, counts: Counts = None) -> "Effects":
+        """A factor that a finer one determines adds nothing, and is left out."""
+        kept: list[Groups] = []
+        for factor in sorted(factors, key=lambda own: -own.count):
+            if all(parents(finer, factor) is None for finer in kept):
+                kept.append(factor)
+        return cls(tuple(kept), masses, counts)
+
+    def reweighted(self, masses: Floats) -> "Effects":
+        return replace(self, masses=masses)
+
+    @cached_property
+    def rank(self) -> int:
+        return self.factors[0].count + (self._schur.rank if self._others else 0)
+
+    @cached_property
+    def singletons(self) -> Bools:
+        """The rows that effects of their own fit exactly. Each takes up one unit of `rank`."""
+        ones = np.ones(len(self.masses), dtype=bool)
+        return singletons(self.factors, ~ones if self.counts is None else self.counts > 1)
+
+    @property
+    def is_exact(self) -> bool:
+        """Whether `leverage`, `columns` and `coordinates` are exact, or from random projections."""
+        return sum(factor.count for factor in self._others) <= MOST_INVERTED
+
+    def solve(self, values: Floats) -> list[Floats]:
+        """Effects that fit (n, k) ``values``."""
+        sums = [sums_by(factor, self.masses, values) for factor in self.factors]
+        return self.from_sums(sums, values)
+
+    def from_sums(self, sums: list[Floats], values: Floats | None = None) -> list[Floats]:
+        """A solution of DᵀMD α = ``sums``, which are DᵀM ``values``."""
+        means = sums[0] * self._inverse[:, None]
+        if not self._others:
+            return [means]
+        targets, lengths = np.vstack(sums[1:]), np.empty(0)
+        if not self._schur.is_small:  # the sizes against which its iteration stops
+            rows, masses = (means, self._totals) if values is None else (values, self.masses)
+            lengths = np.sqrt(np.einsum("i,ij,ij->j", masses, rows, rows))
+        rest = self._schur.solve(targets - self._crossed.T @ means, lengths)
+        return [means - self._shares @ rest, *self._by_factor(rest)]
+
+    def fitted(self, effects: list[Floats]) -> Floats:
+        values = np.zeros((len(self.masses), effects[0].shape[1]))
+        for factor, own in zip(self.factors, effects, strict=True):
+            subtract_by(factor.codes, np.negative(own, order="C"), values)
+        return values
+
+    def split(self, values: Floats) -> tuple[list[Floats], Floats]:
+        """The effects that fit (n, k) ``values``, and the residuals."""
+        residuals = np.subtract(values, values[0], order="C")  # an offset would cost digits
+        effects = self.solve(residuals)
+        for factor, own in zip(self.factors, effects, strict=True):
+            subtract_by(factor.codes, np.ascontiguousarray(own), residuals)
+        return [effects[0] + values[0], *effects[1:]], residuals
+
+    def residuals(self, values: Floats) -> Floats:
+        return self.split(values)[1]
+
+    @cached_property
+    def shares(self) -> Floats:
+        """Each row's share of its level of the largest factor, which is its leverage on that."""
+        return self.masses * self._inverse[self.factors[0].codes]
+
+    @cached_property
+    def leverage(self) -> Floats:
+        """m (1/W + d̃ᵀS⁻d̃) of a row with its copies; d̃ is its row of D₂ less its level's mean."""
+        if not self._others:
+            return self.shares
+        if not self.is_exact:
+            leverage = self.shares + (1 - self.shares) * self._sketch[1]
+            return np.where(self.singletons, 1, leverage)
+        first, root = self.factors[0].codes, self._schur.root
+        inverse, places = root @ root.T, self._places
+        own, towards = sum(inverse[a, b] for a in places for b in places), np.zeros(len(first))
+        shares = csr_array(self._shares)
+        for codes in places:
+            _add_products(
+                shares.indptr, shares.indices, shares.data, inverse, first, codes, towards
+            )
+        centre = np.bincount(first, self.shares * towards)[first]
+        return np.clip(self.shares + self.masses * (own - 2 * towards + centre), 0, 1)
+
+    def variances(self, weights: list[csr_array]) -> Floats:
+        """dᵀ(DᵀMD)⁻d for each row d of ``weights`` on the levels."""
+        found = (weights[0] * weights[0]) @ self._inverse
+        for rows in row_pieces(len(found)) if self._others else ():
+            rest = hstack([own[rows] for own in weights[1:]]) - weights[0][rows] @ self._shares
+            found[rows] += squared_lengths(rest @ self._root)
+        return found
+
+    def nested_in(self, cluster: Groups) -> list[bool]:
+        """For each factor, whether each of its levels lies within one cluster."""
+        return [parents(factor, cluster) is not None for factor in self.factors]
+
+    def columns(self, largest: bool = True) -> Floats:
+        """An orthonormal basis of √M D; without ``largest``, of what √M D₁ leaves of it."""
+        first, parts = self.factors[0], [np.empty((len(self.masses), 0))]
+        if self._others:
+            parts.append(self.fitted([-(self._shares @ self._root), *self._by_factor(self._root)]))
+        if largest:
+            parts.append(np.diag(np.sqrt(self._inverse))[first.codes])
+        return np.sqrt(self.masses)[:, None] * np.hstack(parts)
+
+    def coordinates(self, cluster: Groups, column: Floats) -> list[Table]:
+        """Each cluster's part of ``column`` on those `columns`, in tables of a row a cluster."""
+        first, values = self.factors[0], column * self._roots
+        if (owners := parents(first, cluster)) is None:
+            cells = cross_table(cluster, (first,), values)
+        else:
+            sums, starts = np.bincount(first.codes, values), np.arange(first.count + 1)
+            cells = csc_array((sums, owners, starts), shape=(cluster.count, first.count))
+        found = [cells * np.sqrt(self._inverse)]
+        if self._others:
+            table = cross_table(cluster, self._others, values) - cells @ self._shares
+            found.append(table @ self._root)
+        return found
+
+    @property
+    def _others(self) -> tuple[Groups, ...]:
+        return self.factors[1:]
+
+    @cached_property
+    def _starts(self) -> Ints:
+        return np.cumsum([0, *(factor.count for factor in self._others)])
+
+    @property
+    def _places(self) -> list[Ints]:
+        """The rows' levels of each other factor, as rows of S."""
+        return [own.codes + at for own, at in zip(self._others, self._starts, strict=False)]
+
+    def _by_factor(self, stacked: Floats) -> list[Floats]:
+        return np.split(stacked, self._starts[1:-1])
+
+    @cached_property
+    def _roots(self) -> Floats:
+        return np.sqrt(self.masses)
+
+    @cached_property
+    def _totals(self) -> Floats:
+        return np.bincount(self.factors[0].codes, self.masses).astype(float, copy=False)
+
+    @cached_property
+    def _inverse(self) -> Floats:
+        return reciprocal(self._totals)
+
+    @cached_property
+    def _crossed(self) -> Table:
+        return cross_table(self.factors[0], self._others, self.masses)
+
+    @cached_property
+    def _shares(self) -> Table:
+        """W⁻¹C."""
+        if isinstance(self._crossed, np.ndarray):
+            return self._inverse[:, None] * self._crossed
+        return diags_array(self._inverse) @ self._crossed
+
+    @cached_property
+    def _schur(self) -> Schur:
+        others, masses = self._others, self._crossed.sum(axis=0)
+        own = diags_array(masses)
+        if len(others) > 1:
+            own = vstack([csr_array(cross_table(one, others, self.masses)) for one in others])
+        shared = self._crossed.T @ self._shares
+        matrix = dense(own) - shared if isinstance(shared, np.ndarray) else csr_array(own - shared)
+        return Schur(matrix, masses, others[0].count)
+
+    @property
+    def _root(self) -> Floats:
+        return self._schur.root if self.is_exact else self._sketch[0]
+
+    @cached_property
+    def _sketch(self) -> tuple[Floats, Floats]:
+        """A random root of S⁻, and the share that D₂ fits of what D₁ leaves of each row.
+
+        Both come from fits to random signs (Kline, Saggio and Sølvsten 2020).
+        """
+        rng, n = np.random.default_rng(0), len(self.masses)
+        largest = Effects(self.factors[:1], self.masses)
+        roots, fitted, left = [], np.zeros(n), np.zeros(n)
+        for _ in range(_PROBES // 4):
+            signs = 2.0 * rng.integers(2, size=(n, 4), dtype=np.int8) - 1
+            probes = largest.residuals(signs / self._roots[:, None])
+            effects = self.solve(probes)
+            roots.append(np.vstack(effects[1:]))
+            fitted += squared_lengths(fit := self.fitted(effects))
+            left += squared_lengths(probes - fit)
+        return np.hstack(roots) / np.sqrt(_PROBES), fitted * reciprocal(fitted + left)
+
+
+@simd_kernel
+def _add_products(
+    starts: Ints,
+    indices: Ints,
+    data: Floats,
+    matrix: Floats,
+    rows: Ints,
+    columns: Ints,
+    out: Floats,
+) -> None:
+    """``out += (A @ matrix)[rows, columns]``, for A in sparse rows and a symmetric ``matrix``."""
+    for i in range(len(rows)):
+        line, total = matrix[columns[i]], 0.0
+        for at in range(starts[rows[i]], starts[rows[i] + 1]):
+            total += data[at] * line[indices[at]]
+        out[i] += total

@@ -1,0 +1,134 @@
+"""K = M ∘ M for M = I − H, which takes the errors' variances to the squared residuals' means.
+
+It is used in blocks of rows. What a block misses of a row's sum goes on its diagonal, where it
+leaves HC2 as it is. A block is scaled by m = 1 − leverage on both sides.
+"""
+
+from dataclasses import dataclass
+from typing import Protocol
+
+import numpy as np
+from scipy.linalg import lu_factor, lu_solve
+
+from bootwise.arrays import Floats, Ints
+from bootwise.data.groups import Groups
+from bootwise.engine.algebra import gram_of
+from bootwise.estimators import counted
+from bootwise.estimators.effects.tables import sums_by
+from bootwise.estimators.hat import NEGLIGIBLE_LEVERAGE, Hat
+from bootwise.estimators.regression.tuning import TUNING
+
+# Rows of some leverage are corrected in a block with others, which share the correction.
+_FEWEST_ROWS, _BLOCK_ROWS = 600, 1500
+# Under this mean leverage, what lies outside the largest absorbed factor is left to HC2.
+_LITTLE_LEVERAGE = 0.05
+
+
+class Block(Protocol):
+    @property
+    def rows(self) -> Ints: ...
+    def times(self, columns: Floats) -> Floats: ...
+    def solve(self, columns: Floats) -> Floats:
+        """With the `ridge` added to the block."""
+
+
+def ridge(m: Floats) -> Floats:
+    """How strongly each row's weight is held to that of HC2."""
+    return TUNING.ridge + (TUNING.least_share / m) ** 2
+
+
+@dataclass(frozen=True, eq=False)
+class _DenseBlock:
+    rows: Ints
+    square: Floats
+    factors: tuple
+
+    def times(self, columns: Floats) -> Floats:
+        return self.square @ columns
+
+    def solve(self, columns: Floats) -> Floats:
+        return lu_solve(self.factors, columns, trans=1, check_finite=False)
+
+
+@dataclass(frozen=True, eq=False)
+class _LevelBlocks:
+    """A block for each level of a factor: ``diag(own) + outer(links, links * copies)``.
+
+    That is exact for the factor alone, with links s / (1 − s) for a row's share s of its level.
+    """
+
+    rows: Ints
+    levels: Groups
+    own: Floats
+    links: Floats
+    copies: Floats
+    ridge: Floats
+
+    @classmethod
+    def of(cls, hat: Hat, m: Floats) -> "_LevelBlocks":
+        assert hat.effects is not None
+        rows, first = np.flatnonzero(m), hat.effects.factors[0]
+        levels, m = Groups(first.codes[rows], first.levels), m[rows]
+        copies = counted.times(np.ones(len(rows)), counted.take(hat.counts, rows))
+        shares = np.minimum(hat.effects.shares[rows] / copies, 0.5)
+        links = shares / (1 - shares)
+        own = (1 - links * np.bincount(levels.codes, copies * links * m)[levels.codes]) / m
+        return cls(rows, levels, np.maximum(own, 0), links, copies, ridge(m))
+
+    def times(self, columns: Floats) -> Floats:
+        return self.own[:, None] * columns + self.links[:, None] * self._sums(columns)
+
+    def solve(self, columns: Floats) -> Floats:
+        """By Sherman and Morrison's formula."""
+        scaled = np.column_stack([columns, self.links]) / (self.own + self.ridge)[:, None]
+        sums = self._sums(scaled)
+        return scaled[:, :-1] - sums[:, :-1] * (scaled[:, -1:] / (1 + sums[:, -1:]))
+
+    def _sums(self, columns: Floats) -> Floats:
+        sums = sums_by(self.levels, self.links * self.copies, columns)
+        return sums.take(self.levels.codes, axis=0)
+
+
+def blocks_and_means(hat: Hat, m: Floats, variances: Floats) -> tuple[list[Block], Floats]:
+    """K's blocks, and K @ ``variances``."""
+    effects, n = hat.effects, len(m)
+    if effects and (n > _BLOCK_ROWS or hat.rank - effects.factors[0].count < _LITTLE_LEVERAGE * n):
+        levels, means = _LevelBlocks.of(hat, m), m * variances
+        if np.ptp(variances):
+            rows = levels.rows
+            means[rows] = m[rows] * levels.times(means[rows, None])[:, 0]
+        return [levels], means
+    basis, fitted = hat.columns(), variances * (1 - m)
+    if np.ptp(variances):
+        gram = gram_of(basis, counted.times(variances, hat.counts))
+        fitted = np.einsum("ij,ij->i", basis @ gram, basis)
+    return _dense_blocks(basis, hat.counts, m), np.maximum(variances * (2 * m - 1) + fitted, 0)
+
+
+def _dense_blocks(basis: Floats, counts: counted.Counts, shares: Floats) -> list[Block]:
+    """Past `_BLOCK_ROWS` rows of some leverage, interleaved blocks each stand for all of them."""
+    order = np.flatnonzero(shares)
+    if not (needed := np.count_nonzero(shares[order] < 1 - NEGLIGIBLE_LEVERAGE)):
+        return []
+    order = order[np.argsort(shares[order], kind="stable")]
+    copies = counted.times(np.ones(len(order)), counted.take(counts, order))
+    wanted = np.clip(4 * copies[:needed].sum(), _FEWEST_ROWS, _BLOCK_ROWS)
+    taken = max(needed, np.searchsorted(copies.cumsum(), wanted) + 1)
+    if taken > needed:  # as if the last row's other copies were left outside
+        copies = np.minimum(copies, wanted - copies.cumsum() + copies)
+    count = -(-needed // _BLOCK_ROWS)
+    blocks: list[Block] = []
+    for first in range(count):
+        rows, own = order[first:taken:count], copies[first:taken:count]
+        m, part = shares[rows], basis[rows]
+        square = (part @ part.T) ** 2 * (count * own)
+        np.fill_diagonal(square, 0)
+        off_diagonal = square.sum(axis=1) + (own - 1) * (1 - m) ** 2
+        excess = np.maximum(off_diagonal / (m * (1 - m) + 1e-300), 1)
+        square /= np.maximum.outer(excess, excess)
+        np.fill_diagonal(square, m - square.sum(axis=1))
+        square /= np.outer(m, m)
+        ridged = (square + np.diag(ridge(m))).T  # in Fortran's order
+        factors = lu_factor(ridged, overwrite_a=True, check_finite=False)
+        blocks.append(_DenseBlock(rows, square, factors))
+    return blocks
