@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from bootwise.calls.statistics.delta import delta as delta
     from bootwise.calls.statistics.jackknife import jackknife as jackknife
     from bootwise.data.partitions.parquet import parquet as parquet
+    from bootwise.report.table import table as table
     from bootwise.results.interval import Interval as Interval
     from bootwise.results.result import Result as Result
     from bootwise.simulation.simulate import simulate as simulate
@@ -40,6 +41,7 @@ _HOMES = {
     "pca": "calls.pca.pca",
     "regress": "calls.regression.regress",
     "simulate": "simulation.simulate",
+    "table": "report.table",
     "weighted": "stats",
 }
 __all__ = [*_HOMES, *_SUBMODULES]

@@ -3,6 +3,7 @@
 import math
 import re
 from collections.abc import Iterable, Sequence
+from fnmatch import fnmatchcase
 from itertools import compress
 
 _MOST_NAMES = 8
@@ -33,8 +34,38 @@ def rounded(value: float, se: float = math.nan) -> str:
     return short if float(short) == value else f"{value:#.{digits}g}".removesuffix(".")
 
 
+def pvalue_text(p: float) -> str:
+    """Four decimals. No method is accurate further into the tail."""
+    return "" if math.isnan(p) else "<0.0001" if p < 1e-4 else f"{p:.4f}"
+
+
+def p_equals(p: float) -> str:
+    """A p-value as it stands in a sentence."""
+    return f"p = {pvalue_text(p)}".replace("= <", "< ")
+
+
+def percent(level: float) -> str:
+    return f"{100 * level:g}%"
+
+
 def listed(names: Sequence[str], chosen: Iterable[object] | None = None) -> str:
     """The first few of the chosen names, and a count of the rest."""
     kept = list(names if chosen is None else compress(names, chosen))
     rest = len(kept) - _MOST_NAMES
     return ", ".join(kept[:_MOST_NAMES]) + (f" and {rest} more" if rest > 0 else "")
+
+
+def matching(pattern: str, names: Sequence[str]) -> list[str]:
+    """The name ``pattern``; or those that fit it in any case, with ``*`` and ``?`` as wildcards.
+
+    A factor stands for its levels: ``site`` finds ``site[T.b]`` and ``C(site)[T.b]``.
+    """
+    if pattern in names:
+        return [pattern]
+    wanted = pattern.casefold().replace("[", "[[]")  # brackets occur in names
+
+    def spellings(name: str) -> tuple[str, ...]:
+        term = re.sub(r"\[.*?\](?=:|$)", "", name)
+        return name, term, re.sub(r"\bC\(([^,()]+)(,[^:]*)?\)", r"\1", term)
+
+    return [n for n in names if any(fnmatchcase(own.casefold(), wanted) for own in spellings(n))]

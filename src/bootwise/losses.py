@@ -24,6 +24,11 @@ __all__ = ["Absolute", "Huber", "Loss", "Quantile", "Smooth", "Squared", "as_los
 class Loss(ABC):
     """A convex function of a residual with its minimum at 0."""
 
+    @property
+    def title(self) -> str:
+        """The kind of regression that it gives, in words."""
+        return "Custom-loss"
+
     @abstractmethod
     def rho(self, z: Any) -> Floats:
         """The loss."""
@@ -49,6 +54,8 @@ class Loss(ABC):
 class Squared(Loss):
     """``z**2 / 2``: least squares."""
 
+    title = "Least-squares"
+
     def rho(self, z: Any) -> Floats:
         return np.square(z) / 2
 
@@ -73,6 +80,7 @@ class Huber(Loss):
 
     k: float = 1.345
     scale: float | str | None = None
+    title = "Huber"
 
     def __post_init__(self) -> None:
         if not (isinstance(self.k, Real) and 0 < float(self.k) < np.inf):
@@ -153,10 +161,16 @@ class Quantile(PiecewiseLinear):
     def slopes(self) -> tuple[float, float]:
         return self.q - 1, self.q
 
+    @property
+    def title(self) -> str:
+        return f"{self.q:g}-quantile"
+
 
 @dataclass(frozen=True)
 class Absolute(PiecewiseLinear):
     """``abs(z)``: median regression."""
+
+    title = "Median"
 
     @property
     def slopes(self) -> tuple[float, float]:

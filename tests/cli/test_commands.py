@@ -100,8 +100,8 @@ def test_a_ratio_is_tested_against_one(run, run_json):
     (both,), (less,) = (run_json(line + side)["rows"] for side in ("", " --alternative less"))
     assert both["low"] < both["null"] == 1 < both["estimate"]
     assert 0.05 < both["pvalue"] == pytest.approx(2 * (1 - less["pvalue"]), abs=0.01)
-    assert " null " in run(f"{line} --report r.html").out
-    assert "<th>null</th>" in Path("r.html").read_text("utf-8")
+    assert " null\n" in run(f"{line} --report r.html").out
+    assert ">null</th>" in Path("r.html").read_text("utf-8")
 
 
 def test_compare(run_json):
@@ -189,9 +189,9 @@ def test_the_printed_seed_repeats_the_run(run):
         ("estimate anes96.csv -c age -B 99 --resamples 199", "--resamples is given 2"),
         ("theory --n 10 --p 2 --p 3", "--p is given 2"),
         ("pca anes96.csv -c age,educ -c AGE", "'age' is named twice"),
-        ("estimate nothing.csv -o t.xlsx", "cannot write .xlsx"),
-        ("estimate nothing.csv -o t.tex --format csv", "cannot write .tex"),
-        ("reproduce all -o t.DOCX", "cannot write .docx"),
+        ("estimate nothing.csv -o t.ods", "cannot write .ods"),
+        ("estimate nothing.csv -o t.tex --format csv", "does not suit a .tex"),
+        ("reproduce all -o t.DOC", "cannot write .doc"),
         ("estimate nothing.csv -o t.csv --format json", "does not suit a .csv"),
         ("pca anes96.csv -c age", "at least two"),
         ("theory --n 10 --p 20", "between 0 and 1"),

@@ -9,7 +9,7 @@ import bootwise
 ROOT = Path(bootwise.__file__).parent
 LAYERS = [
     ["errors", "memory"],
-    ["arrays", "checks", "display", "__version__"],
+    ["arrays", "checks", "display", "wording", "__version__"],
     ["roots"],
     ["engine", "losses"],
     ["data"],

@@ -51,12 +51,24 @@ def test_forest_draws_the_intervals_without_the_intercept():
     assert labels(fit.plot(names=fit.names[0])) == [fit.names[0]]
 
 
-def test_forest_standardizes_unlike_units():
-    fit = bw.regress(X[:, :2] * [1, 1e6], Y, method="classical")
-    ax = fit.plot()
-    assert "standard errors" in ax.get_xlabel()
+@pytest.mark.parametrize("given", [False, True])
+def test_forest_keeps_the_units_in_a_panel_for_each_scale(given):
+    fit = bw.regress(X[:, :4] * [1, 1e6, 2, 1e-4], Y, method="classical")
+    ax = fit.plot(ax=pyplot.figure().add_axes((0.1, 0.1, 0.6, 0.8)) if given else None)
+    panels = ax.figure.axes
+    assert [labels(panel) for panel in panels] == [["x1", "x3"], ["x2"], ["x4"]]
+    for panel in panels:
+        limits = np.array(list(fit[labels(panel)].interval()))
+        np.testing.assert_allclose(bars(panel)[:, :, 0].T, limits)
+    assert len(fit.plot(standardize=False).figure.axes) == 1
+    ax = fit.plot(standardize=True)
+    assert "standard errors" in ax.get_title("left")
     np.testing.assert_allclose(ax.lines[0].get_xdata(), (fit.estimate / fit.se)[1:])
-    assert fit.plot(standardize=False).get_xlabel() == "estimate"
+
+
+def test_forest_marks_one_for_a_ratio():
+    ratios = bw.compare(np.exp(X[:, 0]), "mean", by=np.arange(150) % 3, contrast="ratio", rng=0)
+    assert list(ratios.plot().lines[-1].get_xdata()) == [1, 1]
 
 
 def test_a_long_forest_keeps_the_strongest_and_says_so():

@@ -2,7 +2,6 @@
 
 import sys
 from dataclasses import dataclass, replace
-from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -10,23 +9,30 @@ from typer import Option
 
 from bootwise.checks import check_choice
 from bootwise.cli.messages import say
+from bootwise.display import matching
 from bootwise.errors import OptionError
+from bootwise.report.formats import ENDINGS
 from bootwise.report.report import Report
 from bootwise.report.save import check_writable, is_stream, save
 
-_ENDINGS = {".csv": "csv", ".json": "json"}
+_ENDINGS = ENDINGS | {".json": "json"}
 _ANY_TEXT = ("", ".txt", ".log", ".out", ".dat")
 
 
 @dataclass(frozen=True)
 class Output:
     format: Annotated[
-        Literal["table", "json", "csv"] | None,
+        Literal["table", "json", "csv", "markdown", "latex", "html"] | None,
         Option(help="Default: table, or what the name of --output implies."),
     ] = None
     output: Annotated[
         Path | None,
-        Option("--output", "-o", metavar="FILE", help="Write here, not to standard output."),
+        Option(
+            "--output",
+            "-o",
+            metavar="FILE",
+            help="Write a .csv, .json, .xlsx, .parquet, .tex, .docx, .md, .html or .txt file.",
+        ),
     ] = None
     show: Annotated[
         list[str] | None,
@@ -64,15 +70,15 @@ class Output:
 
     def deliver(self, report: Report, command: str) -> None:
         """Render everything first, so that a failure writes nothing."""
-        from bootwise.report.formats import FORMATS
+        from bootwise.report.content import content_of
 
         report = self._shown(report)
-        text = FORMATS[self._format()](report)
-        files = {self.output: text.encode()} if self.output else {}
+        content = content_of(report, self._format())
+        files = {self.output: content} if self.output else {}
         save(files | self._pictures(report, command))
         if not self.output:
-            encoding = "utf-8" if self.format == "csv" else sys.stdout.encoding
-            sys.stdout.buffer.write(text.encode(encoding, "backslashreplace"))
+            encoding = sys.stdout.encoding if self._format() == "table" else "utf-8"
+            sys.stdout.buffer.write(content.decode().encode(encoding, "backslashreplace"))
             sys.stdout.flush()
         for note in report.notes:
             say("note", note)
@@ -85,7 +91,7 @@ class Output:
         if ending not in _ENDINGS:
             raise OptionError(
                 f"--output cannot write {ending} files",
-                "use .csv, .json or .txt, or --report for .html",
+                f"use one of {', '.join(_ENDINGS)}",
                 option="output",
             )
         if self.format not in (None, _ENDINGS[ending]):
@@ -97,10 +103,9 @@ class Output:
     def _shown(self, report: Report) -> Report:
         if not self.show:
             return report
-        names = [str(name).casefold() for name in report.table.index]
-        # Brackets occur in names, such as site[T.b], so only * and ? are special.
-        patterns = [pattern.casefold().replace("[", "[[]") for pattern in self.show]
-        kept = [any(fnmatchcase(name, pattern) for pattern in patterns) for name in names]
+        names = list(map(str, report.table.index))
+        chosen = {name for pattern in self.show for name in matching(pattern, names)}
+        kept = [name in chosen for name in names]
         if not any(kept):
             raise OptionError(
                 "--show matches no row",
@@ -112,7 +117,7 @@ class Output:
     def _pictures(self, report: Report, command: str) -> dict[Path, bytes]:
         if not (self.plot or self.report):
             return {}
-        from bootwise.report.page import as_html, as_image
+        from bootwise.report.page import as_image, as_page
 
         files = {}
         if self.plot:
@@ -122,5 +127,5 @@ class Output:
             check_choice("--plot-kind here", kind, report.figures)
             files[self.plot] = as_image(report, kind, self.plot.suffix.lower()[1:])
         if self.report:
-            files[self.report] = as_html(report, command).encode()
+            files[self.report] = as_page(report, command).encode()
         return files

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from bootwise.cli.options import Intervals, Source
+from bootwise.report.finding import finding, pca_finding
 from bootwise.report.report import Report
 
 if TYPE_CHECKING:
@@ -54,7 +55,10 @@ def result_report(
     figures = {kind: partial(_draw, result, kind, options) for kind in kinds(result)}
     notes = (*table.notes, *result.notes)
     rows = result.summary(**intervals.arguments(), adjust=intervals.adjust)
-    return Report(title, everything, rows, notes, figures, result=result)
+    sentence = partial(finding, level=intervals.level, alternative=intervals.alternative)
+    if (n_separated := facts.get("n_separated")) is not None:
+        sentence = partial(pca_finding, level=intervals.level, n_separated=n_separated)
+    return Report(title, everything, rows, notes, figures, finding=sentence, result=result)
 
 
 def _draw(result: "Result", kind: str, options: dict[str, Any], shown: "pd.DataFrame") -> Any:

@@ -64,7 +64,7 @@ def plot(
         ``"influence"``, or ``"jackknife"`` for the jackknife after the bootstrap.
     names : the components to draw. Kinds that show one component take the first.
     standardize : whether a forest plot divides each row by its standard error. By default it
-        does when their units differ too much to share an axis.
+        keeps the data's units, in panels where scales differ; ``False`` keeps one axis.
     row_labels : what influence plots call each row of the data, or in regression each row used.
         By default it is the position, from 0.
     confidence_level, method, alternative, simultaneous : as in `Result.interval`.

@@ -34,12 +34,12 @@ def histogram(result: Any, request: Request) -> Axes:
     else:
         ax.hist(shown, np.linspace(values[0], values[-1], _BINS + 1).tolist(), color=PALE)
     ax.axvline(estimate, color=BLUE, label=f"estimate {rounded(estimate, se)}")
-    text = f"{request.level} {limits.method} interval [{rounded(low, se)}, {rounded(high, se)}]"
+    text = f"{request.level} interval [{rounded(low, se)}, {rounded(high, se)}]"
     for limit in filter(np.isfinite, (low, high)):
         ax.axvline(limit, color=ORANGE, linestyle="--", label=text)
         text = "_"
     beyond = f" ({len(draws) - len(shown)} off the axis)" if len(shown) < len(draws) else ""
-    ax.set(xlabel=label(result.names[at], 70), ylabel=f"replicates{beyond}", ylim=(0, None))
+    ax.set(xlabel=label(result.names[at], 70), ylabel=f"resamples{beyond}", ylim=(0, None))
     legend_above(ax)
     return ax
 

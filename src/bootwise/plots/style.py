@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 from bootwise.checks import check_names
-from bootwise.display import shortened
+from bootwise.display import percent, shortened
 
 if TYPE_CHECKING:
     import matplotlib.axes
@@ -59,7 +59,7 @@ class Request:
     @property
     def level(self) -> str:
         kind = " simultaneous" if self.interval["simultaneous"] else ""
-        return f"{100 * self.interval['confidence_level']:g}%{kind}"
+        return percent(self.interval["confidence_level"]) + kind
 
     def components(self, result: Any) -> list[int]:
         """The places of the named components; by default all but a regression's intercept."""

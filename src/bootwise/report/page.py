@@ -5,7 +5,6 @@ import platform
 from base64 import b64encode
 from contextlib import suppress
 from importlib.metadata import version
-from importlib.resources import files
 from typing import Any
 
 import matplotlib
@@ -13,7 +12,8 @@ import matplotlib
 from bootwise import __version__
 from bootwise.display import printable
 from bootwise.errors import MethodError
-from bootwise.report.formats import readable_facts, readable_rows, text_columns
+from bootwise.report.content import readable_facts, sheets_of
+from bootwise.report.html import rendered
 from bootwise.report.report import Report
 
 # Journals refuse Type 3 fonts. The salt and the absent dates make a repeated run the same bytes.
@@ -35,23 +35,20 @@ def as_image(report: Report, kind: str, file_format: str) -> bytes:
     return image.getvalue()
 
 
-def as_html(report: Report, command: str) -> str:
-    """The page: facts, tables, figures, notes, versions, and the ``command`` that made it."""
-    from jinja2 import Environment
-
-    source = files(__package__).joinpath("page.html.j2").read_text(encoding="utf-8")
-    template = Environment(autoescape=True, trim_blocks=True).from_string(source)
-    tables = {"result": report.printed_table, **report.appendices}
+def as_page(report: Report, command: str) -> str:
+    """The finding, tables, notes, figures, facts, versions, and the ``command`` that made it."""
     figures = {}
     for kind in report.figures:
         with suppress(MethodError):  # not every scheme has influence values or a jackknife
             figures[kind] = b64encode(as_image(report, kind, "svg")).decode()
     versions = {"bootwise": __version__, "Python": platform.python_version()}
     versions |= {name: version(name) for name in ("NumPy", "SciPy", "Numba", "pandas")}
-    return template.render(
+    return rendered(
+        "report",
         title=printable(report.title),
+        finding=printable(report.finding(report.table)) if report.finding else "",
         facts=readable_facts(report),
-        tables={key: (readable_rows(t), text_columns(t)) for key, t in tables.items()},
+        sheets=sheets_of(report),
         figures=figures,
         notes=[printable(note) for note in report.notes],
         versions=versions,

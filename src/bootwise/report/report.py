@@ -8,6 +8,8 @@ if TYPE_CHECKING:
     import pandas as pd
     from matplotlib.axes import Axes
 
+    from bootwise.report.sheet import Sheet
+
 
 @dataclass(frozen=True)
 class Report:
@@ -15,12 +17,15 @@ class Report:
 
     Attributes
     ----------
-    facts : what was run, by JSON key: the data's shape, the method, the seed. None is not shown
+    facts : what was run, by JSON key: the data's shape, the method, the seed. None is not shown,
+        and a dict only in JSON
     table : the main result. Its index becomes the first column, ``name``
     figures : by kind, functions that draw on new axes, given the rows of ``table`` that are shown.
         The first is what ``--plot`` saves
-    appendices : further tables by JSON key, shown in every format but CSV
+    appendices : further tables by JSON key, shown in every format but CSV and Parquet
     json_only : columns of ``table`` that the other formats leave out
+    finding : the sentence that opens the page, given the rows that are shown
+    layout : arranges the rows that are shown, if they are not to be listed one under another
     """
 
     title: str
@@ -30,8 +35,6 @@ class Report:
     figures: Mapping[str, Callable[["pd.DataFrame"], "Axes"]] = field(default_factory=dict)
     appendices: Mapping[str, "pd.DataFrame"] = field(default_factory=dict)
     json_only: tuple[str, ...] = ()
+    finding: Callable[["pd.DataFrame"], str] | None = None
+    layout: Callable[["pd.DataFrame"], "Sheet"] | None = None
     result: Any = None  # what the table describes, for a command that builds on another
-
-    @property
-    def printed_table(self) -> "pd.DataFrame":
-        return self.table.drop(columns=list(self.json_only))

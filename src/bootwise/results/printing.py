@@ -1,29 +1,86 @@
 """A result as a terminal or a notebook shows it."""
 
+import math
 from html import escape
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
+import numpy as np
+
+from bootwise.display import printable, pvalue_text, rounded
 from bootwise.errors import MethodError
+from bootwise.wording import limits_in_words, method_in_words
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+_MOST_ROWS = 60
+# In standard errors. Such a bias takes a 95% interval's coverage to 94.9%.
+_NEGLIGIBLE_BIAS = 0.1
 
 
 class Printed:
     """The display methods of `Result`."""
 
     def __repr__(self: Any) -> str:
-        table = self._table().to_string(float_format="{:.4g}".format, max_rows=60)
-        return "\n".join([self._heading(), table, *(f"Note: {note}" for note in self.notes)])
+        return "\n".join([self._heading(), self._table().to_string(), *self._footnotes()])
 
     def _repr_html_(self: Any) -> str:
-        table = self._table().to_html(float_format="{:.4g}".format, max_rows=60)
-        notes = "".join(f"<li>{escape(note)}</li>" for note in self.notes)
-        return f"<p>{escape(self._heading())}</p>{table}<ul>{notes}</ul>"
+        notes = "<br>".join(map(escape, self._footnotes()))
+        parts = f"<p>{escape(self._heading())}</p>{self._table().to_html()}<p>{notes}</p>"
+        return f'<div class="tex2jax_ignore mathjax_ignore">{parts}</div>'  # $ is no formula
+
+    def _subject(self) -> str:
+        """What kind of result this is."""
+        return "Estimates"
 
     def _heading(self: Any) -> str:
-        drawn = "" if self.replicates is None else f", {len(self.replicates)} replicates"
-        return f"{self.method}, {self.n_rows} rows{drawn}; 95% {self.default_interval} intervals"
+        response = getattr(self, "response", None)
+        subject = self._subject() + (f" of {response}" if response else "")
+        about = [f"{self.n_rows:,} rows"]
+        about += [f"{n:,} clusters by {name}" for name, n in getattr(self, "clusters", {}).items()]
+        if absorbed := getattr(self, "absorbed", {}):
+            about.append(f"fixed effects for {' and '.join(absorbed)}")
+        return printable(f"{subject} with 95% intervals: {', '.join(about)}")
 
-    def _table(self: Any) -> Any:
+    def _table(self: Any) -> "pd.DataFrame":
         try:
-            return self.summary().rename_axis(None)
+            table = self.summary()
         except MethodError:  # too few replicates for limits, but a repr must not raise
-            return self.summary(method="normal")[["estimate", "se"]].rename_axis(None)
+            table = self.summary(method="normal")[["estimate", "se"]]
+        return readable(table.head(_MOST_ROWS))
+
+    def _footnotes(self: Any) -> list[str]:
+        rest = len(self.names) - _MOST_ROWS
+        lines = [f"... and {rest:,} more rows, which .summary() lists."] if rest > 0 else []
+        lines.append(f"Method: {described(self)}.")
+        return lines + [f"Note: {printable(note)}" for note in self.notes]
+
+
+def described(result: Any, interval: str = "auto") -> str:
+    """How a result's intervals were made, in words."""
+    drawn = "" if result.replicates is None else f" ({len(result.replicates):,} resamples)"
+    limits = limits_in_words(result.default_interval if interval == "auto" else interval)
+    return f"{method_in_words(result.method)}{drawn}, with limits from {limits}"
+
+
+def readable(table: "pd.DataFrame") -> "pd.DataFrame":
+    """A table as text, rounded for reading. A bias that is too small to matter is left out."""
+    import pandas as pd
+
+    se = table.get("se", pd.Series(math.nan, table.index))
+    if "bias" in table and not (table["bias"].abs() > _NEGLIGIBLE_BIAS * se.fillna(0)).any():
+        table = table.drop(columns="bias")
+
+    def texts(name: str, values: "pd.Series") -> Any:
+        if name == "pvalue":
+            return map(pvalue_text, values)
+        return map(cell_text, values, se if name in ("estimate", "low", "high") else se * math.nan)
+
+    columns = {printable(name): list(texts(name, values)) for name, values in table.items()}
+    return pd.DataFrame(columns, index=[printable(name) for name in table.index])
+
+
+def cell_text(value: Any, se: float = math.nan) -> str:
+    if isinstance(value, bool | np.bool_):
+        return "yes" if value else "no"
+    return rounded(value, se) if isinstance(value, float) else printable(value)

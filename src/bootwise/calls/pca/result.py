@@ -167,12 +167,12 @@ class PCAResult(EigenvalueResult):
     def _sample(self) -> Decomposition:
         return Decomposition.of(self.data, self._weighting, self.options.correlation)
 
-    def _heading(self) -> str:
-        matrix = "correlation" if self.options.correlation else "covariance"
-        return (
-            f"PCA of the {matrix} of {len(self.columns)} columns: {super()._heading()}\n"
-            f"The p-values test that {self.hypothesis}."
-        )
+    def _subject(self) -> str:
+        matrix = "correlations" if self.options.correlation else "covariances"
+        return f"PCA of the {matrix} of {len(self.columns)} columns"
+
+    def _footnotes(self) -> list[str]:
+        return [f"The p-values test that {self.hypothesis}.", *super()._footnotes()]
 
 
 def result_of(

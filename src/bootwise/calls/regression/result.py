@@ -138,5 +138,5 @@ class RegressionResult(Result):
         matrix = read_contrast(weights, self.names, terms, len(design.kept))
         return matrix if matrix.shape[-1] == design.p else design.estimable(matrix)
 
-    def _heading(self) -> str:
-        return f"{self._model.loss} regression: {super()._heading()}"
+    def _subject(self) -> str:
+        return f"{self._model.loss.title} regression"

@@ -55,7 +55,7 @@ def regression_world(fit: RegressionResult, result: Result, rng: np.random.Gener
     names = [name for name, method in METHODS.items() if method.clusters or not model.cluster]
     squared = isinstance(model.fit, LeastSquaresFit)
     return World(
-        title=f"{model.loss} regression, {design.n} rows and {design.p} coefficients",
+        title=f"{model.loss.title} regression, {design.n} rows and {design.p} coefficients",
         assumptions=_assumptions(model, law),
         names=result.names,
         truth=matrix @ truth,
