@@ -14,6 +14,7 @@ from bootwise.data.files.column import TextColumn
 from bootwise.data.files.grid import from_text
 from bootwise.data.files.layout import find_table
 from bootwise.data.files.options import ReadOptions
+from bootwise.data.files.packages import from_package, package_format
 from bootwise.data.files.table import Table
 from bootwise.errors import DataError, InputTypeError, OptionError, SizeError
 
@@ -22,7 +23,7 @@ _WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 
 
 def read_table(path: str | Path, options: ReadOptions | None = None) -> Table:
-    """Read delimited text, Parquet or a workbook, gzipped or not. ``"-"`` is standard input."""
+    """Read text, a workbook, or a Parquet, Stata, SPSS or SAS file. ``"-"`` is standard input."""
     options = options or ReadOptions()
     if path != "-" and _is_partitioned(Path(path)):
         from bootwise.data.files.folder import Folder
@@ -32,7 +33,12 @@ def read_table(path: str | Path, options: ReadOptions | None = None) -> Table:
     is_workbook = content.startswith(_WORKBOOKS)
     if options.sheet is not None and not is_workbook:
         raise OptionError("--sheet applies to workbooks, and this file is not one", option="sheet")
-    if content.startswith(b"PAR1") and b"\0" in content:
+    package, is_parquet = package_format(content), content.startswith(b"PAR1") and b"\0" in content
+    if (package or is_parquet) and (options.header_row, options.last_row) != (None, None):
+        raise OptionError("--header-row and --last-row apply only to text and workbooks")
+    if package:
+        return from_package(content, package, Path(path), options)
+    if is_parquet:
         return _from_parquet(content, options)
     if is_workbook:
         from bootwise.data.files.workbook import from_workbook
@@ -76,8 +82,6 @@ def _check_length(n_bytes: int) -> None:
 def _from_parquet(content: bytes, options: ReadOptions) -> Table:
     import pyarrow.parquet as pq
 
-    if options.header_row is not None or options.last_row is not None:
-        raise OptionError("--header-row and --last-row do not apply to Parquet files")
     try:
         stored = pq.ParquetFile(pa.BufferReader(content)).read()
     except (pa.ArrowException, OSError) as error:

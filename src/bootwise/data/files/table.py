@@ -15,6 +15,7 @@ import pyarrow as pa
 from bootwise.arrays import Bools
 from bootwise.checks import suggestion
 from bootwise.data.files.column import TextColumn
+from bootwise.data.files.labelled import LabelledColumn, without_codes
 from bootwise.data.files.options import ReadOptions, RowError
 from bootwise.data.files.spellings import fold, is_numeric
 from bootwise.data.files.totals import ends_in_sums
@@ -23,17 +24,18 @@ from bootwise.errors import DataError, Error, OptionError
 
 # Labels name groups of rows; a predictor is either, as its column decides.
 Role: TypeAlias = Literal["number", "label", "either"]
+Column: TypeAlias = TextColumn | LabelledColumn | pd.Series
 
 
 @dataclass
 class Table:
-    """``load(j)`` gives column ``j``, as text still to be parsed or in its stored type.
+    """``load(j)`` gives column ``j``, as text still to be parsed, as codes, or in its stored type.
 
     ``row_numbers`` are the rows' places in the file.
     """
 
     names: list[str]
-    load: Callable[[int], TextColumn | pd.Series]
+    load: Callable[[int], Column]
     row_numbers: Any
     options: ReadOptions
     notes: list[str] = field(default_factory=list)
@@ -76,9 +78,14 @@ class Table:
         column = self._column(at)
         if at in self._categorical or at in self._numeric:
             return at in self._numeric
-        return (
-            column.is_numeric() if isinstance(column, TextColumn) else column.dtype.kind in "biuf"
-        )
+        return column.dtype.kind in "biuf" if isinstance(column, pd.Series) else column.is_numeric()
+
+    def has_codes(self, name: str) -> bool:
+        """Whether the column has value labels, and may be read as the numbers behind them."""
+        at = self.index(name)
+        if self.partitioned or at in self._categorical:
+            return False
+        return isinstance(own := self._column(at), LabelledColumn) and own.stored.dtype.kind == "f"
 
     def select(self, typed: Sequence[str] | None, without: Iterable[str] = ()) -> list[str]:
         """The names typed, singly or in lists with commas; by default every numeric column."""
@@ -155,34 +162,28 @@ class Table:
         values = self._column(at)
         if role == "either" and not numeric and at not in self._categorical:
             self._note_codes(name, values)
+        if isinstance(values, LabelledColumn):
+            values = values.numbers() if numeric else values.labels()
         if numeric and isinstance(values, pd.Series) and values.dtype.kind not in "biuf":
             text = pa.array(values.astype("string").str.strip().fillna(""), pa.large_string())
             decimal = {".": "."}.get
             values = TextColumn(name, text, self.row_numbers, self.options, decimal, self.notes)
         if isinstance(values, TextColumn):
             values = pd.Series(values.numbers()) if numeric else values.labels()
-        values = _without(values, self.options.missing)
+        values = without_codes(values, self.options.missing)
         return values if role == "label" else values.astype(float if numeric else "category")
 
-    def _note_codes(self, name: str, column: TextColumn | pd.Series) -> None:
+    def _note_codes(self, name: str, column: Column) -> None:
         """Say why a column that looks numeric counts as categories, if it does."""
         if isinstance(column, TextColumn):
             reason = column.code_sign
+        elif isinstance(column, LabelledColumn):
+            reason = "all its values have labels" if column.labels().nunique() > 2 else ""
         else:
             numerals = all(is_numeric(str(value)) for value in column.dropna()[:100])
             reason = "it is stored as text" if numerals and column.dtype != "category" else ""
         if reason:
             self.notes.append(f"Read {name!r} as categories, since {reason}; see --numeric.")
-
-
-def _without(values: pd.Series, missing: Sequence[str]) -> pd.Series:
-    """Mask the ``missing`` codes. Numbers are compared by value, in the column's own precision."""
-    if not missing:
-        return values
-    codes = pd.to_numeric([code.replace(",", ".") for code in missing], errors="coerce")
-    codes = codes.astype(values.dtype) if values.dtype.kind == "f" else codes
-    values = values.mask(values.isin(codes) | values.isin(missing))
-    return values.cat.remove_unused_categories() if values.dtype == "category" else values
 
 
 def _absent(values: np.ndarray) -> Bools:
