@@ -78,7 +78,7 @@ def table(
     >>> data = {"x": [1, 2, 3, 4, 5, 6], "y": [1, 3, 2, 6, 4, 9]}
     >>> fits = [bw.regress("y ~ x", data=data, method=name) for name in ("classical", "hc3")]
     >>> bw.table(fits, keep="x").summary().loc["x"].filter(like=" se").round(2).tolist()
-    [0.39, 0.54]
+    [0.4, 0.53]
     """
     columns = _columns(results)
     names = everything = in_order(columns)

@@ -63,8 +63,8 @@ def from_text(content: bytes, options: ReadOptions) -> Grid:
     )
     if encoding is None:
         raise DataError(
-            "the file is not Parquet, a workbook, a Stata, SPSS or SAS data set, "
-            "or text in UTF-8, UTF-16 or Windows-1252",
+            "the file is not Parquet, a workbook, or text in UTF-8, UTF-16 or Windows-1252, "
+            "nor is it from Stata, SPSS or SAS",
             "if it is text, name its encoding with --encoding",
         )
     note = "Read the text as Windows-1252; if names look wrong, pass --encoding."

@@ -43,9 +43,10 @@ def from_package(content: bytes, kind: str, path: Path, options: ReadOptions) ->
         stored, about = getattr(pyreadstat, f"read_{kind}")(io.BytesIO(content), **settings)
         value_labels = about.variable_value_labels
         if _MAKERS[kind] == "SAS" and (catalog := _catalog(path)):
-            formats = pyreadstat.read_sas7bcat(catalog, **settings)[1].value_labels
-            value_labels = {name: formats.get(own) for name, own in about.variable_to_label.items()}
-            notes.append(f"Took value labels from {catalog.name}.")
+            found = pyreadstat.read_sas7bcat(catalog, **settings)[1].value_labels
+            formats = {_bare(name): labels for name, labels in found.items()}
+            value_labels = {n: formats.get(_bare(f)) for n, f in about.variable_to_label.items()}
+            notes += [f"Took value labels from {catalog.name}."] * any(value_labels.values())
     except (
         pyreadstat.ReadstatError,
         pyreadstat.PyreadstatError,
@@ -78,6 +79,11 @@ def _typed(values: pd.Series, stored_type: Any) -> pd.Series:
         return values.astype(np.float32 if stored_type == "float" else float)
     text = values.map(str, na_action="ignore").astype(object)
     return text.mask(text == "")
+
+
+def _bare(sas_format: str) -> str:
+    """A format's name without its width, as in ``ARM8.``."""
+    return sas_format.upper().rstrip("0123456789.")
 
 
 def _catalog(path: Path) -> Path | None:
