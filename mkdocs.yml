@@ -21,6 +21,7 @@ nav:
       - PCA: pca.md
       - Theory: theory.md
       - Command line: command-line.md
+      - Tables: tables.md
       - Plots: plots.md
       - Audit: audit.md
       - Simulation: simulation.md

@@ -50,6 +50,12 @@ _LIMITS = {
     "mover": "each group's own interval",
     "pivotal": "the law of sample eigenvalues",
 }
+_ADJUSTMENTS = {
+    "stepdown": "the step-down method",
+    "single-step": "the single-step method",
+    "holm": "Holm's method",
+    "fdr": "the false discovery rate",
+}
 
 
 def method_in_words(method: str) -> str:
@@ -60,6 +66,10 @@ def method_in_words(method: str) -> str:
 def limits_in_words(interval: str) -> str:
     """What an interval method takes its limits from."""
     return _in_words(interval, _LIMITS)
+
+
+def adjustment_in_words(adjust: str) -> str:
+    return _in_words(adjust, _ADJUSTMENTS)
 
 
 def _in_words(names: str, words: dict[str, str]) -> str:

@@ -184,7 +184,7 @@ def test_the_printed_seed_repeats_the_run(run):
         ("estimate uscrime.csv -c y -o no/such.csv", "does not exist"),
         ("estimate uscrime.csv -c y -o ./uscrime.csv", "is the data file"),
         ("compare anes96.csv -c age --by vote --reference Perot", "Perot"),
-        ("regress anes96.csv 'age ~ vote' --cluster educ --cluster income", "--cluster is given 2"),
+        ("estimate anes96.csv -c age --cluster educ --cluster income", "--cluster is given 2"),
         ("estimate anes96.csv -c age --by vote --by=educ", "--by is given 2"),
         ("estimate anes96.csv -c age -B 99 --resamples 199", "--resamples is given 2"),
         ("theory --n 10 --p 2 --p 3", "--p is given 2"),

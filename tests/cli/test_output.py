@@ -5,6 +5,7 @@ import re
 from pathlib import Path
 from xml.etree import ElementTree
 
+import docx
 import numpy as np
 import pandas as pd
 import pytest
@@ -129,3 +130,23 @@ def test_replacing_a_file_keeps_its_mode_and_links(run):
     run(f"{MEAN} -o link.json")
     assert '"rows"' in Path("real.json").read_text()
     assert Path("real.json").stat().st_mode & 0o777 == 0o600
+
+
+@pytest.mark.parametrize("line", [MEAN, "pca elnino.csv -k 2 --loadings", "theory --kappa 0.2"])
+def test_every_kind_of_file_holds_the_table(run, line):
+    for ending in ("csv", "xlsx", "parquet", "docx", "tex", "md", "html"):
+        assert run(f"{line} -o t.{ending}").status == 0
+    table = pd.read_csv("t.csv")
+    pd.testing.assert_frame_equal(pd.read_excel("t.xlsx"), table, check_dtype=False)
+    pd.testing.assert_frame_equal(pd.read_parquet("t.parquet"), table)
+    header, first, *_ = docx.Document("t.docx").tables[0].rows
+    text = first.cells[[cell.text for cell in header.cells].index("estimate")].text
+    assert float(text) == pytest.approx(table.estimate[0], rel=1e-3)
+    assert all(text in Path(f"t.{ending}").read_text("utf-8") for ending in ("tex", "md", "html"))
+
+
+def test_report_opens_with_its_finding_for_the_rows_shown(run):
+    run("regress uscrime.csv 'y ~ .' --show Ineq --report r.html")
+    opening = re.search(r"</h1>\s*<p[^>]*>(.*?)</p>", Path("r.html").read_text("utf-8"))[1]
+    assert opening.startswith("The estimate for Ineq is 7.067 (95% interval ")
+    assert "which is clearly different from 0" in opening

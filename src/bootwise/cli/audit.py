@@ -9,6 +9,7 @@ from typer import Argument, Option
 import bootwise as bw
 from bootwise.checks import check_names
 from bootwise.cli.loss import LossOptions
+from bootwise.cli.model import RegressionRoles
 from bootwise.cli.options import Contrast, Intervals, Level, RoleOptions, RunOptions, Source
 from bootwise.cli.pca import pca as run_pca
 from bootwise.cli.regress import regress
@@ -94,9 +95,10 @@ def audit(
                 f"the audit of {kind} cannot take {options}", f"they are for {kinds[0]}"
             )
     if formula:
-        first = regress(
-            source, formula, loss, design, intervals, plain, "pairs" if design.strata else "auto"
-        )
+        clusters = [design.cluster] if design.cluster else None
+        roles = replace(RegressionRoles(**vars(design)), cluster=clusters)
+        used = "pairs" if design.strata else "auto"
+        first = regress(source, [formula], loss, roles, intervals, plain, used)
     elif pca:
         first = run_pca(
             source,

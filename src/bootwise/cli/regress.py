@@ -1,29 +1,32 @@
 """``bootwise regress``."""
 
-from collections.abc import Iterable, Mapping
-from typing import TYPE_CHECKING, Annotated, Any
+from dataclasses import replace
+from typing import TYPE_CHECKING, Annotated, Literal
 
 from typer import Argument, Option
 
 import bootwise as bw
 from bootwise.cli.loss import LossOptions
-from bootwise.cli.options import Intervals, RoleOptions, RunOptions, Source
-from bootwise.cli.reports import result_report
-from bootwise.errors import OptionError
+from bootwise.cli.model import RegressionRoles
+from bootwise.cli.options import Intervals, RunOptions, Source
+from bootwise.cli.reports import models_report, result_report
 from bootwise.report.report import Report
 
 if TYPE_CHECKING:
-    from bootwise.data.files.table import Role, Table
+    pass
 
 
 def regress(
     source: Source,
-    formula: Annotated[
-        str,
-        Argument(metavar="FORMULA", help='E.g. "y ~ dose + C(site)"; "y ~ ." takes every column.'),
+    formulas: Annotated[
+        list[str],
+        Argument(
+            metavar="FORMULA...",
+            help='E.g. "y ~ dose + C(site)" or "y ~ x | unit + year"; "y ~ ." takes every column.',
+        ),
     ],
     loss: LossOptions,
-    design: RoleOptions,
+    design: RegressionRoles,
     intervals: Intervals,
     sampling: RunOptions,
     method: Annotated[
@@ -35,63 +38,50 @@ def regress(
             "or blocks.",
         ),
     ] = "auto",
+    intercept: Annotated[bool, Option(help="Fit a constant.")] = True,
+    below: Annotated[
+        Literal["interval", "se", "pvalue"] | None,
+        Option(help="What stands under each estimate in a table of models."),
+    ] = None,
+    stars: Annotated[
+        bool, Option("--stars", help="In a table of models, mark p < 0.05, 0.01 and 0.001.")
+    ] = False,
 ) -> Report:
     """Regression coefficients with intervals that hold at any p/n.
 
+    Several formulas give a table of models, side by side.
+
     Write a name with spaces in backticks, or with underscores: 'y ~ `dose mg`', 'y ~ dose_mg'.
     """
+    from bootwise.cli.formula import formula_frame
+    from bootwise.engine.run import Run
+
     name, chosen = loss.choose()
-    table = source.read()
-    columns = design.arguments()
-    frame = formula_frame(formula, table, design.roles())
-    with table.rows_as_in_file():
-        fit = bw.regress(
-            formula,
-            data=frame,
-            loss=chosen,
-            method=method,
-            nan_policy=source.nan_policy,
-            **columns,
-            **sampling.arguments(),
-        )
-    facts = {"n_coefficients": len(fit.names), **columns, "loss": name}
-    return result_report(f"Regression: {formula}", fit, intervals, source, table, facts)
+    table, columns = source.read(), design.arguments()
+    sampling = replace(sampling, seed=Run.start(sampling.seed).seed)
+    of_file = list(table.notes)
 
+    def fitted(formula: str) -> Report:
+        table.notes[:] = of_file
+        frame = formula_frame(formula, table, design.roles_in(table))
+        with table.rows_as_in_file():
+            fit = bw.regress(
+                formula,
+                data=frame,
+                loss=chosen,
+                method=method,
+                intercept=intercept,
+                nan_policy=source.nan_policy,
+                **columns,
+                **sampling.arguments(),
+            )
+        facts = {"n_coefficients": len(fit.names), **columns, "loss": name}
+        facts |= {"n_clusters": fit.clusters or None, "absorbed": fit.absorbed or None}
+        facts |= {"r_squared": fit.r_squared, "within_r_squared": fit.within_r_squared}
+        report = result_report(f"Regression: {formula}", fit, intervals, source, table, facts)
+        return replace(report, json_only=("cluster", "absorb"))  # their counts name them
 
-def formula_frame(formula: str, table: "Table", reserved: Mapping[str, "Role"]) -> Any:
-    """The ``reserved`` columns and those that ``formula`` reads, as it spells them.
-
-    The columns are renamed and the formula never is, so no text from the file gets evaluated.
-    """
-    from bootwise.data.formula import Formula
-
-    names = _as_typed(formula, table, reserved)
-    parsed = Formula.parse(formula, names, reserved)
-    roles: dict[str, Role] = dict.fromkeys(parsed.used, "either")
-    roles |= dict.fromkeys(parsed.labels, "label")
-    if parsed.response.text in roles:
-        roles[parsed.response.text] = "number"
-    # A column that is named only after a minus sign must exist, but is never read.
-    return table.data({**reserved, **roles}, unread=[name for name in names if name in formula])
-
-
-def _as_typed(formula: str, table: "Table", reserved: Iterable[str]) -> list[str]:
-    """The table's names, in the letter case and spacing in which the user typed them."""
-    from bootwise.data.formula import Formula
-
-    typed = {table.index(name): name for name in reserved}
-    while True:
-        names = list(dict.fromkeys(typed.get(at, name) for at, name in enumerate(table.names)))
-        try:
-            Formula.parse(formula, names)
-            return names
-        except OptionError as error:
-            word = error.column or ""
-            if word not in names and table.matches(word) and table.index(word) not in typed:
-                typed[table.index(word)] = word
-                continue
-            for name in names:
-                if " " in name and name in formula and f"`{name}`" not in formula:
-                    problem = f"write `{name}` in backticks, with the formula in single quotes"
-                    raise OptionError(problem, column=name, option="formula") from error
-            raise
+    reports = [fitted(formula) for formula in formulas]
+    if len(reports) == 1 and not (below or stars):
+        return reports[0]
+    return models_report(reports, intervals, below or "interval", stars)

@@ -1,11 +1,12 @@
 """From a `Result` to a `Report`."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from bootwise.cli.options import Intervals, Source
+from bootwise.display import percent
 from bootwise.report.finding import finding, pca_finding
 from bootwise.report.report import Report
 
@@ -14,6 +15,8 @@ if TYPE_CHECKING:
 
     from bootwise.data.files.table import Table
     from bootwise.results.result import Result
+
+_SHARED_FACTS = ("file", "alternative", "adjust", "seed")
 
 
 def result_report(
@@ -59,6 +62,42 @@ def result_report(
     if (n_separated := facts.get("n_separated")) is not None:
         sentence = partial(pca_finding, level=intervals.level, n_separated=n_separated)
     return Report(title, everything, rows, notes, figures, finding=sentence, result=result)
+
+
+def models_report(
+    reports: Sequence[Report], intervals: Intervals, below: str, stars: bool
+) -> Report:
+    """Several reports side by side. In JSON each row names its model, whose facts are apart."""
+    from bootwise.plots.forest import draw_rows
+    from bootwise.report.columns import STARS, Style, attributed, side_by_side, stacked
+
+    models = {f"({at})": report for at, report in enumerate(reports, 1)}
+    level = percent(intervals.level) + " simultaneous" * intervals.simultaneous
+    style = Style(level, [below], STARS * stars, interval=intervals.interval)
+
+    def layout(shown: "pd.DataFrame") -> Any:
+        results = {key: own.result for key, own in models.items()}
+        return side_by_side(results, shown, list(shown.index.unique()), style)
+
+    def by_name(shown: "pd.DataFrame") -> "pd.DataFrame":
+        """Each coefficient's rows together, named with their models."""
+        rows = shown.loc[
+            [name for name in shown.index.unique() if name != "Intercept"] or slice(None)
+        ]
+        return rows.set_axis(rows.index + " " + rows["model"].to_numpy())
+
+    facts = {key: reports[0].facts[key] for key in _SHARED_FACTS}
+    facts["models"] = {key: {"title": own.title, **own.facts} for key, own in models.items()}
+    return Report(
+        "Regression models",
+        facts,
+        stacked({key: own.table for key, own in models.items()}),
+        attributed({key: own.notes for key, own in models.items()}),
+        {"forest": lambda shown: draw_rows(by_name(shown), level)},
+        finding=lambda shown: finding(by_name(shown), intervals.level, intervals.alternative),
+        layout=layout,
+        json_only=("models",),
+    )
 
 
 def _draw(result: "Result", kind: str, options: dict[str, Any], shown: "pd.DataFrame") -> Any:

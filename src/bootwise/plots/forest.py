@@ -36,6 +36,7 @@ def draw_rows(
 
     To ``shorten`` is to keep the 40 that lie the most standard errors from their nulls.
     """
+    rows = rows.reindex(columns=["estimate", "se", "low", "high", "null"])
     title = f"Estimates{' in standard errors,' if standardize else ''} with {level} intervals"
     if shorten and len(rows) > _MOST_ROWS:
         distance = ((rows.estimate - rows.null.fillna(0)) / rows.se).abs().to_numpy()

@@ -11,6 +11,7 @@ import pandas as pd
 from bootwise.display import p_equals, printable, rounded
 from bootwise.report.sheet import Sheet
 from bootwise.results.printing import described
+from bootwise.wording import adjustment_in_words
 
 BELOW = ("interval", "se", "pvalue")
 STARS = (0.05, 0.01, 0.001)
@@ -26,6 +27,7 @@ class Style:
     digits: int | None = None
     labels: Mapping[str, str] = field(default_factory=dict)
     interval: str = "auto"
+    adjust: str | None = None
 
     def label(self, name: str) -> str:
         return printable(self.labels.get(name, name))
@@ -80,7 +82,7 @@ def attributed(texts: Mapping[str, Sequence[str]]) -> tuple[str, ...]:
         for text in dict.fromkeys(own):
             holders.setdefault(text, []).append(key)
     return tuple(
-        printable(text if len(keys) == len(texts) else f"{', '.join(keys)}: {text}")
+        printable(text if len(keys) == len(texts) else f"In {', '.join(keys)}: {text}")
         for text, keys in holders.items()
     )
 
@@ -140,6 +142,8 @@ def _legend(results: Mapping[str, Any], style: Style) -> tuple[str, ...]:
     if style.stars:
         cutoffs = enumerate(sorted(style.stars, reverse=True), 1)
         legend.append(", ".join(f"{'*' * count} p < {p:g}" for count, p in cutoffs) + ".")
+    if style.adjust:
+        legend.append(f"P-values are adjusted by {adjustment_in_words(style.adjust)}.")
     about = {}
     for key, result in results.items():
         about[key] = [f"{result._subject()}; {described(result, style.interval)}."]

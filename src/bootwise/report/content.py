@@ -15,7 +15,7 @@ from bootwise.report.report import Report
 from bootwise.report.sheet import Sheet
 from bootwise.report.text import as_plain, wrapped
 from bootwise.results.printing import cell_text
-from bootwise.wording import limits_in_words, method_in_words
+from bootwise.wording import adjustment_in_words, limits_in_words, method_in_words
 
 _FACT_NAMES = {
     "n_rows": "rows used",
@@ -23,10 +23,15 @@ _FACT_NAMES = {
     "n_failed": "resamples failed",
     "n_separated": "components clear of the noise",
     "interval": "limits from",
+    "adjust": "p-values adjusted by",
+    "absorbed": "fixed effects",
+    "r_squared": "R²",
+    "within_r_squared": "within R²",
 }
 _FACT_WORDS: dict[str, Any] = {
     "method": method_in_words,
     "interval": limits_in_words,
+    "adjust": adjustment_in_words,
     "confidence_level": percent,
 }
 _GOES_WITHOUT_SAYING = [
@@ -55,7 +60,7 @@ def content_of(report: Report, file_format: str) -> bytes:
 
 def sheets_of(report: Report) -> list[Sheet]:
     """The main table, without a title, and then the appendices."""
-    table = report.table.drop(columns=list(report.json_only))
+    table = report.table.drop(columns=list(report.json_only), errors="ignore")
     main = report.layout(table) if report.layout else Sheet.of("", table)
     return [main, *(Sheet.of(name, own) for name, own in report.appendices.items())]
 
@@ -64,6 +69,8 @@ def readable_facts(report: Report) -> list[tuple[str, str]]:
     """The facts as (name, value) in words."""
 
     def text(key: str, value: Any) -> str:
+        if isinstance(value, dict):
+            value = [f"{name} ({count:,})" for name, count in value.items()]
         if isinstance(value, list | tuple):
             return " and ".join(map(cell_text, value))
         return str(_FACT_WORDS.get(key, cell_text)(value))
@@ -71,7 +78,7 @@ def readable_facts(report: Report) -> list[tuple[str, str]]:
     return [
         (_FACT_NAMES.get(key, key.removeprefix("n_").replace("_", " ")), text(key, value))
         for key, value in report.facts.items()
-        if not (value is None or isinstance(value, dict) or (key, value) in _GOES_WITHOUT_SAYING)
+        if not (value is None or key in report.json_only or (key, value) in _GOES_WITHOUT_SAYING)
     ]
 
 

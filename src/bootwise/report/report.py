@@ -17,13 +17,12 @@ class Report:
 
     Attributes
     ----------
-    facts : what was run, by JSON key: the data's shape, the method, the seed. None is not shown,
-        and a dict only in JSON
+    facts : what was run, by JSON key: the data's shape, the method, the seed. None is not shown
     table : the main result. Its index becomes the first column, ``name``
     figures : by kind, functions that draw on new axes, given the rows of ``table`` that are shown.
         The first is what ``--plot`` saves
     appendices : further tables by JSON key, shown in every format but CSV and Parquet
-    json_only : columns of ``table`` that the other formats leave out
+    json_only : facts, and columns of ``table``, that the other formats leave out
     finding : the sentence that opens the page, given the rows that are shown
     layout : arranges the rows that are shown, if they are not to be listed one under another
     """

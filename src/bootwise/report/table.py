@@ -55,6 +55,8 @@ def table(
     stars: bool | Sequence[float] = False,
     digits: int | None = None,
     confidence_level: float = 0.95,
+    simultaneous: bool = False,
+    adjust: str | None = None,
     title: str = "",
     notes: bool = True,
 ) -> Table:
@@ -69,6 +71,8 @@ def table(
     below : what stands under an estimate: ``"interval"``, ``"se"``, ``"pvalue"``, or a list.
     stars : ``True`` marks p-values under 0.05, 0.01 and 0.001; or give the cutoffs.
     digits : decimals. By default, those that show three digits of each standard error.
+    confidence_level, simultaneous, adjust : as in `Result.summary`. The family is all the rows of
+        one result, shown or not; pass ``fit[["a", "b"]]`` for a smaller one.
     title : the caption.
     notes : whether the results' own notes follow the table.
 
@@ -93,13 +97,16 @@ def table(
         raise InputTypeError(f"labels must be a dict from names to labels, got {labels!r}")
     cutoffs = _each(STARS if stars is True else stars or ())
     style = Style(
-        percent(check_fraction("confidence_level", confidence_level)),
+        percent(check_fraction("confidence_level", confidence_level))
+        + " simultaneous" * bool(simultaneous),
         [check_choice("below", kind, BELOW) for kind in _each(below)],
         [check_fraction("stars", cutoff) for cutoff in cutoffs],
         None if digits is None else check_count("digits", digits, minimum=0),
         labels or {},
+        adjust=adjust,
     )
-    rows = stacked({key: own.summary(confidence_level) for key, own in columns.items()})
+    asked: Any = {"simultaneous": simultaneous, "adjust": adjust}
+    rows = stacked({key: own.summary(confidence_level, **asked) for key, own in columns.items()})
     sheet = side_by_side(columns, rows, names, style)
     remarks = attributed({key: own.notes for key, own in columns.items()}) if notes else ()
     return Table(replace(sheet, title=printable(title or ""), notes=(*sheet.notes, *remarks)))

@@ -1,0 +1,74 @@
+"""``bootwise regress`` with several formulas, and with the arguments for panels."""
+
+import inspect
+import re
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import bootwise as bw
+
+MODELS = "regress anes96.csv 'age ~ TVnews' 'AGE ~ TVnews + vote | Educ' --cluster income"
+
+
+def column(output, key):
+    return [row[key] for row in output["rows"]]
+
+
+def test_every_argument_of_the_library_is_an_option(run):
+    flags = set(re.findall(r"--([a-z-]+)", run("regress --help").out))
+    names = set(inspect.signature(bw.regress).parameters) - {"X", "y", "data", "rng"}
+    assert {name.replace("_", "-") for name in names} <= flags
+
+
+@pytest.mark.parametrize(
+    "model",
+    [
+        "'age ~ TVnews | educ + vote:PID'",
+        "'age ~ tvnews | EDUC' --absorb Vote:pid",
+        "'age ~ . - popul - selfLR - ClinLR - DoleLR' --absorb educ --absorb vote:PID",
+    ],
+)
+def test_absorbed_effects_and_two_way_clusters(run_json, model):
+    output = run_json(f"regress anes96.csv {model} --cluster income --cluster educ")
+    data = pd.read_csv("anes96.csv")
+    fit = bw.regress("age ~ TVnews | educ + vote:PID", data=data, cluster=["income", "educ"])
+    assert column(output, "low") == pytest.approx(fit.interval().low)
+    assert output["n_clusters"] == {"income": 24, "educ": 7}
+
+
+def test_absorbed_columns_are_labels(run_json):
+    ids = ["9007199254740992", "9007199254740993", "7", "007"] * 5
+    x, y = np.random.default_rng(0).normal(size=(2, 20))
+    pd.DataFrame({"id": ids, "x": x, "y": y}).to_csv("ids.csv", index=False)
+    assert run_json("regress ids.csv 'y ~ x | id'")["absorbed"] == {"id": 4}
+
+
+def test_several_formulas_give_the_table_of_the_library(run):
+    assert run(f"{MODELS} --show tvnews --show vote -o cli.csv").status == 0
+    data = pd.read_csv("anes96.csv").assign(AGE=lambda d: d.age, Educ=lambda d: d.educ)
+    formulas = ("age ~ TVnews", "AGE ~ TVnews + vote | Educ")
+    fits = [bw.regress(formula, data=data, cluster="income") for formula in formulas]
+    expected = bw.table(fits, drop="Intercept").summary()
+    pd.testing.assert_frame_equal(pd.read_csv("cli.csv", index_col="name"), expected)
+
+
+def test_several_formulas_in_json_a_figure_and_a_report(run, run_json):
+    output = run_json(f"{MODELS} --plot f.svg --report r.html")
+    assert column(output, "model") == ["(1)", "(1)", "(2)", "(2)"]
+    assert output["models"]["(2)"]["absorbed"] == {"Educ": 7}
+    assert "TVnews (2)" in Path("f.svg").read_text("utf-8")
+    assert "Of 3 estimates" in Path("r.html").read_text("utf-8")
+    assert re.search(
+        r"^TVnews +[\d.]+\*{3} .*\n +\(", run(f"{MODELS} --below se --stars").out, re.M
+    )
+
+
+def test_each_model_keeps_its_own_rows_and_notes(run):
+    data = pd.read_csv("uscrime.csv")
+    data.assign(Po1=data.Po1.where(data.index > 1)).to_csv("gaps.csv", index=False)
+    done = run("regress gaps.csv 'y ~ Ed + Po1' 'y ~ Ed'")
+    assert re.search(r"Rows used +45 +47", done.out)
+    assert "note: In (1): Missing or infinite: 2 in 'Po1'" in done.err
