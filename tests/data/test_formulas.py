@@ -4,9 +4,11 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
+from formulaic import model_matrix
 from numpy.testing import assert_allclose
 
 import bootwise as bw
+from bootwise.data.model_frame import from_formula
 from bootwise.errors import DataError, MethodError, OptionError, SizeError
 
 E = pd.DataFrame(
@@ -59,6 +61,19 @@ def test_any_subset_of_the_fitted_rows_predicts_its_fitted_values(terms):
     for size, retyped in zip((1, 2, 7, 90), rng.permutation(retypings), strict=True):
         rows = rng.integers(len(data), size=size)
         assert_allclose(result.predict(retyped(data.iloc[rows])).estimate, fitted[rows], atol=1e-9)
+
+
+@pytest.mark.parametrize(
+    "terms",
+    ["x * k", "2.5:x + g:x:k", "g * dose * b", "0 + g:C(k, contr.sum):x", "bs(x, df=4) * g"],
+)
+def test_the_design_is_that_of_formulaic_on_all_the_rows(terms, monkeypatch):
+    monkeypatch.setattr("bootwise.data.layout._PIECE", 0)  # several pieces
+    data = mixed(3, 2500)
+    expected = model_matrix(terms, data)
+    found = from_formula(f"y ~ {terms}", data, True, {"cluster": None}, lambda *_: None)
+    assert found.names == tuple(expected.columns)
+    assert_allclose(found.matrix, expected.to_numpy(float), rtol=1e-15)
 
 
 @pytest.mark.parametrize("terms", TERMS)

@@ -1,13 +1,13 @@
 """The types in which a formula sees its columns: the same in the fit and for new rows."""
 
-from collections.abc import Collection
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from bootwise.arrays import Ints
+from bootwise.arrays import Floats, Ints
 from bootwise.data.frames import as_floats, as_series
+from bootwise.data.groups import compact
 from bootwise.display import listed
 from bootwise.errors import DataError, InputTypeError
 
@@ -18,33 +18,31 @@ def holds_numbers(values: pd.Series) -> bool:
     return pd.api.types.infer_dtype(values) in _NUMBERS
 
 
-def typed(frame: pd.DataFrame, labels: Collection[str]) -> pd.DataFrame:
-    """Each column as categories, as text or as doubles, in which integers cannot overflow.
+def typed(values: pd.Series, name: str, is_label: bool) -> "pd.Series | Floats":
+    """A column as categories, as text or as doubles, in which integers cannot overflow.
 
-    Those that serve as ``labels`` keep their values.
+    One that ``is_label`` keeps its values.
     """
-    columns = {}
-    for name, values in frame.reset_index(drop=True).items():
-        kind = pd.api.types.infer_dtype(values := as_series(values, name))
-        if kind == "categorical":
-            columns[name] = values.cat.remove_unused_categories()
-        elif name in labels:
-            columns[name] = values.astype(getattr(values.dtype, "numpy_dtype", values.dtype))
-        elif kind in _NUMBERS:
-            columns[name] = as_floats(values, f"column {name!r}")
-        elif kind.startswith("mixed"):
-            raise InputTypeError(
-                f"column {name!r} mixes numbers and text", "make it one or the other", column=name
-            )
-        elif kind.startswith(("date", "time", "period")):
-            raise InputTypeError(
-                f"column {name!r} holds dates or times",
-                "convert it to numbers, or use C()",
-                column=name,
-            )
-        else:
-            columns[name] = values.astype(object)
-    return pd.DataFrame(columns, index=pd.RangeIndex(len(frame)), copy=False)
+    kind = pd.api.types.infer_dtype(values := as_series(values, name))
+    if kind in _NUMBERS and not is_label:
+        return as_floats(values, f"column {name!r}")
+    values = values.reset_index(drop=True)
+    if kind == "categorical":
+        codes, used = compact(values.cat.codes.to_numpy(), len(levels := values.cat.categories))
+        return pd.Series(pd.Categorical.from_codes(codes, levels[used], values.cat.ordered))
+    if is_label:
+        return values.astype(getattr(values.dtype, "numpy_dtype", values.dtype))
+    if kind.startswith("mixed"):
+        raise InputTypeError(
+            f"column {name!r} mixes numbers and text", "make it one or the other", column=name
+        )
+    if kind.startswith(("date", "time", "period")):
+        raise InputTypeError(
+            f"column {name!r} holds dates or times",
+            "convert it to numbers, or use C()",
+            column=name,
+        )
+    return values if isinstance(values.dtype, pd.StringDtype) else values.astype(object)
 
 
 def as_fitted(values: pd.Series, fitted: Any) -> pd.Series:

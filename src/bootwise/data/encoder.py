@@ -1,27 +1,21 @@
 """From a formula and rows to a design matrix: learnt from the fitted rows, and the same for all."""
 
-import math
-import warnings
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any, TypeVar
 
 import numpy as np
 import pandas as pd
-from formulaic import ModelSpec
-from formulaic.errors import DataMismatchWarning, FormulaicError
-from formulaic.materializers.types import FactorValues
 
 from bootwise.arrays import Floats, Ints
-from bootwise.data.column_types import as_fitted, codes_among, holds_numbers, typed
-from bootwise.data.expression import Expression, MissingRows, unwrapped
+from bootwise.data.column_types import as_fitted, holds_numbers, typed
+from bootwise.data.expression import Expression, MissingRows, Rows, unwrapped
 from bootwise.data.formula import Formula, check_known
-from bootwise.data.frames import is_missing, to_pandas
-from bootwise.data.groups import check_exact
+from bootwise.data.frames import is_missing, to_pandas, with_text_names
+from bootwise.data.layout import Layout, Variables, is_factor, width_of
 from bootwise.data.sampling import Sampling
 from bootwise.data.transforms import State, cannot_count
-from bootwise.errors import DataError, MethodError, OptionError
+from bootwise.errors import DataError, MethodError
 
 S = TypeVar("S", bound=Sampling)
 
@@ -34,31 +28,37 @@ class Encoder:
     ----------
     types : the type that each column had
     states : what the transforms of each expression learnt, such as a mean or knots
-    spec : formulaic's record of the design's columns and of the factors' levels
+    layout : the design's columns
     mixing : the expressions whose value in one row depends on the other rows
     """
 
     formula: Formula
     types: Mapping[str, Any]
     states: Mapping[Expression, dict[int, State]]
-    spec: ModelSpec
+    layout: Layout
     mixing: list[Expression]
 
     @classmethod
     def fit(
-        cls, formula: Formula, frame: pd.DataFrame, sampling: S, check: Callable[[S, int], None]
+        cls,
+        formula: Formula,
+        frame: pd.DataFrame,
+        sampling: S,
+        check: Callable[[S, int], None],
+        constant: bool = True,
     ) -> tuple["Encoder", Floats, Floats, S]:
         """The encoder, the response, the design, and the rows that no transform made missing.
 
         ``check`` may refuse those rows and a number of columns, before the design is built.
+        See `Layout` for ``constant``.
         """
         expressions = formula.expressions
         states: dict[Expression, dict[int, State]] = {}
 
-        def evaluate(sampling: S) -> tuple[pd.DataFrame, list[Any]]:
+        def evaluate(sampling: S) -> tuple[Rows, list[Any]]:
             if not len(sampling.rows):
                 raise DataError("there are no rows to analyse: each has a missing value")
-            rows = typed(sampling.kept(frame[formula.used]), formula.labels)
+            rows = _rows(frame, formula.used, sampling, formula.labels)
             states.update({own: {} for own in expressions})  # dropped rows must leave no trace
             return rows, [own(rows, states[own], sampling.freq_weights) for own in expressions]
 
@@ -67,38 +67,26 @@ class Encoder:
         mixing = [own for own, value in pairs if own.mixes_rows(rows, states[own], value)]
         if mixing and sampling.freq_weights is not None:
             raise cannot_count(mixing[0].text)
-        variables = {own.text: value for own, value in pairs[1:]}
-        check(sampling, _width(formula, variables))
-        matrix = _design(
-            ModelSpec(formula.terms, output="numpy", na_action="ignore"), variables, len(rows)
-        )
-        encoder = cls(formula, dict(rows.dtypes), states, matrix.model_spec, mixing)
-        return encoder, _response(formula, values[0]), np.asarray(matrix, dtype=float), sampling
+        variables = Variables(formula, {own.text: value for own, value in pairs[1:]}, rows.n)
+        variables.check_labels()
+        check(sampling, variables.width)
+        layout, matrix = Layout.fit(variables, constant)
+        types = {name: values.dtype for name, values in rows.columns.items()}
+        encoder = cls(formula, types, states, layout, mixing)
+        return encoder, _response(formula, values[0]), matrix, sampling
 
     @property
     def names(self) -> tuple[str, ...]:
-        return tuple(self.spec.column_names)
+        return self.layout.names
 
     @property
     def terms(self) -> dict[str, list[int]]:
         """The columns of each term."""
-        return {str(term): list(columns) for term, columns in self.spec.term_indices.items()}
+        return {str(term): list(columns) for term, columns in self.layout.terms.items()}
 
     @property
     def precedence(self) -> Ints:
-        """The columns in the order in which they are kept, where some determine others.
-
-        Terms of factors alone come first, and the finer before the coarser: it is the clusters
-        that determine a cluster's treatment, and not the other way round.
-        """
-
-        def rank(term: Any) -> tuple[int, int, int]:
-            if all(f.expr in self._levels or f.expr not in self._texts for f in term.factors):
-                return 0, term.degree, -len(self.spec.term_indices[term])
-            return 1, 0, 0
-
-        terms = sorted(self.spec.term_indices, key=rank)
-        return np.array([j for term in terms for j in self.spec.term_indices[term]], dtype=np.int64)
+        return self.layout.precedence
 
     def __call__(self, new: Any) -> Floats:
         """The design of new rows."""
@@ -107,7 +95,7 @@ class Encoder:
                 f"{mixing[0].text} depends on other rows, so it has no value for new ones",
                 "use center(x) or scale(x), which remember the fitted rows, or make it a column",
             )
-        frame, variables = to_pandas(new).rename(columns=str), self.formula.variables
+        frame, variables = with_text_names(to_pandas(new)), self.formula.variables
         check_known(needed := set().union(*(own.reads for own in variables)), list(frame.columns))
         for name in sorted(needed):
             if (missing := is_missing(frame[name])).any():
@@ -136,32 +124,14 @@ class Encoder:
         design = self._encoded(values[1:], len(sampling.rows))
         return np.column_stack([design, _response(self.formula, values[0])]), sampling
 
-    @cached_property
-    def _texts(self) -> list[str]:
-        return [own.text for own in self.formula.variables]
-
-    @cached_property
-    def _levels(self) -> dict[str, pd.Index]:
-        states = self.spec.encoder_state.items()
-        return {
-            text: pd.Index(own["categories"]) for text, (_, own) in states if "categories" in own
-        }
-
     def _evaluate(self, expressions: Sequence[Expression], frame: pd.DataFrame) -> list[Any]:
         reads = set().union(*(own.reads for own in expressions))
         columns = {name: as_fitted(frame[name], self.types[name]) for name in reads}
-        rows = pd.DataFrame(columns, pd.RangeIndex(len(frame)), copy=False)
-        return [own(rows, self.states[own]) for own in expressions]
+        return [own(Rows(columns, len(frame)), self.states[own]) for own in expressions]
 
     def _encoded(self, values: Sequence[Any], n: int) -> Floats:
-        variables = dict(zip(self._texts, values, strict=True))
-        for text, levels in self._levels.items():  # as codes, so that no text is matched twice
-            value = variables[text]
-            codes = codes_among(pd.Series(unwrapped(value)), levels, text)
-            variables[text] = pd.Series(pd.Categorical.from_codes(codes, levels))
-            if isinstance(value, FactorValues):
-                variables[text] = FactorValues(variables[text], value.__formulaic_metadata__)
-        return np.asarray(_design(self.spec, variables, n), dtype=float)
+        texts = (own.text for own in self.formula.variables)
+        return self.layout(Variables(self.formula, dict(zip(texts, values, strict=True)), n))
 
 
 def factors_of(formula: Formula, frame: pd.DataFrame) -> tuple[Ints, dict[str, pd.Series]]:
@@ -176,12 +146,12 @@ def factors_of(formula: Formula, frame: pd.DataFrame) -> tuple[Ints, dict[str, p
     def evaluate(sampling: Sampling) -> dict[str, Any]:
         if not (computed and len(sampling.rows)):
             return {}
-        rows = typed(sampling.kept(frame[reads]), formula.labels)
+        rows = _rows(frame, reads, sampling, formula.labels)
         return {own.text: own(rows, {}) for own in computed}
 
     everything = Sampling(np.arange(len(frame)), len(frame), 0, "omit", {})
     values, sampling = _on_complete_rows(evaluate, everything)
-    factors = {text: pd.Series(unwrapped(own)) for text, own in values.items() if _is_factor(own)}
+    factors = {text: pd.Series(unwrapped(own)) for text, own in values.items() if is_factor(own)}
     texts = {name: sampling.kept(frame[name]) for name in formula.used if name not in numbers}
     return sampling.rows, texts | factors
 
@@ -203,43 +173,14 @@ def _on_complete_rows(evaluate: Callable[[S], Any], sampling: S) -> tuple[Any, S
             sampling = sampling.without(gap.bad, f"the term {gap.text}")
 
 
-def _design(spec: ModelSpec, variables: Mapping[str, Any], n: int) -> Any:
-    try:
-        with warnings.catch_warnings():
-            warnings.simplefilter("error", DataMismatchWarning)
-            return spec.get_model_matrix(pd.DataFrame(index=pd.RangeIndex(n)), context=variables)
-    except (FormulaicError, DataMismatchWarning) as error:
-        raise OptionError(f"cannot use the formula: {error}", option="formula") from error
-
-
-def _is_factor(value: Any) -> bool:
-    kind = getattr(getattr(value, "__formulaic_metadata__", None), "kind", None)
-    return (
-        getattr(kind, "value", "") == "categorical"
-        or getattr(value, "dtype", np.dtype(float)).kind == "O"
-    )
-
-
-def _width(formula: Formula, variables: Mapping[str, Any]) -> int:
-    """At most how many columns the design has."""
-    widths = {}
-    for text, value in variables.items():
-        own = unwrapped(value)
-        if not _is_factor(value):
-            widths[text] = len(own) if isinstance(own, dict) else math.prod(np.shape(own)[1:])
-            continue
-        widths[text] = len(levels := pd.Series(own).unique())
-        check_exact(np.asarray(levels), text)
-        if len(levels) == len(own) > 2 and own is value and not hasattr(own, "cat"):
-            raise DataError(
-                f"column {text!r} has another label in every row", "leave it out", column=text
-            )
-    return sum(math.prod(widths.get(f.expr, 1) for f in term.factors) for term in formula.terms)
+def _rows(frame: pd.DataFrame, names: Sequence[str], sampling: Sampling, labels: set[str]) -> Rows:
+    columns = {name: typed(sampling.kept(frame[name]), name, name in labels) for name in names}
+    return Rows(columns, len(sampling.rows))
 
 
 def _response(formula: Formula, value: Any) -> Floats:
-    numbers = not (_is_factor(value) or isinstance(unwrapped(value), dict))
-    if not numbers or math.prod(np.shape(unwrapped(value))[1:]) != 1:
+    numbers = not (is_factor(value) or isinstance(unwrapped(value), dict))
+    if not numbers or width_of(value) != 1:
         raise DataError(
             f"the response {formula.response.text} must be one column of numbers", "recode it"
         )

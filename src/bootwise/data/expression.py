@@ -7,7 +7,7 @@ add up as numbers, each transform has a state of its own, and no missing value i
 import ast
 import re
 import unicodedata
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -31,6 +31,18 @@ class MissingRows(Exception):
 
     def __init__(self, bad: Bools, text: str, step: int) -> None:
         self.bad, self.text, self.step = bad, text, step
+
+
+@dataclass(frozen=True)
+class Rows:
+    """``n`` rows of ``columns``: arrays, or series that count from 0. A frame is slow to make."""
+
+    columns: Mapping[str, Any]
+    n: int
+
+    def only(self, row: int) -> "Rows":
+        one = {name: pd.Series(own, copy=False).iloc[[row]] for name, own in self.columns.items()}
+        return Rows({name: own.reset_index(drop=True) for name, own in one.items()}, 1)
 
 
 def with_aliases(code: str, names: dict[str, str]) -> str:
@@ -68,13 +80,11 @@ class Expression:
             self.reads, self.labels = set(rewriter.reads), rewriter.labels
             self._may_mix_rows = rewriter.may_mix_rows
 
-    def __call__(
-        self, frame: pd.DataFrame, states: dict[int, State], counts: Floats | None = None
-    ) -> Any:
+    def __call__(self, rows: Rows, states: dict[int, State], counts: Floats | None = None) -> Any:
         """Its values. A transform with no entry in ``states`` learns one from these rows."""
         if self._tree is None:
-            return frame[self.text]
-        steps = _Steps(self.text, self.labels, frame, states, counts)
+            return rows.columns[self.text]
+        steps = _Steps(self.text, self.labels, rows, states, counts)
         try:
             with np.errstate(all="ignore"):
                 value = eval(compile(self._tree, "<formula>", "eval"), {**FUNCTIONS, "_": steps})
@@ -83,21 +93,21 @@ class Expression:
         except Exception as error:  # the user's code can raise anything
             problem = f"cannot evaluate {self.text}: {type(error).__name__}: {error}"
             raise OptionError(problem, option="formula") from error
-        return _as_variable(steps.complete(-1, value), len(frame), self.text)
+        return _as_variable(steps.complete(-1, value), rows.n, self.text)
 
-    def mixes_rows(self, frame: pd.DataFrame, states: dict[int, State], values: Any) -> bool:
+    def mixes_rows(self, rows: Rows, states: dict[int, State], values: Any) -> bool:
         """Whether a row's value depends on the other rows, as in ``x - x.mean()``.
 
         It is tried on single rows: the first, the last, and each column's extremes.
         """
         if not self._may_mix_rows:
             return False
-        numbers = [frame[name] for name in sorted(self.reads) if frame[name].dtype.kind in "iuf"]
+        numbers = [own for name in sorted(self.reads) if _kind(own := rows.columns[name]) in "iuf"]
         extremes = [row for own in numbers for row in (own.argmin(), own.argmax())]
         whole = np.asarray(_by_row(values))
-        for row in {0, len(frame) // 2, len(frame) - 1, *extremes}:
+        for row in {0, rows.n // 2, rows.n - 1, *extremes}:
             try:
-                alone = self(frame.iloc[[row]].reset_index(drop=True), states)
+                alone = self(rows.only(row), states)
             except (OptionError, MissingRows):
                 return True
             same = (
@@ -199,13 +209,13 @@ class _Steps:
 
     text: str
     labels: Collection[str]
-    frame: pd.DataFrame
+    rows: Rows
     states: dict[int, State]
     counts: Floats | None
 
     def column(self, name: str) -> pd.Series:
         """Numbers as doubles, which cannot overflow, though another term takes them as labels."""
-        values = self.frame[name]
+        values = pd.Series(self.rows.columns[name], name=name, copy=False)
         is_number = name not in self.labels and _kind(values) in "iuf"
         return values.astype(float) if is_number and values.dtype != float else values
 
@@ -220,7 +230,7 @@ class _Steps:
     def complete(self, step: int, value: Any) -> Any:
         """``value``, if none of its rows is missing."""
         values = _by_row(value)
-        if values.shape[:1] == (len(self.frame),) and (bad := is_unusable(values)).any():
+        if values.shape[:1] == (self.rows.n,) and (bad := is_unusable(values)).any():
             raise MissingRows(np.asarray(bad.reshape(len(bad), -1).any(axis=1)), self.text, step)
         return value
 

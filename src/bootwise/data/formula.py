@@ -3,6 +3,7 @@
 import re
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any
 
 from formulaic import Formula as Terms
@@ -37,6 +38,13 @@ class Formula:
         intercept: bool = True,
     ) -> "Formula":
         """``.`` stands for the ``columns`` that are neither ``reserved`` nor in the response."""
+        return cls._parse(text, tuple(columns), frozenset(reserved), bool(intercept))
+
+    @classmethod
+    @lru_cache(maxsize=64)
+    def _parse(
+        cls, text: str, columns: Sequence[str], reserved: Collection[str], intercept: bool
+    ) -> "Formula":
         try:
             model, absorbed = _split_at_bar(text, columns)
             response, right = _sides(model, columns)

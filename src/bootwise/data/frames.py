@@ -77,6 +77,10 @@ def to_pandas(frame: Any) -> "pd.DataFrame":
     )
 
 
+def with_text_names(frame: "pd.DataFrame") -> "pd.DataFrame":
+    return frame if frame.columns.inferred_type == "string" else frame.rename(columns=str)
+
+
 def _from_columns(columns: Mapping[Any, Any]) -> "pd.DataFrame":
     import pandas as pd
 
@@ -192,6 +196,11 @@ def check_column(name: str, columns: Collection[Any], role: str) -> str:
 
 def as_floats(values: Any, what: str) -> Floats:
     """``values`` as doubles with NaN for missing. It may share memory with the input."""
+    if isinstance(kind := getattr(values, "dtype", None), np.dtype) and hasattr(values, "iloc"):
+        check_loaded(values, what)
+        values = values.to_numpy() if kind.kind in "biuf" else values
+    if type(values) is np.ndarray and values.dtype == float:
+        return values
     check_loaded(values, what)
     check_size(what, math.prod(getattr(values, "shape", ())), "use a part of it")
     if is_frame(values):
@@ -235,7 +244,7 @@ def is_missing(values: Any) -> Bools:
         return np.isnan(values) if values.dtype.kind == "f" else np.zeros(values.shape, dtype=bool)
     import pandas as pd
 
-    return np.asarray(pd.isna(values))
+    return np.asarray(pd.isna(values.array if isinstance(values, pd.Series) else values))
 
 
 def is_unusable(values: Any) -> Bools:

@@ -1,6 +1,7 @@
 """Labels as codes."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
@@ -27,10 +28,24 @@ class Groups:
 
         if (found := cls._of_small_integers(labels)) is not None:
             return found
-        codes, levels = pd.factorize(labels, sort=True)
-        if isinstance(levels.dtype, pd.CategoricalDtype) and not as_declared:
-            places, levels = pd.factorize(np.asarray(levels), sort=True)
-            codes = places[codes]
+        codes, distinct = pd.factorize(labels)
+        if isinstance(distinct.dtype, pd.CategoricalDtype):
+            distinct = pd.Categorical(distinct)
+            ranks = distinct.codes.argsort()  # in this order the levels are most often sorted
+            places, levels = np.empty_like(ranks), distinct.categories[distinct.codes[ranks]]
+            places[ranks], levels = (
+                (np.arange(len(ranks)), levels) if as_declared else _sorted(levels)
+            )
+        else:
+            places, levels = _sorted(distinct)
+        return cls(np.append(places, -1)[codes], np.asarray(levels))
+
+    @classmethod
+    def as_met(cls, labels: "pd.Series") -> "Groups":
+        """With the levels in any order, which spares sorting them."""
+        if (found := cls._of_small_integers(labels)) is not None:
+            return found
+        codes, levels = labels.factorize()
         return cls(codes.astype(np.int64, copy=False), np.asarray(levels))
 
     @classmethod
@@ -61,6 +76,17 @@ class Groups:
         return Groups(codes, self.levels[used])
 
 
+def _sorted(distinct: Any) -> tuple[Ints, Any]:
+    """The place of each value in the sorted order, and the values in that order."""
+    import pandas as pd
+
+    if distinct.dtype == object and pd.api.types.infer_dtype(distinct) == "string":
+        with suppress(UnicodeEncodeError):  # Arrow sorts text sooner, if it is valid
+            distinct = pd.Index(distinct, dtype="string[pyarrow]")
+    places, levels = pd.factorize(distinct, sort=True)
+    return places, levels
+
+
 def crossed(factors: Sequence[Groups], labelled: bool = True) -> Groups:
     """The combinations of levels that occur: ``labelled`` by tuples, or else by numbers."""
     cells = factors[0]
@@ -88,7 +114,8 @@ def rows_by_code(codes: Ints) -> list[Ints]:
 
 def compact(codes: Ints, count: int) -> tuple[Ints, Bools]:
     """Codes without gaps, and which of the ``count`` old ones occur."""
-    used = np.bincount(codes, minlength=count) > 0
+    used = np.zeros(count, dtype=bool)
+    used[codes] = True
     return codes if used.all() else (np.cumsum(used) - 1)[codes], used
 
 

@@ -1,15 +1,14 @@
 """From the arguments of `regress` to clean rows of a response and a design matrix."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
-from functools import partial
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 
 from bootwise.arrays import Floats, Ints
 from bootwise.data.factors import Factors, several
-from bootwise.data.frames import as_floats, column, is_frame, to_pandas
+from bootwise.data.frames import as_floats, column, is_frame, to_pandas, with_text_names
 from bootwise.data.sampling import Sampling
 from bootwise.errors import DataError
 
@@ -33,18 +32,6 @@ class ModelFrame:
     precedence: Ints | None = None
     response_name: str = "y"
     factors: Factors | None = None
-
-    def without_intercept(self) -> "ModelFrame":
-        """For absorbed effects, which hold the constant. Factors keep their contrasts."""
-        order = self.precedence
-        return replace(
-            self,
-            matrix=self.matrix[:, 1:],
-            names=self.names[1:],
-            encode=partial(_without_first, self.encode),
-            terms={term: [j - 1 for j in own] for term, own in self.terms.items() if term != "1"},
-            precedence=None if order is None else order[order > 0] - 1,
-        )
 
 
 @dataclass(frozen=True)
@@ -118,18 +105,18 @@ def from_formula(
     from bootwise.data.encoder import Encoder  # formulaic is slow to load
     from bootwise.data.formula import Formula
 
-    frame = to_pandas(data).rename(columns=str)
+    frame = with_text_names(to_pandas(data))
     factors, roles = _factors(options, (), frame, len(frame))
     reserved = _reserved(roles, factors)
-    formula = Formula.parse(text, list(frame.columns), reserved, intercept)
+    formula = Formula.parse(text, frame.columns.tolist(), reserved, intercept)
     if formula.absorbed:
         factors, roles = _factors(options, formula.absorbed, frame, len(frame))
     values = {f"column {name!r}": frame[name] for name in formula.used} or {"data": frame.index}
     sampling = _sampling(values, {"data": data}, factors, frame=frame, **roles)
-    encode, response, matrix, sampling = Encoder.fit(formula, frame, sampling, check)
+    constant = not factors.absorbed  # which hold it
+    encode, response, matrix, sampling = Encoder.fit(formula, frame, sampling, check, constant)
     columns = encode.names, sampling, encode, encode.terms, encode.precedence
-    table = ModelFrame(response, matrix, *columns, formula.response.text, factors)
-    return table.without_intercept() if factors.absorbed and "1" in table.terms else table
+    return ModelFrame(response, matrix, *columns, formula.response.text, factors)
 
 
 def _factors(
@@ -150,10 +137,6 @@ def _sampling(
     for name, labels in factors.columns.items():
         values[name if name in factors.given else f"column {name!r}"] = labels
     return factors.bind(Sampling.of(values, given=given | factors.given, **options))
-
-
-def _without_first(encode: Callable[[Any], Floats], new: Any) -> Floats:
-    return encode(new)[:, 1:]
 
 
 def _reserved(options: Mapping[str, Any], factors: Factors) -> list[str]:
