@@ -56,6 +56,10 @@ _ADJUSTMENTS = {
     "holm": "Holm's method",
     "fdr": "the false discovery rate",
 }
+PCA_LEGEND = (
+    "An overlap of 1 means that a component's direction is found exactly. A component is clear of "
+    "the noise, tied with a neighbour, or in the bulk of the noise."
+)
 
 
 def method_in_words(method: str) -> str:

@@ -1,6 +1,7 @@
 """Stata, SPSS and SAS files give codes where numbers are needed, and labels where groups are."""
 
 import gzip
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -117,3 +118,12 @@ def test_the_content_tells_the_format_and_damage_is_an_error(path, kind):
     path.write_bytes(content[: len(content) // 2])
     with pytest.raises(DataError):
         values(read_table(path), "age", "number")
+
+
+def test_sas_takes_labels_from_a_catalog_beside_the_data(path):
+    pyreadstat.write_xport(pd.DataFrame({"arm": [2.0, 1]}), path, variable_format={"arm": "ARM8."})
+    assert values(read_table(path), "arm", "label") == [2, 1]
+    # The format ARM, with 1 = placebo and 2 = drug, as ReadStat's C library writes it.
+    catalog = gzip.decompress(Path(__file__).with_name("formats.sas7bcat.gz").read_bytes())
+    path.with_name("formats.sas7bcat").write_bytes(catalog)
+    assert values(read_table(path), "arm", "label") == ["drug", "placebo"]

@@ -93,7 +93,7 @@ def _root(
         bool, typer.Option("--version", callback=_print_version, help="Print the version.")
     ] = False,
 ) -> None:
-    """Error bars that hold their stated level, from a CSV, Parquet or Excel file."""
+    """Error bars that hold their stated level, from a file of data."""
 
 
 def _adapt(command: Callable[..., Report], arguments: list[str]) -> Callable[..., None]:

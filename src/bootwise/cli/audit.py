@@ -145,6 +145,6 @@ def audit(
         table,
         (*of_file, *found.notes(name)),
         {"audit": partial(miss_rates, level=level, sound=SOUND)},
-        finding=lambda _: found.notes(name)[0],
+        finding=lambda _: found.notes(name)[0] if found.method in table.index else "",
         json_only=tuple(column for column in table if column not in main_columns(table)),
     )

@@ -27,7 +27,7 @@ class Source:
         str,
         Argument(
             metavar="FILE",
-            help="CSV, TSV, Parquet or Excel, gzipped or not; a folder of Parquet; - for stdin.",
+            help="CSV, TSV, Parquet, Excel, Stata, SPSS or SAS; a folder of Parquet; - for stdin.",
         ),
     ]
     sheet: Annotated[

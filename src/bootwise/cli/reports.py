@@ -1,6 +1,7 @@
 """From a `Result` to a `Report`."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -9,6 +10,7 @@ from bootwise.cli.options import Intervals, Source
 from bootwise.display import percent
 from bootwise.report.finding import finding, pca_finding
 from bootwise.report.report import Report
+from bootwise.wording import PCA_LEGEND
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -59,9 +61,11 @@ def result_report(
     notes = (*table.notes, *result.notes)
     rows = result.summary(**intervals.arguments(), adjust=intervals.adjust)
     sentence = partial(finding, level=intervals.level, alternative=intervals.alternative)
-    if (n_separated := facts.get("n_separated")) is not None:
-        sentence = partial(pca_finding, level=intervals.level, n_separated=n_separated)
-    return Report(title, everything, rows, notes, figures, finding=sentence, result=result)
+    report = Report(title, everything, rows, notes, figures, finding=sentence, result=result)
+    if "n_separated" not in facts:
+        return report
+    sentence = partial(pca_finding, level=intervals.level, n_separated=facts["n_separated"])
+    return replace(report, finding=sentence, legend=(PCA_LEGEND,))
 
 
 def models_report(

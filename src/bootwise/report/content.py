@@ -62,6 +62,7 @@ def sheets_of(report: Report) -> list[Sheet]:
     """The main table, without a title, and then the appendices."""
     table = report.table.drop(columns=list(report.json_only), errors="ignore")
     main = report.layout(table) if report.layout else Sheet.of("", table)
+    main = replace(main, notes=(*main.notes, *report.legend))
     return [main, *(Sheet.of(name, own) for name, own in report.appendices.items())]
 
 

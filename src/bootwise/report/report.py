@@ -24,6 +24,7 @@ class Report:
     appendices : further tables by JSON key, shown in every format but CSV and Parquet
     json_only : facts, and columns of ``table``, that the other formats leave out
     finding : the sentence that opens the page, given the rows that are shown
+    legend : what the columns mean, to stand under the table
     layout : arranges the rows that are shown, if they are not to be listed one under another
     """
 
@@ -35,5 +36,6 @@ class Report:
     appendices: Mapping[str, "pd.DataFrame"] = field(default_factory=dict)
     json_only: tuple[str, ...] = ()
     finding: Callable[["pd.DataFrame"], str] | None = None
+    legend: tuple[str, ...] = ()
     layout: Callable[["pd.DataFrame"], "Sheet"] | None = None
     result: Any = None  # what the table describes, for a command that builds on another

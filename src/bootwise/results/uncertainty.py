@@ -13,6 +13,7 @@ from scipy.special import chdtrc, fdtrc
 
 from bootwise.arrays import Floats, Ints
 from bootwise.checks import check_size
+from bootwise.display import p_equals
 from bootwise.errors import MethodError, argument
 from bootwise.results import moments
 from bootwise.results.bca import BCa
@@ -37,7 +38,7 @@ class HypothesisTest:
 
     def __repr__(self) -> str:
         return (
-            f"F({self.df:.4g}, {self.df_error:.4g}) = {self.statistic:.4g}, p = {self.pvalue:.3g}"
+            f"F({self.df:.4g}, {self.df_error:.4g}) = {self.statistic:.4g}, {p_equals(self.pvalue)}"
         )
 
 

@@ -5,6 +5,7 @@ from dataclasses import astuple, dataclass
 import numpy as np
 
 from bootwise.arrays import Floats
+from bootwise.display import p_equals
 from bootwise.results.curves import Curve
 from bootwise.results.uncertainty import HypothesisTest
 
@@ -24,7 +25,7 @@ class JointTest(HypothesisTest):
         return min(2 * least, most)
 
     def __repr__(self) -> str:
-        return f"{super().__repr__()} (with Bonferroni's {self.bonferroni:.3g})"
+        return f"{super().__repr__()} (with Bonferroni's {p_equals(self.bonferroni)})"
 
 
 def with_singles(together: HypothesisTest, curve: Curve, null: Floats) -> HypothesisTest:

@@ -22,6 +22,7 @@ from bootwise.estimators.pca.weighting import Weighting
 from bootwise.results.multiplicity import Family
 from bootwise.results.result import Result
 from bootwise.results.uncertainty import Inference
+from bootwise.wording import PCA_LEGEND
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -172,7 +173,7 @@ class PCAResult(EigenvalueResult):
         return f"PCA of the {matrix} of {len(self.columns)} columns"
 
     def _footnotes(self) -> list[str]:
-        return [f"The p-values test that {self.hypothesis}.", *super()._footnotes()]
+        return [f"The p-values test that {self.hypothesis}.", PCA_LEGEND, *super()._footnotes()]
 
 
 def result_of(
