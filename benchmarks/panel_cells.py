@@ -1,4 +1,4 @@
-"""Problems with clusters and absorbed effects. Each draws the arguments of `regress`; truth is 0."""
+"""Problems with clusters and absorbed effects. Each draws arguments of `regress`, with truth 0."""
 
 from functools import cache, partial
 from itertools import product

@@ -10,6 +10,11 @@ from bootwise.arrays import Floats, Ints
 _WIDE, _PIECE = 200, 4096
 
 
+def reciprocal(values: Floats) -> Floats:
+    """1 / ``values``, and 0 for 0."""
+    return np.divide(1, values, out=np.zeros(values.shape), where=values > 0)
+
+
 def squared_lengths(rows: Floats) -> Floats:
     return np.einsum("ij,ij->i", rows, rows)
 

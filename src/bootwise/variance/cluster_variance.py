@@ -1,9 +1,9 @@
 """The default variance of linear combinations when rows are independent only between clusters.
 
 An estimate with loadings a has the error Σ aᵍᵀεᵍ over clusters g. A working model gives that term
-the variance tᵍ, and the residuals e keep about the share mᵍ = 1 − aᵍᵀHaᵍ / aᵍᵀaᵍ of it. So
-rᵍ = (aᵍᵀeᵍ)² / (tᵍ mᵍ) estimates the cluster's variance over the model's, and Σ tᵍ rᵍ is Bell and
-McCaffrey's (2002) CR2, taken one combination at a time.
+the variance tᵍ, and gives aᵍᵀeᵍ, for the residuals e, the variance vᵍ. So rᵍ = (aᵍᵀeᵍ)² / vᵍ
+estimates the cluster's variance over the model's, and Σ tᵍ rᵍ is unbiased under the model. That is
+the idea of Bell and McCaffrey's (2002) CR2, taken one combination at a time.
 
 A cluster that the fit all but passes through, or that decides the estimate, cannot vouch for
 itself. It borrows the other clusters' r, and the limits allow for its being more variable.
@@ -15,8 +15,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from bootwise.arrays import Floats, Ints
-from bootwise.estimators.effects.schur import reciprocal
-from bootwise.estimators.effects.tables import Table, dense
+from bootwise.engine.algebra import reciprocal, squared_lengths
+from bootwise.estimators.effects.tables import Table, dense, totals
 from bootwise.estimators.hat import EXACT_LEVERAGE, summing_matrix
 from bootwise.estimators.linearisation import Linearisation
 from bootwise.estimators.regression.tuning import TUNING
@@ -28,11 +28,14 @@ _PAIRED = 32
 
 
 class Terms(NamedTuple):
-    """For each cluster: t and m; and its loadings' squared length and `Hat.coordinates`."""
+    """For each cluster, from a column a of loadings: t and v, and how they come about.
+
+    ``tables`` are the `Hat.coordinates` of a, and ``left`` is aᵍᵀ(I − H)aᵍ.
+    """
 
     modelled: Floats
+    seen: Floats
     left: Floats
-    lengths: Floats
     tables: list[Table]
 
 
@@ -51,10 +54,12 @@ class ClusterVariance:
         """The variances of a row's own error and of a cluster's effect, by their moments."""
         linear, total = self.linear, float(self.residuals @ self.residuals)
         if not (linear.effects and any(linear.effects.nested_in(self.cluster))):
-            sizes = self._sum(self.shared**2)
-            left = sizes - _squared_rows(linear.hat.coordinates(self.cluster, self.shared))
-            between = self._sum(self.shared * self.residuals) ** 2 @ (1 / sizes)
-            system = np.array([[linear.residual_df, left.sum()], [left @ (1 / sizes), left.sum()]])
+            sizes, spread, left, _ = self.terms(self.shared, (0, 1))
+            weights = 1 / np.sqrt(sizes)
+            between = totals(self.cluster, self.shared * self.residuals) ** 2 @ weights
+            system = np.array(
+                [[linear.residual_df, left.sum()], [left @ weights, spread @ weights]]
+            )
             if np.linalg.det(system) > 1e-6 * linear.residual_df * linear.n:
                 own, effect = np.linalg.solve(system, np.array([total, between]))
                 if effect > 0:
@@ -69,6 +74,10 @@ class ClusterVariance:
     def _effects(self) -> Floats:
         """How each cluster's effect moves the fit."""
         return summing_matrix(self.cluster, self.shared) @ self.linear.basis
+
+    @cached_property
+    def _effects_root(self) -> Floats:
+        return np.linalg.qr(self._effects[:, : self.linear.hat.basis.shape[1]], mode="r").T
 
     @cached_property
     def cov(self) -> Floats:
@@ -100,23 +109,30 @@ class ClusterVariance:
         """The same for the sum of their variances."""
         return summed(self, directions)
 
-    def terms(self, direction: Floats) -> Terms:
-        (own, effect), loadings = self.components, self.linear.basis @ direction
+    def terms(self, loadings: Floats, components: tuple[float, float] | None = None) -> Terms:
+        """Absorbed effects are taken to fit as much of a cluster's effect as of its own errors."""
+        own, effect = components or self.components
         lengths, tables = (
-            self._sum(loadings**2),
+            totals(self.cluster, loadings**2),
             self.linear.hat.coordinates(self.cluster, loadings),
         )
-        t = own * lengths + (effect and effect * (self._effects @ direction) ** 2)
-        m = 1 - _squared_rows(tables) * reciprocal(lengths)
-        m[(m < EXACT_LEVERAGE) | (t < 1e-16 * t.max())] = 0
-        return Terms(t, m, lengths, tables)
+        fitted, absorbed = _squared_rows(tables[:1]), _squared_rows(tables[1:])
+        left = lengths - fitted - absorbed
+        t, v = own * lengths, own * left
+        if effect:
+            sums, moves = totals(self.cluster, loadings * self.shared), np.asarray(tables[0])
+            crossed = np.einsum("gj,gj->g", moves, self._effects[:, : moves.shape[1]])
+            kept = sums**2 - 2 * sums * crossed + squared_lengths(moves @ self._effects_root)
+            t += effect * sums**2
+            v += effect * kept * reciprocal(lengths - fitted) * left
+        unseen = (left <= EXACT_LEVERAGE * lengths) | (t <= 1e-16 * t.max())
+        return Terms(t, np.where(unseen, 0, v), np.where(unseen, 0, left), tables)
 
     def _moments(self, direction: Floats) -> tuple[float, float, float, float]:
         """The variance V. Then, if V over the truth is Σ λ χ²₁: Σλ, Σλ² / (Σλ)² and Σλ³ / (Σλ)³."""
-        t, m, lengths, tables = self.terms(direction)
+        t, seen, left, tables = self.terms(self.linear.basis @ direction)
         if not (total := t.sum()):
             return 0.0, 1.0, 1 / self.count, 1 / self.count**2
-        seen = t * m
         ratios = (self._scores @ direction) ** 2 * reciprocal(seen)
         own = np.minimum(t, TUNING.most_gain * seen) * (1 - TUNING.pooling * t / total)
         # Clusters lend alike, but for those that barely count. The model counts as one more.
@@ -129,7 +145,7 @@ class ClusterVariance:
         weights *= hedge / (t @ hedge / total)
         modelled = borrowed / (t @ hedge)
         top = np.argpartition(-weights, min(_PAIRED, len(t)) - 1)[:_PAIRED]
-        scale = np.sqrt(weights[top] * reciprocal(lengths[top] * m[top]))
+        scale = np.sqrt(weights[top] * reciprocal(left[top]))
         paired = -scale[:, None] * _products(tables, top) * scale
         np.fill_diagonal(paired, weights[top])
         mean, weights[top] = weights.sum() + modelled, 0
@@ -137,9 +153,6 @@ class ClusterVariance:
         squares = np.sum(paired**2) + weights @ weights + modelled**2 / df
         cubes = np.sum(paired @ paired * paired) + weights**2 @ weights + modelled**3 / df**2
         return variance, mean, max(squares / mean**2, 1 / df), cubes / mean**3
-
-    def _sum(self, values: Floats) -> Floats:
-        return np.bincount(self.cluster.codes, values, self.cluster.count).astype(float, copy=False)
 
 
 def _squared_rows(tables: list[Table]) -> Any:
@@ -150,5 +163,4 @@ def _squared_rows(tables: list[Table]) -> Any:
 
 
 def _products(tables: list[Table], rows: Ints) -> Any:
-    parts = [own[rows] if isinstance(own, np.ndarray) else own.tocsr()[rows] for own in tables]
-    return sum(dense(own @ own.T) for own in parts)
+    return sum(dense(part @ part.T) for part in (own[rows] for own in tables))

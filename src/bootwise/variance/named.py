@@ -35,6 +35,8 @@ def by_name(name: str, linear: Linearisation, names: Sequence[str]) -> Inference
                 f"The two-way variance is not positive for {listed(names, replaced)}, so it is "
                 "that of clusters that share both labels."
             )
+    if name in ("hc2", "hc3") and linear.effects and not linear.effects.is_exact:
+        notes.append("The absorbed levels are many, so leverages come from random projections.")
     found = variance.uncertainty()
     if (lost := np.isnan(found.se)).any():
         notes.append(f"A row of leverage 1 leaves {listed(names, lost)} without a standard error.")

@@ -40,7 +40,8 @@ class RowVariance:
 
     @cached_property
     def _squared_hat(self) -> tuple[list[Block], Floats]:
-        return blocks_and_means(self.linear.hat, self._m, self._model.variances)
+        model = self._model
+        return blocks_and_means(self.linear.hat, self._m, model.variances, model.squares)
 
     @cached_property
     def _m(self) -> Floats:

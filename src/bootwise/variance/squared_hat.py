@@ -12,8 +12,9 @@ from scipy.linalg import lu_factor, lu_solve
 
 from bootwise.arrays import Floats, Ints
 from bootwise.data.groups import Groups
-from bootwise.engine.algebra import gram_of
+from bootwise.engine.algebra import gram_of, reciprocal, squared_lengths
 from bootwise.estimators import counted
+from bootwise.estimators.effects.effects import Effects
 from bootwise.estimators.effects.tables import sums_by
 from bootwise.estimators.hat import NEGLIGIBLE_LEVERAGE, Hat
 from bootwise.estimators.regression.tuning import TUNING
@@ -22,6 +23,7 @@ from bootwise.estimators.regression.tuning import TUNING
 _FEWEST_ROWS, _BLOCK_ROWS = 600, 1500
 # Under this mean leverage, what lies outside the largest absorbed factor is left to HC2.
 _LITTLE_LEVERAGE = 0.05
+_PROBES = 12
 
 
 class Block(Protocol):
@@ -89,20 +91,40 @@ class _LevelBlocks:
         return sums.take(self.levels.codes, axis=0)
 
 
-def blocks_and_means(hat: Hat, m: Floats, variances: Floats) -> tuple[list[Block], Floats]:
-    """K's blocks, and K @ ``variances``."""
+def blocks_and_means(
+    hat: Hat, m: Floats, variances: Floats, squares: Floats
+) -> tuple[list[Block], Floats]:
+    """K's blocks, and K @ ``variances``. The squared residuals show what the blocks leave out."""
     effects, n = hat.effects, len(m)
-    if effects and (n > _BLOCK_ROWS or hat.rank - effects.factors[0].count < _LITTLE_LEVERAGE * n):
+    little = effects and hat.rank - effects.factors[0].count < _LITTLE_LEVERAGE * n
+    if effects and (little or n > _BLOCK_ROWS):
         levels, means = _LevelBlocks.of(hat, m), m * variances
         if np.ptp(variances):
             rows = levels.rows
             means[rows] = m[rows] * levels.times(means[rows, None])[:, 0]
-        return [levels], means
+        return [levels], means if little else means + _between_levels(hat, m, squares)
     basis, fitted = hat.columns(), variances * (1 - m)
     if np.ptp(variances):
         gram = gram_of(basis, counted.times(variances, hat.counts))
         fitted = np.einsum("ij,ij->i", basis @ gram, basis)
     return _dense_blocks(basis, hat.counts, m), np.maximum(variances * (2 * m - 1) + fitted, 0)
+
+
+def _between_levels(hat: Hat, m: Floats, squares: Floats) -> Floats:
+    """Σⱼ Gᵢⱼ² (σⱼ² − σᵢ²), for G = H less the largest factor's part: what other rows add to eᵢ².
+
+    It comes from fits to errors that have the residuals' sizes and random signs.
+    """
+    assert hat.effects is not None
+    largest = Hat(
+        hat.basis[:, :0], Effects(hat.effects.factors[:1], hat.effects.masses), hat.counts
+    )
+    own, rng, total = squares * reciprocal(m), np.random.default_rng(0), np.zeros(len(m))
+    for _ in range(_PROBES // 4):
+        errors = np.sqrt(own)[:, None] * rng.choice([-1.0, 1.0], (len(m), 4))
+        total += squared_lengths(largest.residuals(errors) - hat.residuals(errors))
+    copies = counted.times(np.ones(len(m)), hat.counts)
+    return total / _PROBES / copies - (hat.leverage - largest.leverage) * own
 
 
 def _dense_blocks(basis: Floats, counts: counted.Counts, shares: Floats) -> list[Block]:

@@ -37,7 +37,7 @@ def few_clusters_notes(names: tuple[str, ...], found: Sandwich) -> Iterator[str]
 
 
 def _leading(variance: ClusterVariance, direction: np.ndarray) -> tuple[str, ...]:
-    shares = variance.terms(direction).modelled
+    shares = variance.terms(variance.linear.basis @ direction).modelled
     order = np.argsort(-shares, kind="stable")[:2]
     held = shares[order].cumsum() / shares.sum()
     chosen = order[: 1 + (held[0] < _MOST)] if held[-1] >= _MOST else order[:0]

@@ -9,14 +9,14 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
-from scipy.sparse import csc_array, csr_array, diags_array, hstack, vstack
+from scipy.sparse import csr_array, diags_array, hstack, vstack
 
 from bootwise.arrays import Bools, Floats, Ints
 from bootwise.data.groups import Groups
-from bootwise.engine.algebra import row_pieces, squared_lengths
+from bootwise.engine.algebra import reciprocal, row_pieces, squared_lengths
 from bootwise.engine.jit import simd_kernel
 from bootwise.estimators.counted import Counts
-from bootwise.estimators.effects.schur import MOST_INVERTED, Schur, reciprocal
+from bootwise.estimators.effects.schur import MOST_INVERTED, Schur
 from bootwise.estimators.effects.tables import (
     Table,
     cross_table,
@@ -25,6 +25,7 @@ from bootwise.estimators.effects.tables import (
     singletons,
     subtract_by,
     sums_by,
+    totals,
 )
 
 # Random projections that stand in for a root of S⁻ that is too large to form.
@@ -149,18 +150,21 @@ class Effects:
         return np.sqrt(self.masses)[:, None] * np.hstack(parts)
 
     def coordinates(self, cluster: Groups, column: Floats) -> list[Table]:
-        """Each cluster's part of ``column`` on those `columns`, in tables of a row a cluster."""
-        first, values = self.factors[0], column * self._roots
-        if (owners := parents(first, cluster)) is None:
+        """Each cluster's part of ``column`` on those `columns`, in tables of a row a cluster.
+
+        A table of zeros is left out, as for nested levels and a column orthogonal to them.
+        """
+        first, values, found = self.factors[0], column * self._roots, []
+        table = cross_table(cluster, self._others, values) if self._others else None
+        on_levels = totals(first, values) ** 2 @ self._inverse
+        if on_levels > 1e-20 * (column @ column) or parents(first, cluster) is None:
             cells = cross_table(cluster, (first,), values)
-        else:
-            sums, starts = np.bincount(first.codes, values), np.arange(first.count + 1)
-            cells = csc_array((sums, owners, starts), shape=(cluster.count, first.count))
-        found = [cells * np.sqrt(self._inverse)]
-        if self._others:
-            table = cross_table(cluster, self._others, values) - cells @ self._shares
-            found.append(table @ self._root)
-        return found
+            roots = np.sqrt(self._inverse)
+            found.append(
+                cells * roots if isinstance(cells, np.ndarray) else cells @ diags_array(roots)
+            )
+            table = None if table is None else table - cells @ self._shares
+        return found if table is None else [*found, table @ self._root]
 
     @property
     def _others(self) -> tuple[Groups, ...]:
@@ -184,7 +188,7 @@ class Effects:
 
     @cached_property
     def _totals(self) -> Floats:
-        return np.bincount(self.factors[0].codes, self.masses).astype(float, copy=False)
+        return totals(self.factors[0], self.masses)
 
     @cached_property
     def _inverse(self) -> Floats:

@@ -13,7 +13,7 @@ from scipy.linalg.lapack import dpstrf
 from scipy.sparse import csr_array, diags_array
 
 from bootwise.arrays import Floats
-from bootwise.engine.algebra import invert
+from bootwise.engine.algebra import invert, reciprocal
 from bootwise.errors import MethodError
 from bootwise.estimators.effects.tables import Table, dense
 
@@ -128,8 +128,3 @@ class Schur:
             else:
                 return False
         return True
-
-
-def reciprocal(values: Floats) -> Floats:
-    """1 / ``values``, and 0 for 0."""
-    return np.divide(1, values, out=np.zeros(values.shape), where=values > 0)

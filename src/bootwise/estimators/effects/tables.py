@@ -20,6 +20,10 @@ def sums_by(factor: Groups, masses: Floats, values: Floats) -> Floats:
     return sums
 
 
+def totals(factor: Groups, values: Floats) -> Floats:
+    return np.bincount(factor.codes, values, factor.count).astype(float, copy=False)
+
+
 def cross_table(rows: Groups, factors: tuple[Groups, ...], masses: Floats) -> Table:
     """The masses in each level of ``rows`` and each level of the ``factors``, side by side."""
     width = sum(factor.count for factor in factors)
