@@ -137,7 +137,9 @@ def test_every_kind_of_file_holds_the_table(run, line):
     for ending in ("csv", "xlsx", "parquet", "docx", "tex", "md", "html"):
         assert run(f"{line} -o t.{ending}").status == 0
     table = pd.read_csv("t.csv")
-    pd.testing.assert_frame_equal(pd.read_excel("t.xlsx"), table, check_dtype=False)
+    pd.testing.assert_frame_equal(
+        pd.read_excel("t.xlsx", engine="calamine"), table, check_dtype=False
+    )
     pd.testing.assert_frame_equal(pd.read_parquet("t.parquet"), table)
     header, first, *_ = docx.Document("t.docx").tables[0].rows
     text = first.cells[[cell.text for cell in header.cells].index("estimate")].text

@@ -2,6 +2,7 @@
 
 import csv
 import re
+from functools import partial
 from html import unescape
 
 import docx
@@ -118,7 +119,11 @@ def test_printed_numbers_keep_their_digits_in_any_units(unit):
 
 @pytest.mark.parametrize(
     ("ending", "read"),
-    [("csv", pd.read_csv), ("xlsx", pd.read_excel), ("parquet", pd.read_parquet)],
+    [
+        ("csv", pd.read_csv),
+        ("xlsx", partial(pd.read_excel, engine="calamine")),
+        ("parquet", pd.read_parquet),
+    ],
 )
 def test_spreadsheets_hold_numbers(fits, tmp_path, ending, read):
     bw.table(fits).save(path := tmp_path / f"t.{ending}")

@@ -95,7 +95,7 @@ def table(
         raise OptionError("no rows are left", "keep more, or drop fewer", option="keep")
     if not isinstance(labels or {}, Mapping):
         raise InputTypeError(f"labels must be a dict from names to labels, got {labels!r}")
-    cutoffs = _each(STARS if stars is True else stars or ())
+    cutoffs = STARS * stars if isinstance(stars, bool) else _each(stars)
     style = Style(
         percent(check_fraction("confidence_level", confidence_level))
         + " simultaneous" * bool(simultaneous),
@@ -121,6 +121,9 @@ def _columns(results: Any) -> dict[str, Result]:
         if not isinstance(result, Result):
             problem = f"column {key} is a {type(result).__name__}, not a result"
             raise InputTypeError(problem, "give results such as regress returns", option="results")
+        if len(set(result.names)) < len(result.names):
+            problem = f"two rows of column {key} have one name"
+            raise OptionError(problem, "name them apart", option="results")
     return {str(key): result for key, result in results.items()}
 
 
