@@ -53,7 +53,7 @@ GRIDS = {
     ],
 }
 # The most that a cell may miss, the least, and its widest ratio to the oracle.
-TARGETS = {"plain": (0.065, 0.035, 1.15), "hard": (0.075, 0, 1.5), "clustered": (0.075, 0, np.inf)}
+TARGETS = {"plain": (0.065, 0.035, 1.15), "hard": (0.075, 0, 1.5), "clustered": (0.07, 0.03, 1.35)}
 JOINT = ("test of ten", "test of all", "simultaneous")
 COLUMNS = ("slopes", "first slope", "intercept", "predicted mean", *JOINT)
 

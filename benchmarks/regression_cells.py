@@ -114,6 +114,22 @@ def noisy_group(shapes=((3, 2), (3, 4), (6, 2), (6, 4), (20, 0.1))):
     ]
 
 
+def _treated(count, sd, rng):
+    cluster = np.repeat(np.arange(60), 4)
+    errors = (rng.normal(size=240) + rng.normal(size=60)[cluster]) * np.where(
+        cluster < count, sd, 1
+    )
+    return np.c_[cluster < count, rng.normal(size=240)], errors, cluster
+
+
+def treated_clusters(shapes=((1, 1.7), (2, 1), (2, 2))):
+    """The effect of treating a few of 60 clusters, which may vary more than the rest."""
+    return [
+        Cell(f"{count} treated, s.d. × {sd}", "squared", partial(_treated, count, sd))
+        for count, sd in shapes
+    ]
+
+
 @cache
 def small_designs(half, count=20):
     """The numeric columns of public data sets of 20 to 50 rows: 3 to 15, and at most n/2."""

@@ -19,6 +19,7 @@ from regression_cells import (
     simulated,
     small,
     small_group,
+    treated_clusters,
 )
 from regression_worlds import World
 
@@ -37,7 +38,9 @@ MOVES = {
     "least_df": ("squared few", 1, 4),
     "unseen_events": ("squared", 0, 1),
     "least_chance": ("squared", 1e-300, 0.05),
-    "caution": ("clusters", 0, 0.5),
+    "hedge": ("clusters", 1, 4),
+    "most_gain": ("clusters", 2, 1e6),
+    "pooling": ("clusters", 0, 1),
     "cap": ("scale", 1.5, 6),
     "false_alarms": ("scale", 1e-300, 0.5),
     "window": ("curvature", 0.7, 2),
@@ -148,7 +151,10 @@ def cells():
             ("Huber", 200, 0.04, skewed),
         ),
         "crowded": worlds(("absolute", 80, 0.75, {})),
-        "clusters": worlds(("squared", 300, 0.015, {"clusters": 15, **driven})),
+        "clusters": [
+            *worlds(("squared", 300, 0.015, {"clusters": 15, **driven})),
+            *treated_clusters(),
+        ],
     }
 
 

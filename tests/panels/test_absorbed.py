@@ -195,7 +195,7 @@ def test_units_do_not_matter(panel, scale, offset, cluster):
 
 @pytest.mark.parametrize("method", ["classical", "hc1"])
 def test_predictions_and_effects_are_those_of_dummies(panel, method):
-    panel = panel[panel.unit > 1]
+    panel = panel[panel.unit > 2]
     fit, dummies = (
         bw.regress(own, panel, method=method, weights="w") for own in (ABSORBED, DUMMIES)
     )
@@ -207,7 +207,7 @@ def test_predictions_and_effects_are_those_of_dummies(panel, method):
     assert_allclose(again.estimate, found.estimate)
     years = [dummies[f"C(year)[T.{j}]"].estimate for j in range(1, 7)]
     assert_allclose(fit.absorbed_effects()["year"], [0, *years])
-    assert fit.absorbed_effects()["unit"][2] == pytest.approx(dummies["Intercept"].estimate)
+    assert fit.absorbed_effects()["unit"][3] == pytest.approx(dummies["Intercept"].estimate)
 
 
 def test_predictions_for_very_many_levels(jobs):

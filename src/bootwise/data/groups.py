@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -57,8 +58,9 @@ class Groups:
         values = np.asarray(labels)
         if (span := int(values.max()) - (least := int(values.min()))) > 4 * len(values):
             return None
-        codes, used = compact(np.subtract(values, least, dtype=np.int64), span + 1)
-        return cls(codes, (np.flatnonzero(used) + least).astype(kind))
+        codes = np.subtract(values, least, dtype=np.int64)
+        found = cls(codes, (np.arange(span + 1) + least).astype(kind))
+        return found if found.sizes.all() else found.take(slice(None))
 
     @property
     def labels(self) -> "pd.Categorical":
@@ -69,6 +71,10 @@ class Groups:
     @property
     def count(self) -> int:
         return len(self.levels)
+
+    @cached_property
+    def sizes(self) -> Ints:
+        return np.bincount(self.codes, minlength=self.count)
 
     def take(self, rows: Ints | slice) -> "Groups":
         """Those rows, with the levels that they do not hold left out."""

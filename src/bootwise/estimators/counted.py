@@ -17,7 +17,7 @@ def times(values: np.ndarray, counts: Counts) -> Floats:
     return values if counts is None else values * counts
 
 
-def take(counts: Counts, rows: np.ndarray) -> Counts:
+def take(counts: Counts, rows: np.ndarray | slice) -> Counts:
     return None if counts is None else counts[rows]
 
 

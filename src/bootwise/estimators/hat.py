@@ -167,14 +167,18 @@ class HatBlocks:
 def adjusted_for_leverage(hat: Hat, cluster: Groups, columns: Floats, power: float) -> Floats:
     """``(I - H_gg)**-power @ columns`` in each cluster, without what it alone determines."""
     basis = hat.columns(cluster)
-    if np.bincount(cluster.codes, squared_lengths(basis)).max() > _SERIES_LEVERAGE:
-        blocks = HatBlocks.of(basis, cluster.codes)
-        return blocks.apply(lambda h: residual_share(h) ** -power, columns)
-    out, least = columns.copy(), 1e-14 * np.abs(columns).max(axis=0)
-    for rows in by_size(cluster.codes):  # the binomial series
-        parts, term, order = basis[rows], columns[rows], 0
-        while (np.abs(term) > least).any():
-            term = parts @ (parts.mT @ term) * ((power + order) / (order + 1))
-            out[rows] += term
-            order += 1
+    if (most := np.bincount(cluster.codes, squared_lengths(basis)).max()) > _SERIES_LEVERAGE:
+        return HatBlocks.of(basis, cluster.codes).apply(
+            lambda h: residual_share(h) ** -power, columns
+        )
+    out = np.empty_like(columns)
+    for rows in by_size(cluster.codes):  # the binomial series, by Horner's rule
+        parts, given = basis[rows], columns[rows]
+        blocks = parts @ parts.mT if rows.shape[1] <= 2 * basis.shape[1] else None
+        bound = most if blocks is None else np.sqrt(np.einsum("gij,gij->g", blocks, blocks).max())
+        total = given
+        for order in range(int(np.log(1e-12) / np.log(max(bound, 1e-6))), 0, -1):
+            total = parts @ (parts.mT @ total) if blocks is None else blocks @ total
+            total = given + total * ((power + order - 1) / order)
+        out[rows] = total
     return out

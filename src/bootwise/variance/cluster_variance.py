@@ -77,7 +77,7 @@ class ClusterVariance:
 
     @cached_property
     def _effects_root(self) -> Floats:
-        return np.linalg.qr(self._effects[:, : self.linear.hat.basis.shape[1]], mode="r").T
+        return np.linalg.qr(self._effects[:, : self.linear.hat.basis.shape[1]]).R.T
 
     @cached_property
     def cov(self) -> Floats:

@@ -63,7 +63,7 @@ class RowVariance:
 
     def each(self, directions: Floats) -> tuple[Floats, Floats]:
         """The variance and degrees of freedom of each row of ``directions``, of shape (k, p)."""
-        squares = np.square(self.linear.basis @ directions.T)
+        squares = np.square(directions @ self.linear.basis.T).T  # with each column in one piece
         return self._estimate(squares, squared_lengths(directions))
 
     def total(self, directions: Floats) -> tuple[float, float]:
@@ -124,7 +124,7 @@ class RowVariance:
         It overwrites ``weights`` with their part that is so apart.
         """
         m, counts = self._m, self.linear.counts
-        weights -= np.outer(m, counted.total(weights.T, counts) / counted.total(m, counts))
+        weights -= np.outer(counted.total(weights.T, counts) / counted.total(m, counts), m).T
         noise = np.zeros(weights.shape[1])
         apart = np.divide(1, m, out=np.zeros_like(m), where=m > 0)
         for block in self._squared_hat[0]:

@@ -15,7 +15,7 @@ from bootwise.data.groups import Groups
 from bootwise.engine.algebra import gram_of, reciprocal, squared_lengths
 from bootwise.estimators import counted
 from bootwise.estimators.effects.effects import Effects
-from bootwise.estimators.effects.tables import sums_by
+from bootwise.estimators.effects.tables import totals
 from bootwise.estimators.hat import NEGLIGIBLE_LEVERAGE, Hat
 from bootwise.estimators.regression.tuning import TUNING
 
@@ -28,7 +28,7 @@ _PROBES = 12
 
 class Block(Protocol):
     @property
-    def rows(self) -> Ints: ...
+    def rows(self) -> Ints | slice: ...
     def times(self, columns: Floats) -> Floats: ...
     def solve(self, columns: Floats) -> Floats:
         """With the `ridge` added to the block."""
@@ -54,41 +54,43 @@ class _DenseBlock:
 
 @dataclass(frozen=True, eq=False)
 class _LevelBlocks:
-    """A block for each level of a factor: ``diag(own) + outer(links, links * copies)``.
+    """A block for each level of a factor: ``diag(own) + outer(links, counted_links)``.
 
     That is exact for the factor alone, with links s / (1 − s) for a row's share s of its level.
     """
 
-    rows: Ints
+    rows: Ints | slice
     levels: Groups
     own: Floats
     links: Floats
-    copies: Floats
+    counted_links: Floats
     ridge: Floats
 
     @classmethod
     def of(cls, hat: Hat, m: Floats) -> "_LevelBlocks":
         assert hat.effects is not None
-        rows, first = np.flatnonzero(m), hat.effects.factors[0]
+        rows, first = slice(None) if m.all() else np.flatnonzero(m), hat.effects.factors[0]
         levels, m = Groups(first.codes[rows], first.levels), m[rows]
-        copies = counted.times(np.ones(len(rows)), counted.take(hat.counts, rows))
+        copies = counted.times(np.ones(len(m)), counted.take(hat.counts, rows))
         shares = np.minimum(hat.effects.shares[rows] / copies, 0.5)
         links = shares / (1 - shares)
-        own = (1 - links * np.bincount(levels.codes, copies * links * m)[levels.codes]) / m
-        return cls(rows, levels, np.maximum(own, 0), links, copies, ridge(m))
+        own = (1 - links * totals(levels, copies * links * m).take(levels.codes)) / m
+        return cls(rows, levels, np.maximum(own, 0), links, links * copies, ridge(m))
 
     def times(self, columns: Floats) -> Floats:
-        return self.own[:, None] * columns + self.links[:, None] * self._sums(columns)
+        return np.array([self.own * own + self.links * self._sums(own) for own in columns.T]).T
 
     def solve(self, columns: Floats) -> Floats:
         """By Sherman and Morrison's formula."""
-        scaled = np.column_stack([columns, self.links]) / (self.own + self.ridge)[:, None]
-        sums = self._sums(scaled)
-        return scaled[:, :-1] - sums[:, :-1] * (scaled[:, -1:] / (1 + sums[:, -1:]))
+        diagonal = self.own + self.ridge
+        solved, links = columns / diagonal[:, None], self.links / diagonal
+        links /= 1 + self._sums(links)
+        for own in solved.T:
+            own -= links * self._sums(own)
+        return solved
 
-    def _sums(self, columns: Floats) -> Floats:
-        sums = sums_by(self.levels, self.links * self.copies, columns)
-        return sums.take(self.levels.codes, axis=0)
+    def _sums(self, column: Floats) -> Floats:
+        return totals(self.levels, self.counted_links * column).take(self.levels.codes)
 
 
 def blocks_and_means(

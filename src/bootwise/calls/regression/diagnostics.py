@@ -74,7 +74,7 @@ def r_squared(model: Model) -> tuple[float | None, float | None]:
     if (
         design.effects
         or design.constant.any()
-        or np.isclose(np.sum(design.project(np.ones(1)) ** 2), design.n)
+        or np.isclose(np.sum(design.project(np.ones(len(masses))) ** 2), design.n)
     ):
         centred = centred - masses @ centred / design.n
     total, left = (np.einsum("i,i,i", masses, own, own) for own in (centred, fit.residuals))

@@ -95,7 +95,11 @@ class Effects:
 
     def split(self, values: Floats) -> tuple[list[Floats], Floats]:
         """The effects that fit (n, k) ``values``, and the residuals."""
-        residuals = np.subtract(values, values[0], order="C")  # an offset would cost digits
+        residuals = np.empty(values.shape)  # an offset would cost digits
+        if values.shape[1] > 4:
+            np.subtract(values, values[0], out=residuals)
+        else:  # NumPy is slow along short rows
+            np.subtract(values.T, values[:1].T, out=residuals.T, order="C")
         effects = self.solve(residuals)
         for factor, own in zip(self.factors, effects, strict=True):
             subtract_by(factor.codes, np.ascontiguousarray(own), residuals)
@@ -107,7 +111,7 @@ class Effects:
     @cached_property
     def shares(self) -> Floats:
         """Each row's share of its level of the largest factor, which is its leverage on that."""
-        return self.masses * self._inverse[self.factors[0].codes]
+        return self.masses * self._inverse.take(self.factors[0].codes)
 
     @cached_property
     def leverage(self) -> Floats:
@@ -118,14 +122,16 @@ class Effects:
             leverage = self.shares + (1 - self.shares) * self._sketch[1]
             return np.where(self.singletons, 1, leverage)
         first, root = self.factors[0].codes, self._schur.root
-        inverse, places = root @ root.T, self._places
-        own, towards = sum(inverse[a, b] for a in places for b in places), np.zeros(len(first))
-        shares = csr_array(self._shares)
-        for codes in places:
-            _add_products(
-                shares.indptr, shares.indices, shares.data, inverse, first, codes, towards
-            )
-        centre = np.bincount(first, self.shares * towards)[first]
+        inverse, places, shares = root @ root.T, self._places, self._shares
+        own = sum(inverse.take(a * len(inverse) + b) for a in places for b in places)
+        if isinstance(shares, np.ndarray):
+            products = shares @ inverse
+            towards = sum(products.take(first * len(inverse) + codes) for codes in places)
+        else:
+            towards, parts = np.zeros(len(first)), (shares.indptr, shares.indices, shares.data)
+            for codes in places:
+                _add_products(*parts, inverse, first, codes, towards)
+        centre = np.bincount(first, self.shares * towards).take(first)
         return np.clip(self.shares + self.masses * (own - 2 * towards + centre), 0, 1)
 
     def variances(self, weights: list[csr_array]) -> Floats:
@@ -207,7 +213,7 @@ class Effects:
 
     @cached_property
     def _schur(self) -> Schur:
-        others, masses = self._others, self._crossed.sum(axis=0)
+        others, masses = self._others, np.ones(self.factors[0].count) @ self._crossed
         own = diags_array(masses)
         if len(others) > 1:
             own = vstack([csr_array(cross_table(one, others, self.masses)) for one in others])

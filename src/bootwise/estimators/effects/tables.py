@@ -55,7 +55,7 @@ def parents(fine: Groups, coarse: Groups) -> Ints | None:
 def singletons(factors: tuple[Groups, ...], repeated: Bools) -> Bools:
     """The rows alone in a level, or alone once those have gone. ``repeated`` rows are not."""
     alone = np.zeros(len(repeated), dtype=bool)
-    sizes = [np.bincount(factor.codes) for factor in factors]
+    sizes = [factor.sizes for factor in factors]
     if min(own.min() for own in sizes) == 1:
         starts = np.cumsum([0, *(factor.count for factor in factors)])
         codes = np.column_stack([f.codes + at for f, at in zip(factors, starts, strict=False)])

@@ -124,8 +124,8 @@ class Design(Coordinates):
             return cls(**vars(found), basis=basis, weights=relative, counts=counts)
         effects = Effects.of(absorbed, masses, counts)
         fitted, within = effects.split(matrix)
-        ranges = _without_determined(within, matrix, masses, n, columns)
-        found, basis = orthonormal(within, 1.0, masses, ranges, columns, precedence)
+        order = np.arange(len(columns)) if precedence is None else precedence
+        found, basis = _orthonormal_within(within, fitted, masses, columns, order)
         if found.p + effects.rank >= n:
             raise DataError(
                 f"regression needs more rows than coefficients, got {n} rows, {found.p} "
@@ -184,7 +184,8 @@ class Design(Coordinates):
 
     def project(self, response: Floats) -> Floats:
         """Least-squares coefficients on ``basis``."""
-        return (self.masses * response) @ self.basis
+        plain = self.counts is None and not self.is_weighted
+        return (response if plain else self.masses * response) @ self.basis
 
 
 class Ranges(NamedTuple):
@@ -194,26 +195,6 @@ class Ranges(NamedTuple):
     mean: Floats
     low: Floats
     high: Floats
-
-
-def _without_determined(
-    within: Floats, matrix: Floats, masses: Floats, n: int, columns: Sequence[str]
-) -> Ranges:
-    """Zero the columns of ``within`` in which the effects left only rounding of ``matrix``."""
-    sizes, mean = np.empty(len(columns)), masses @ matrix / n
-    for j, column in enumerate(matrix.T):
-        spread, sizes[j] = (
-            np.sqrt(np.einsum("i,i,i", masses, own, own) / n)
-            for own in (column - mean[j], within[:, j])
-        )
-        if sizes[j] <= _ALIASED * spread + _ROUNDING * abs(mean[j]):
-            within[:, j] = sizes[j] = 0
-    if not sizes.any():
-        raise DataError(
-            f"the absorbed effects determine every predictor: {listed(columns)}",
-            "absorb fewer factors, or use predictors that vary within their levels",
-        )
-    return Ranges(n, 0 * mean, -sizes, sizes)
 
 
 def orthonormal(
@@ -243,16 +224,14 @@ def orthonormal(
         )
         if first == p or kept[first]:
             break
+    if not kept.any():
+        raise DataError("every column of the design is zero", "give a predictor or an intercept")
     if kept.sum() >= n:
         raise DataError(
             f"regression needs more rows than coefficients, got {n} rows and {p} coefficients",
             "use fewer predictors or more rows",
         )
-    inverse = invert(triangle)
-    basis = times_triangle(scaled if kept.all() else scaled[:, kept], inverse)
-    if np.linalg.norm(inverse) * np.linalg.norm(triangle) > 30 * p:  # rounding shows: repeat
-        polish = inverse_root(gram_of(basis, masses))
-        basis, inverse = times_triangle(basis, polish), inverse @ polish
+    basis, inverse = _basis(scaled, kept, triangle, masses)
     constant = np.where(np.arange(p) == first, 1 / np.where(high != 0, high, 1), 0)
     to_scaled = (np.eye(p) - np.outer(constant, centre)) / spread
     transform = times_triangle(to_scaled[np.ix_(kept, kept)], inverse)
@@ -260,6 +239,39 @@ def orthonormal(
     aliases = transform @ rest + np.outer(constant[kept], centre[~kept])
     aliases[np.abs(aliases) * size[kept, None] < 1e-9 * size[~kept]] = 0  # rounding
     return Coordinates(transform, constant[kept], tuple(columns), kept, aliases, triangle), basis
+
+
+def _orthonormal_within(
+    within: Floats, effects: list[Floats], masses: Floats, columns: Sequence[str], order: Ints
+) -> tuple[Coordinates, Floats]:
+    """The same for what absorbed ``effects`` leave of the columns, which may be only rounding."""
+    spread, n = sum(own.std(axis=0) for own in effects), masses.sum()
+    negligible = np.sqrt(n) * (_ALIASED * spread + _ROUNDING * np.abs(effects[0][0]))
+    kept, triangle = _triangle(_rooted(masses, within), negligible, order)
+    if not kept.any():
+        raise DataError(
+            f"the absorbed effects determine every predictor: {listed(columns)}",
+            "absorb fewer factors, or use predictors that vary within their levels",
+        )
+    basis, transform = _basis(within, kept, triangle, masses)
+    rest = basis.T @ (masses[:, None] * within[:, ~kept])
+    aliases = transform @ rest
+    lengths = np.linalg.norm(triangle, axis=0)[:, None]
+    aliases[
+        np.abs(aliases) * lengths <= negligible[~kept] + 1e-9 * np.linalg.norm(rest, axis=0)
+    ] = 0
+    constant, triangle = np.zeros(len(transform)), triangle * np.sqrt(n) / lengths.T
+    return Coordinates(transform, constant, tuple(columns), kept, aliases, triangle), basis
+
+
+def _basis(matrix: Floats, kept: Bools, triangle: Floats, masses: Floats) -> tuple[Floats, Floats]:
+    """The ``kept`` columns made orthonormal, and the triangle that does it."""
+    inverse, lengths = invert(triangle), np.linalg.norm(triangle, axis=0)
+    basis = times_triangle(matrix if kept.all() else matrix[:, kept], inverse)
+    if np.linalg.norm(lengths[:, None] * inverse) > 30 * np.sqrt(len(kept)):  # rounding shows
+        polish = inverse_root(gram_of(basis, masses))
+        return times_triangle(basis, polish), inverse @ polish
+    return basis, inverse
 
 
 def _rooted(masses: Floats, matrix: Floats) -> Floats:
@@ -288,6 +300,4 @@ def _triangle(matrix: Floats, rounding: Floats, order: Ints) -> tuple[Bools, Flo
             column = column - (earlier @ column) @ earlier
         if (length := np.linalg.norm(column)) > negligible[j] and len(earlier) < len(spanned):
             spanned[len(earlier)], kept[j] = column / length, True
-    if not kept.any():
-        raise DataError("every column of the design is zero", "give a predictor or an intercept")
-    return kept, qr(reduced[:, kept], mode="economic")[1]
+    return kept, qr(reduced[:, kept], mode="economic")[1] if kept.any() else np.empty((0, 0))
