@@ -12,10 +12,19 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import panel_cells
 from regression_worlds import LOSSES, World, predictors
 from scipy.special import expit
 
 import bootwise as bw
+
+PANELS = (
+    "1 of 20 treated, ρ = 0.8",
+    "2 of 20 treated, ρ = 0.8",
+    "5 of 40 treated, ρ = 0.8",
+    "10 × 10, both ways",
+    "10 × 10, both ways, absorbed",
+)
 
 
 def compare(name, draw, truth, procedures, analyse, groups, datasets, options, folder, repeats=4):
@@ -131,6 +140,31 @@ def ties(folder):
         )
 
 
+def panels(folder):
+    """Absorbed effects and two-way clusters: simulated panels, and placebos on public ones."""
+    problems = {
+        name: draw
+        for group in (panel_cells.few_treated(), panel_cells.two_way([(10, 10)]))
+        for name, draw in group.items()
+    }
+    problems = {name: problems[name] for name in PANELS}
+    for treated in (1, 3, 0):
+        placebos = panel_cells.placebos("published", treated)
+        for name in ("AER/Fatalities", "plm/Cigar"):
+            problems[f"{name}, {treated or 'half'} treated"] = placebos[name]
+
+    def fit(arguments, rng, method="cr1"):
+        return bw.regress(**arguments, method=method, workers=1)["x1"]
+
+    def whole(arguments, rng):
+        return bw.regress(**arguments)
+
+    procedures = {method: partial(fit, method=method) for method in ("auto", "cr1", "cr2")}
+    groups, sizes = {"x1": (0, "x1")}, {"n_datasets": 200}
+    for name, draw in problems.items():
+        compare(name, draw, 0.0, procedures, whole, groups, lambda _: 1000, sizes, folder, 6)
+
+
 def statistics(folder):
     correlated = partial(np.random.Generator.multivariate_normal, mean=[0, 0], size=20)
     problems = {
@@ -172,7 +206,7 @@ def pca(folder):
 
 if __name__ == "__main__":
     parts = {loss: partial(regression, loss) for loss in ("squared", "Huber", "absolute")}
-    parts |= {"ties": ties, "statistics": statistics, "pca": pca}
+    parts |= {"ties": ties, "panels": panels, "statistics": statistics, "pca": pca}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("part", choices=parts)
     parser.add_argument("--checkpoints", type=Path)

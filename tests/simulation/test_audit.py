@@ -61,8 +61,8 @@ def test_clusters_keep_their_correlation():
     fit = bw.regress(rng.normal(size=60)[cluster], y, cluster=cluster)
     found = bw.audit(fit, n_datasets=10, n_resamples=39, **QUICK)
     assert "residual" not in found.summary().index
-    said = float(found.assumptions[-1].split("correlation ")[1][:4])
-    assert said == pytest.approx(0.5, abs=0.12)
+    said = float(found.assumptions[-1].split("% is an effect of each cluster")[0][-2:])
+    assert said == pytest.approx(50, abs=12)
 
 
 def test_a_method_that_cannot_run_is_left_out_with_its_reason():

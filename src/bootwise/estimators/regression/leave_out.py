@@ -1,6 +1,7 @@
 """Fits that leave out one copy of a row, or one cluster, at a time."""
 
 from collections.abc import Callable
+from dataclasses import replace
 
 import numpy as np
 
@@ -10,7 +11,7 @@ from bootwise.engine.blocks import Block, block_size
 from bootwise.engine.run import Run
 from bootwise.estimators import counted
 from bootwise.estimators.hat import EXACT_LEVERAGE, HatBlocks, residual_share, summing_matrix
-from bootwise.estimators.regression.solvers.fit import Fit
+from bootwise.estimators.regression.solvers.fit import Fit, Omitter
 from bootwise.estimators.regression.solvers.omitted import Omitted
 
 
@@ -21,7 +22,7 @@ def left_out_changes(fit: Fit, cluster: Groups | None, run: Run) -> Floats:
         return _with_effects(fit, cluster)
     codes = np.arange(len(design.basis)) if cluster is None else cluster.codes
     omitted = Omitted.singly(codes) if cluster is None else Omitted.by(cluster)
-    omitter = fit.omitter(omitted.mean_size)
+    omitter = _omitter(fit, omitted.mean_size, cluster is None)
     changes = _in_blocks(lambda sets: omitter(sets) @ design.transform.T, fit, omitted, run)
     # Only a set whose leverages sum to 1 or more can determine a direction by itself.
     copies = None if cluster is None else design.counts
@@ -58,7 +59,7 @@ def predicted_errors(fit: Fit, run: Run) -> Floats:
     if fit.design.effects:
         m = residual_share(fit.design.leverage)
         return np.where(np.isinf(m), np.nan, fit.residuals / m)
-    omitter = fit.omitter(1)
+    omitter = _omitter(fit, 1, True)
 
     def predict(singles: Omitted) -> Floats:
         moves = np.einsum("ij,ij->i", fit.design.basis[singles.rows], omitter(singles))
@@ -66,6 +67,17 @@ def predicted_errors(fit: Fit, run: Run) -> Floats:
 
     errors = _in_blocks(predict, fit, Omitted.singly(np.arange(len(fit.residuals))), run)
     return np.where(fit.design.leverage > 1 - EXACT_LEVERAGE, np.nan, errors)
+
+
+def with_single_shifts(fit: Fit, run: Run) -> Fit:
+    """The same fit, for several methods that would each leave out every row."""
+    singles = Omitted.singly(np.arange(len(fit.residuals)))
+    return replace(fit, single_shifts=_in_blocks(fit.omitter(1), fit, singles, run))
+
+
+def _omitter(fit: Fit, size: float, singly: bool) -> Omitter:
+    known = fit.single_shifts if singly else None
+    return fit.omitter(size) if known is None else lambda singles: known[singles.rows]
 
 
 def _in_blocks(refit: Callable[[Omitted], Floats], fit: Fit, omitted: Omitted, run: Run) -> Floats:

@@ -10,8 +10,8 @@ from functools import cached_property
 import numpy as np
 from scipy.special import ndtr, ndtri
 
-from bootwise.arrays import Floats, Ints
-from bootwise.estimators.linearisation import Linearisation, WorkingModel
+from bootwise.arrays import Floats
+from bootwise.estimators.hat import EXACT_LEVERAGE
 from bootwise.estimators.regression.location import location
 from bootwise.estimators.regression.model import Model
 from bootwise.estimators.regression.solvers.huber_mad import NORMAL_MAD
@@ -21,7 +21,7 @@ from bootwise.estimators.regression.working.curvature import Curvature
 from bootwise.estimators.regression.working.leave_one_out import LeaveOneOut
 from bootwise.estimators.regression.working.scales import ScaleModel, candidate_features
 from bootwise.losses import Huber, PiecewiseLinear, Smooth
-from bootwise.variance.cluster_variance import ClusterVariance
+from bootwise.simulation.audit.dependence import Dependence, Residuals
 
 _MOST_ROWS = 20_000
 # Stopping early keeps the law smooth; the exact maximum of the likelihood is a few spikes.
@@ -35,8 +35,8 @@ _LEVELS = (np.arange(_MOST_ROWS) + 0.5) / _MOST_ROWS
 class ErrorModel:
     """Row i's error is ``scales[i]`` times a draw from one law, less ``centres[i]``.
 
-    The law has the quantiles ``values`` at ``levels``. Within a cluster, the draws' normal scores
-    have the given ``correlation``. ``drivers`` names what the scales depend on.
+    The law has the quantiles ``values`` at ``levels``. The draws' normal scores have the given
+    ``dependence``. ``drivers`` names what the scales depend on.
     """
 
     levels: Floats
@@ -44,27 +44,44 @@ class ErrorModel:
     scales: Floats
     drivers: tuple[str, ...] = ()
     centres: Floats | float = 0.0
-    clusters: Ints | None = None
-    correlation: float = 0.0
+    dependence: Dependence | None = None
 
     @classmethod
-    def of(cls, model: Model) -> "ErrorModel":
-        fit, design = model.fit, model.design
-        if model.tied or model.scale == 0:
-            values = np.sort(fit.residuals)
-            errors = cls(np.linspace(0, 1, design.n), values, np.ones(design.n))
+    def of(cls, model: Model, independent: bool = False) -> "ErrorModel":
+        design, dependent = model.design, bool(model.cluster) and not independent
+        if model.tied or model.scale == 0:  # the errors have no density to recover
+            levels, ones = np.linspace(0, 1, design.n), np.ones(design.n)
+            dependence = dependence_of(model, ones)[0] if dependent else None
+            errors = cls(levels, np.sort(model.fit.residuals), ones, dependence=dependence)
         else:
-            loo = _leave_one_out(model)
-            scales, drivers = _scales(model, loo)
-            levels, values = deconvolved(loo.errors / scales, loo.prediction_variances / scales**2)
-            errors = cls(levels, values, scales, drivers)
-        if model.cluster:
-            errors = replace(errors, clusters=model.cluster.codes, correlation=_correlation(model))
+            errors = cls._recovered(model, dependent)
         return replace(errors, centres=_centres(model, errors))
+
+    @classmethod
+    def _recovered(cls, model: Model, dependent: bool) -> "ErrorModel":
+        loo, dependence = _leave_one_out(model), None
+        scales, drivers = _scales(model, loo, dependent)
+        if dependent:
+            dependence, factors = dependence_of(model, scales)
+            scales, drivers = scales * factors, drivers + ("the cluster",) * bool(np.ptp(factors))
+        # Effects take out most of a lasting shock, and leave nothing to show its shape.
+        if dependence and model.design.effects and sum(dependence.shares.values()) > 0.5:
+            errors = cls.normal(scales, drivers)
+        else:
+            free = model.design.leverage < 1 - EXACT_LEVERAGE
+            noise = loo.prediction_variances / scales**2
+            errors = cls(*deconvolved((loo.errors / scales)[free], noise[free]), scales, drivers)
+        if dependence is None:
+            return errors
+        return replace(errors, scales=scales * dependence.sd, dependence=dependence)
 
     @classmethod
     def normal(cls, scales: Floats, drivers: tuple[str, ...] = ()) -> "ErrorModel":
         return cls(_LEVELS, ndtri(_LEVELS), scales, drivers)
+
+    @property
+    def is_normal(self) -> bool:
+        return np.array_equal(self.values, ndtri(self.levels))
 
     @cached_property
     def quantiles(self) -> Floats:
@@ -77,11 +94,9 @@ class ErrorModel:
 
     def chances(self, rng: np.random.Generator) -> Floats:
         """(n,): uniform levels, joined within clusters by a Gaussian copula."""
-        if self.clusters is None:
+        if self.dependence is None:
             return rng.random(len(self.scales))
-        shared = rng.standard_normal(self.clusters.max() + 1)[self.clusters]
-        own = rng.standard_normal(len(self.scales))
-        return ndtr(np.sqrt(self.correlation) * shared + np.sqrt(1 - self.correlation) * own)
+        return ndtr(self.dependence.draw(rng))
 
     def at(self, chances: Floats) -> Floats:
         """(n,): each row's error at its level. Evenly spaced quantiles need no search."""
@@ -134,6 +149,12 @@ def _chance_share(standardised: Floats) -> float:
 def _leave_one_out(model: Model) -> LeaveOneOut:
     """The rows' leave-one-out errors, with the variance of their noise."""
     fit, design = model.fit, model.design
+    if design.effects:
+        m, variances = np.maximum(1 - design.leverage, 1e-4), model.scale**2 / design.weights
+        prox, weights = (1 - m) / m, design.weights
+        return LeaveOneOut(
+            fit.residuals / m, variances**0.5, prox * variances, prox, variances, weights, variances
+        )
     if isinstance(fit, LeastSquaresFit):
         squares, df = design.weights * fit.residuals**2, design.n - design.p
         # One gross outlier would leak into all the other rows, and pass for a pattern there.
@@ -145,7 +166,7 @@ def _leave_one_out(model: Model) -> LeaveOneOut:
     return LeaveOneOut.of(fit, Curvature.of(fit), set())
 
 
-def _scales(model: Model, loo: LeaveOneOut) -> tuple[Floats, tuple[str, ...]]:
+def _scales(model: Model, loo: LeaveOneOut, dependent: bool) -> tuple[Floats, tuple[str, ...]]:
     """The rows' scales, from the default method's features and also from the fitted values."""
     design = model.design
     fitted = design.basis @ model.fit.solution
@@ -156,6 +177,8 @@ def _scales(model: Model, loo: LeaveOneOut) -> tuple[Floats, tuple[str, ...]]:
         bent = np.arcsinh((fitted - fitted.mean()) / fitted.std())
         more = [(f - f.mean()) / f.std() for f in (bent, np.abs(bent)) if f.std() > 1e-7]
         features, labels = np.vstack([features, *more]), labels + ["the fitted value"] * len(more)
+    if dependent:
+        features[~_residuals(model, design.weights**-0.5).patterned(model.sampling, features)] = 0
     target = float(np.minimum((loo.errors / loo.rms) ** 2, TUNING.cap).mean())
     level = np.full(design.n, np.median(loo.scales))
     scale_model = ScaleModel(loo.errors, loo.prediction_variances, target)
@@ -164,23 +187,14 @@ def _scales(model: Model, loo: LeaveOneOut) -> tuple[Floats, tuple[str, ...]]:
     return scales, tuple(dict.fromkeys(labels[at] for at in places))
 
 
-def _correlation(model: Model) -> float:
-    """The share of the variance that a cluster has in common, with gross outliers pulled in."""
-    assert model.cluster is not None
-    design, residuals = model.design, model.fit.residuals
-    edge = 5 * np.median(np.abs(residuals[residuals != 0])) / NORMAL_MAD
-    residuals = LeastSquaresFit.of(design, np.clip(residuals, -edge, edge)).residuals
-    root = np.sqrt(design.weights)
-    linear = Linearisation(
-        model.estimate,
-        design.transform,
-        design.weighted_basis,
-        (root * residuals)[:, None],
-        cluster=model.cluster,
-        working=WorkingModel(np.inf, shared=root),
-    )
-    own, effect = ClusterVariance(linear).components
-    return float(effect / (own + effect)) if effect else 0.0
+def dependence_of(model: Model, scales: Floats) -> tuple[Dependence, Floats]:
+    """`Residuals.dependence` of errors with those ``scales``."""
+    return _residuals(model, scales).dependence(model.sampling, model.design)
+
+
+def _residuals(model: Model, scales: Floats) -> Residuals:
+    design = model.design
+    return Residuals.of(model.fit.residuals / scales, design.weighted(scales), design.hat)
 
 
 def _centres(model: Model, errors: ErrorModel) -> Floats:

@@ -1,10 +1,12 @@
 """`audit`: from a result, through a simulated world, to a verdict on each method."""
 
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import partial
+from itertools import cycle, pairwise
 from typing import Any
+from zlib import crc32
 
 import numpy as np
 
@@ -27,8 +29,9 @@ from bootwise.simulation.audit.world import Method, World
 from bootwise.simulation.scores import Records
 from bootwise.simulation.trial import FIELDS
 
+Answer = dict[str, Floats]  # the `FIELDS` by label
 _FEWEST_DATASETS = 10
-# A method that gives no answer on this many data sets in a row does not apply.
+# A method that gives no answer on this many data sets does not apply.
 _PATIENCE = 10
 _FEWEST_FITS, _MOST_FITS = 300, 4000
 
@@ -76,16 +79,15 @@ def audit(
     most = len(FIELDS) * given.get("n_datasets", world.datasets[0]) * (len(chosen) + 2)
     check_size("the audit", most * len(world.truth), "use fewer components or data sets")
     errors = _errors(world, run, given.get("n_datasets"))
+    efforts = {method: world.effort(method, level, given) for method in chosen}
     tallies, skipped = {}, {}
-    for method in chosen:
-        count, replicates = world.effort(method, level, given)
-        answers, reason = _answers(world, method, count, replicates, level, run)
+    for method, (answers, reason) in _answers(world, efforts, level, run).items():
         for label in method.labels:
             records = Records.of(label, [found.get(label) for found in answers])
             if records.failed.all(axis=1).mean() > 0.5:
                 skipped[label] = reason
             else:
-                drawn = replicates if method.seconds_per_replicate else 0
+                drawn = efforts[method][1] if method.seconds_per_replicate else 0
                 tallies[label] = Tally.of(records, level, drawn, errors)
     if not tallies:
         label, reason = next(iter(skipped.items()))
@@ -152,38 +154,58 @@ def _errors(world: World, run: Run, n_datasets: int | None) -> Floats | None:
 
 
 def _answers(
-    world: World, method: Method, count: int, n_resamples: int, level: float, run: Run
-) -> tuple[list[dict[str, Floats]], str]:
-    """The `FIELDS` by label for each data set, and the commonest reason for giving none."""
-    answer = partial(method.answer, labels=method.labels, n_resamples=n_resamples, level=level)
-    task = partial(_block, world.draw, world.truth, world.refusals, answer, method.labels[0])
-    seconds = method.seconds + n_resamples * method.seconds_per_replicate
-    size, answers, reasons = block_size(count, seconds_each=seconds), [], Counter[str]()
-    for found, refused in run.map(task, count, size, stream=method.name, holds_gil=world.holds_gil):
-        answers += found
-        reasons.update(refused)
-        if len(answers) >= _PATIENCE and not any(answers):
+    world: World, efforts: Mapping[Method, tuple[int, int]], level: float, run: Run
+) -> dict[Method, tuple[list[Answer], str]]:
+    """Each method's answer on each of its data sets, and its commonest reason for giving none.
+
+    All meet the same data sets, and so share what work they can. The costly ones stop sooner.
+    """
+    answers: dict[Method, list[Answer]] = {method: [] for method in efforts}
+    reasons = {method: Counter[str]() for method in efforts}
+    for start, stop in pairwise(sorted({0, _PATIENCE, *(count for count, _ in efforts.values())})):
+        active = {
+            method: n_resamples
+            for method, (count, n_resamples) in efforts.items()
+            if count >= stop and (not start or any(answers[method]))
+        }
+        if not active:
             break
+        seconds = sum(m.seconds + drawn * m.seconds_per_replicate for m, drawn in active.items())
+        task = partial(_block, world, active, level)
+        size = block_size(stop - start, seconds_each=seconds)
+        for block in run.map(
+            task, stop, size, stream="data sets", holds_gil=world.holds_gil, first=start
+        ):
+            for method, (found, reason) in zip(cycle(active), block):
+                answers[method].append(found)
+                reasons[method].update([reason] if reason else [])
     silent = "it gives no interval on most data sets like this one"
-    return answers, max(reasons, key=reasons.__getitem__, default=silent)
+    return {
+        method: (answers[method], max(own, key=own.__getitem__, default=silent))
+        for method, own in reasons.items()
+    }
 
 
 def _block(
-    draw: Callable[..., Any],
-    truth: Floats,
-    refusals: tuple[type[Exception], ...],
-    answer: Callable[..., Any],
-    label: str,
+    world: World,
+    replicates: Mapping[Method, int],
+    level: float,
     block: Block,
-) -> tuple[list[dict[str, Floats]], list[str]]:
-    answers, reasons = [], []
+) -> list[tuple[Answer, str]]:
+    """For each data set and each method in turn: the answer, or else the reason for none."""
+    outcomes = []
     for at in range(block.start, block.stop):
-        data = draw(Block(block.key, at, at + 1).generator())
-        try:
-            found = answer(data, np.random.default_rng([at, int(block.key), 0, 1]))
-        except refusals as error:
-            found = {}
-            reasons.append(error.problem if isinstance(error, Error) else str(error))
-        by_label = found if isinstance(found, dict) else {label: found}
-        answers.append({k: np.stack(np.broadcast_arrays(truth, *v)) for k, v in by_label.items()})
-    return answers, reasons
+        data = world.data(Block(block.key, at, at + 1).generator())
+        for method, n_resamples in replicates.items():
+            rng = np.random.default_rng([at, int(block.key), crc32(method.name.encode()), 1])
+            options = {"labels": method.labels, "n_resamples": n_resamples, "level": level}
+            try:
+                found, reason = method.answer(data, rng, **options), ""
+            except world.refusals as error:
+                found, reason = {}, error.problem if isinstance(error, Error) else str(error)
+            by_label = found if isinstance(found, dict) else {method.labels[0]: found}
+            answer = {
+                k: np.stack(np.broadcast_arrays(world.truth, *v)) for k, v in by_label.items()
+            }
+            outcomes.append((answer, reason))
+    return outcomes

@@ -10,6 +10,7 @@ minimiser of the expected loss on this design.
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 from scipy.special import ndtr, ndtri
@@ -20,7 +21,8 @@ from bootwise.engine.algebra import gram_of
 from bootwise.estimators.regression.design import Design
 from bootwise.estimators.regression.model import Model
 from bootwise.losses import Squared
-from bootwise.simulation.audit.errors import ErrorModel
+from bootwise.simulation.audit.dependence import Dependence
+from bootwise.simulation.audit.errors import ErrorModel, dependence_of
 
 # A value with this share of the rows is a quarter of a normal standard deviation wide.
 _COARSE = 0.1
@@ -44,7 +46,7 @@ class Margin:
     def of(cls, model: Model) -> "Margin":
         """The response is rebuilt from the fit, up to a shift that the intercept takes."""
         fitted = model.design.basis @ model.fit.solution
-        response = fitted + model.fit.residuals
+        response = model.response if model.design.effects else fitted + model.fit.residuals
         order = np.argsort(response)
         ordered = response[order]
         rounding = 1e-11 * (np.abs(fitted).max() + np.abs(ordered))
@@ -69,7 +71,7 @@ class Margin:
         """The distribution function between the values, with 0 and 1 at its ends."""
         return np.append(0, self.counts.cumsum()) / len(self.codes)
 
-    @property
+    @cached_property
     def scores(self) -> Floats:
         """The mean of a standard normal variable over each value's share of it."""
         density = np.exp(-(ndtri(self.levels) ** 2) / 2) / np.sqrt(2 * np.pi)
@@ -244,7 +246,7 @@ def _with_scales(model: Model, margin: Margin, rng: np.random.Generator) -> Tied
     law = _probit(model.design, margin, ErrorModel.normal(np.ones(model.design.n)))
     for _ in range(_IMPUTATIONS):
         latent = Model.of(model.design, _imputed(law, rng), Squared(), model.sampling)
-        if not (found := ErrorModel.of(latent)).drivers:
+        if not (found := ErrorModel.of(latent, independent=True)).drivers:
             break
         errors = ErrorModel.normal(found.scales / np.median(found.scales), found.drivers)
         law = _probit(model.design, margin, errors)
@@ -277,27 +279,18 @@ def _imputed(law: TiedResponse, rng: np.random.Generator) -> Floats:
 
 
 def _clustered(law: TiedResponse, model: Model, rng: np.random.Generator) -> TiedResponse:
-    """With the latent correlation at which the clusters' residual sums vary as in the data."""
-    from scipy.optimize import brentq
+    """With latent errors that share enough for the responses to be as dependent as the data's."""
+    design, margin = model.design, law.margin
 
-    assert model.cluster is not None
-    design, codes, margin = model.design, model.cluster.codes, law.margin
-    seed, scores = rng.integers(2**63), margin.scores
+    def residuals(response: Floats) -> Floats:
+        own = np.interp(response, margin.values, margin.scores)
+        return design.weighted(own - design.basis @ design.project(own))
 
-    def design_effect(responses: Floats) -> float:
-        own = np.interp(responses, margin.values, scores)
-        residuals = own - design.project(own) @ design.basis.T
-        return sum(np.sum(np.bincount(codes, r) ** 2) for r in residuals) / np.sum(residuals**2)
+    def drawn(dependence: Dependence, rng: np.random.Generator) -> Floats:
+        return residuals(law.at(ndtr(dependence.draw(rng))))
 
-    def correlated(correlation: float) -> TiedResponse:
-        return replace(law, errors=replace(law.errors, clusters=codes, correlation=correlation))
-
-    def excess(correlation: float) -> float:
-        world, same = correlated(correlation), np.random.default_rng(seed)
-        count = int(np.clip(200_000 // design.n, 4, 100))
-        return design_effect(np.array([world.draw(same) for _ in range(count)])) - observed
-
-    observed = design_effect(margin.values[margin.codes][None])
-    if excess(0) > -1e-9:
-        return correlated(0)
-    return correlated(1 if excess(1) <= 0 else brentq(excess, 0, 1, xtol=0.005))
+    observed = residuals(margin.values[margin.codes])
+    scored = Model.of(design, margin.scores[margin.codes], Squared(), model.sampling)
+    found = dependence_of(scored, np.ones(design.n))[0] if observed.any() else None
+    dependence = found and found.matched(observed, drawn, rng)
+    return replace(law, errors=replace(law.errors, dependence=dependence))

@@ -11,7 +11,7 @@ from bootwise.engine.blocks import Block
 from bootwise.errors import Error
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Method:
     """One run on a data set, which gives the audit's rows ``labels``; ``name`` keys its draws.
 
@@ -44,6 +44,7 @@ class World:
     names, truth : of the components. Entries of ``truth`` past the names only steady the scores
     pooled : the names that a verdict averages over by default
     nuisance : the names that have no part in a verdict, unless they are asked for
+    shared : turns a data set into what its methods take, so that they can share work on it
     own : the label of the method that the user ran
     estimator : gives the bare estimate, if all methods share it and widths barely depend on it
     budget : the rough seconds of one core that the whole audit may take
@@ -59,6 +60,7 @@ class World:
     pooled: tuple[str, ...]
     nuisance: tuple[str, ...] = ()
     draw: Callable[[np.random.Generator], Any]
+    shared: Callable[[Any], Any] | None = None
     methods: tuple[Method, ...]
     own: str
     budget: float
@@ -67,6 +69,9 @@ class World:
     estimator: Sampler | None = None
     holds_gil: bool = True
     refusals: tuple[type[Exception], ...] = (Error,)
+
+    def data(self, rng: np.random.Generator) -> Any:
+        return self.shared(self.draw(rng)) if self.shared else self.draw(rng)
 
     def effort(self, method: Method, level: float, given: Mapping[str, int]) -> tuple[int, int]:
         """The data sets and replicates for ``method``, unless they are ``given``."""

@@ -2,9 +2,9 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import ClassVar, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
@@ -29,7 +29,8 @@ class Fit(ABC):
     """The minimiser of ``sum(masses * loss.rho(response - basis @ solution))``.
 
     ``loss`` has its scale settled. ``scores`` are ``psi(residuals)``, taken at a kink from the
-    dual solution, so that ``design.project(scores)`` is zero.
+    dual solution, so that ``design.project(scores)`` is zero. ``single_shifts`` are those of
+    ``solution`` without each row, if they have been kept.
 
     The refitting methods return the change in the coefficients of the original columns, a row per
     replicate, with NaN for each one that is undetermined or did not converge.
@@ -40,6 +41,7 @@ class Fit(ABC):
     solution: Floats
     residuals: Floats
     scores: Floats
+    single_shifts: Floats | None = field(default=None, kw_only=True)
     holds_gil: ClassVar[bool] = False
 
     def reweighted(self, weights: Floats) -> Floats:
@@ -62,10 +64,8 @@ class Fit(ABC):
 
     def take(self, rows: Ints, counts: Counts) -> Self:
         """The same fit on `Design.take`."""
-        design = self.design.take(rows, counts)
-        return replace(
-            self, design=design, residuals=self.residuals[rows], scores=self.scores[rows]
-        )
+        taken: dict[str, Any] = {"residuals": self.residuals[rows], "scores": self.scores[rows]}
+        return replace(self, design=self.design.take(rows, counts), single_shifts=None, **taken)
 
     def unlike_copies(self) -> tuple[Ints, Floats, Floats] | None:
         """Rows, counts and scores that set apart any copies of a row whose scores differ."""

@@ -1,0 +1,108 @@
+"""The kinds of random shock that rows can share, of which `Dependence` is a sum."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy.linalg.lapack import dtbtrs
+
+from bootwise.arrays import Floats, Ints
+from bootwise.data.groups import Groups, crossed, members
+from bootwise.data.sampling import Sampling
+from bootwise.estimators.effects.tables import parents
+
+# A mixture of autoregressions whose memories grow by this factor is close to any between them.
+_SPACING = 3.0
+_ALTERNATING = -0.6
+
+
+@dataclass(frozen=True, eq=False)
+class Shock:
+    """Row i gets ``loadings[i]`` times the value of ``cells[i]``, which is standard normal.
+
+    A cell's value has the correlation ``links`` with that of the cell before it, as in an
+    autoregression of order 1. Without ``links`` the cells are independent.
+    """
+
+    label: str
+    cells: Ints
+    count: int
+    loadings: Floats | float = 1.0
+    links: Floats | None = None
+
+    @classmethod
+    def by(cls, label: str, groups: Groups, loadings: Floats | float = 1.0) -> "Shock":
+        return cls(label, groups.codes, groups.count, loadings / np.sqrt(np.mean(loadings**2)))
+
+    def draw(self, rng: np.random.Generator) -> Floats:
+        return self._spread(rng.standard_normal(self.count))
+
+    def times(self, values: Floats) -> Floats:
+        """The rows' covariance matrix times ``values``."""
+        sums = np.bincount(self.cells, self.loadings * values, self.count).astype(float)
+        if self.links is not None:
+            sums = np.sqrt(1 - self.links**2) * _recursion(self.links, sums, backward=True)
+        return self._spread(sums)
+
+    def _spread(self, innovations: Floats) -> Floats:
+        if self.links is not None:
+            innovations = _recursion(self.links, np.sqrt(1 - self.links**2) * innovations)
+        return self.loadings * innovations[self.cells]
+
+
+def _recursion(links: Floats, values: Floats, backward: bool = False) -> Floats:
+    """xₜ = linkₜ xₜ₋₁ + valueₜ, which is a bidiagonal system; or that system's transpose."""
+    band = np.array([np.ones(len(links)), -np.roll(links, -1)])
+    return dtbtrs(band, values, uplo="L", trans="T" if backward else "N")[0]
+
+
+def effects(rows: Sampling) -> Iterator[Shock]:
+    """One value for all the rows of a cluster."""
+    for name, cluster in rows.clusterings.items():
+        yield Shock.by(f"an effect of each {name}", cluster)
+    if rows.cluster and rows.second_cluster:
+        cells = crossed([rows.cluster, rows.second_cluster], labelled=False)
+        if cells.count < len(cells.codes):
+            yield Shock.by("an effect of each pair of clusters", cells)
+
+
+def serial(rows: Sampling) -> Iterator[list[Shock]]:
+    """For each series and each way to order it, shocks that can mimic any memory along it.
+
+    The series are the clusters and the absorbed levels within them. Any factor that cuts across
+    the clusters may be the period. Failing one, the period is the order of the rows.
+    """
+    factors = rows.clusterings | rows.absorbed
+    for name, cluster in rows.clusterings.items():
+        inner = {n: own for n, own in factors.items() if parents(own, cluster) is not None}
+        periods = {n: own.codes for n, own in factors.items() if n not in inner}
+        finer = {n: own for n, own in inner.items() if own.count > cluster.count}
+        for label, series in {name: cluster, **finer}.items():
+            for order, period in (periods or {"the order of the rows": _ranks(series)}).items():
+                yield along(series, period, f"within each {label} along {order}")
+
+
+def along(series: Groups, period: Ints, where: str) -> list[Shock]:
+    """Autoregressions from no memory to the series' whole length, and a trend of each series."""
+    span = int(period.max()) + 1
+    keys, cells = np.unique(series.codes * span + period, return_inverse=True)
+    gaps, same = np.diff(keys, prepend=0), np.diff(keys // span, prepend=-1) == 0
+    if not same.any():
+        return []
+    plain = Shock(f"serial correlation {where}", cells, len(keys))
+    memories = _SPACING ** np.arange(np.log(span) // np.log(_SPACING) + 1)
+    rhos = [_ALTERNATING, *np.exp(-1 / memories)]
+    shocks = [replace(plain, links=same * rho**gaps) for rho in rhos]
+    if len(keys) < len(cells):
+        shocks.append(replace(plain, label=f"a shock to each period {where}"))
+    if series.count > 1:
+        shocks.append(Shock.by(plain.label, series, period - period.mean()))
+    return shocks
+
+
+def _ranks(series: Groups) -> Ints:
+    """Each row's place among those of its series."""
+    order, starts, _ = members(series.codes)
+    ranks = np.empty_like(order)
+    ranks[order] = np.arange(len(order)) - starts[series.codes[order]]
+    return ranks
