@@ -17,14 +17,14 @@ from bootwise.cli.statistic import StatisticOptions, compare, estimate
 from bootwise.errors import OptionError
 from bootwise.report.report import Report
 
-_FACTS = ("file", "n_rows", "n_dropped", "loss", "by", *RoleOptions.__annotations__)
+_FACTS = ("file", "n_rows", "n_dropped", "loss", "by", *vars(RegressionRoles()))
 
 
 def audit(
     source: Source,
     loss: LossOptions,
     statistic: StatisticOptions,
-    design: RoleOptions,
+    roles: RegressionRoles,
     sampling: RunOptions,
     formula: Annotated[
         str | None, Argument(metavar="[FORMULA]", help='Audit this regression, e.g. "y ~ .".')
@@ -71,6 +71,7 @@ def audit(
     intervals = Intervals(level)
     sampling = replace(sampling, seed=Run.start(sampling.seed).seed)
     plain = replace(sampling, resamples=None)
+    design = RoleOptions(**{name: roles.arguments().get(name) for name in vars(RoleOptions())})
     kind = "a regression" if formula else "a PCA" if pca else "a statistic"
     # For each group of options: whether any was given, and the kinds of audit that take them.
     uses = {
@@ -82,6 +83,10 @@ def audit(
         "--stat, --scheme and --by": (
             replace(statistic, column=None) != StatisticOptions() or by or contrast or reference,
             ["a statistic"],
+        ),
+        "--absorb or a second --cluster": (
+            roles.absorb or isinstance(design.cluster, list),
+            ["a regression"],
         ),
         "--column": (statistic.column, ["a PCA", "a statistic"]),
         "--cluster, --strata and --weights": (
@@ -95,8 +100,6 @@ def audit(
                 f"the audit of {kind} cannot take {options}", f"they are for {kinds[0]}"
             )
     if formula:
-        clusters = [design.cluster] if design.cluster else None
-        roles = replace(RegressionRoles(**vars(design)), cluster=clusters)
         used = "pairs" if design.strata else "auto"
         first = regress(source, [formula], loss, roles, intervals, plain, used)
     elif pca:

@@ -23,6 +23,8 @@ from bootwise.simulation.audit.shocks import Shock
 # The chance that a round of tests admits some shock that is not there.
 _FALSE_ALARMS = 0.05
 _MOST_SLOPES = 8
+# A slope that rests on fewer clusters takes up its own variation, which residuals cannot show.
+_FEWEST_CLUSTERS = 4
 # In median sizes of a residual: five standard deviations of a normal one.
 _GROSS = 7.4
 
@@ -119,6 +121,9 @@ class Residuals:
                 for j in np.flatnonzero(design.constant == 0):
                     name = design.names[j]
                     loadings = self.hat.basis @ design.unit_transform[j] / scaled.scales
+                    sizes = np.bincount(cluster.codes, loadings**2)
+                    if sizes.sum() ** 2 < _FEWEST_CLUSTERS * (sizes @ sizes):
+                        continue
                     yield Shock.by(f"a slope of {name} that varies by {way}", cluster, loadings)
 
         if evident := scaled._evident(found, slopes)[:_MOST_SLOPES]:
