@@ -129,7 +129,7 @@ def test_a_cache_file_that_is_cut_short_is_compiled_again(tmp_path, monkeypatch,
     def hits():
         compiled = kernel(double)
         assert compiled(2.0) == 4
-        return sum(compiled.stats.cache_hits.values())
+        return sum(compiled.compiled.stats.cache_hits.values())
 
     assert (hits(), hits()) == (0, 1)
     (path,) = tmp_path.rglob(f"*.{ending}")

@@ -1,67 +1,76 @@
-"""The one way in which kernels are compiled."""
+"""The one way in which kernels are defined. Numba, which is slow to load, waits for their use."""
 
-import pickle
 from collections.abc import Callable
-from contextlib import suppress
+from functools import cached_property, update_wrapper
+from importlib import import_module
+from types import ModuleType
 from typing import Any, TypeVar, cast
-
-import numba
-from numba.core.caching import FunctionCache
-from numba.extending import intrinsic
 
 F = TypeVar("F", bound=Callable[..., Any])
 
-
-class _Cache(FunctionCache):
-    """Numba's disk cache, which compiles afresh if a crash or a full disk has cut a file short."""
-
-    def load_overload(self, sig: Any, target_context: Any) -> Any:
-        try:
-            return super().load_overload(sig, target_context)
-        except (EOFError, pickle.UnpicklingError):
-            try:
-                self.flush()
-            except OSError:
-                self.disable()
-            return None
-
-    def save_overload(self, sig: Any, data: Any) -> None:
-        with suppress(OSError):  # the kernel is compiled, even if there is no room to keep it
-            super().save_overload(sig, data)
+_ROUTINES: dict[str, str] = {}
 
 
-def _compile(function: F, **options: Any) -> F:
-    # Without inlining, a fresh kernel calls its callees as first compiled, and a cached one as
-    # optimised again with it. Their sums may then be ordered differently, and the last bits differ.
-    options |= {
-        "nogil": True,
-        "error_model": "numpy",
-        "no_cfunc_wrapper": True,
-        "forceinline": True,
-    }
-    compiled: Any = numba.njit(**options)(function)
-    with suppress(RuntimeError):  # neither the package nor the home folder can hold a cache
-        compiled._cache = _Cache(function)  # as `cache=True` does, with Numba's own class
-    return cast(F, compiled)
+def _compiler() -> ModuleType:
+    from bootwise.engine import compiler
+
+    return compiler
+
+
+class Kernel:
+    """A function that is compiled on first use, cached on disk and free of the GIL."""
+
+    def __init__(self, function: Callable[..., Any], reordered: bool) -> None:
+        update_wrapper(self, function)
+        self.function, self.reordered = function, reordered
+
+    def __call__(self, *arguments: Any, **options: Any) -> Any:
+        return self.compiled(*arguments, **options)
+
+    def __reduce__(self) -> str:
+        return self.function.__qualname__
+
+    @cached_property
+    def compiled(self) -> Any:
+        return _compiler().for_python(self.function, self.reordered, _ROUTINES)
+
+    @cached_property
+    def _inlined(self) -> Any:
+        return _compiler().for_kernels(self.function, self.reordered)
+
+    @property
+    def _numba_type_(self) -> Any:
+        """What Numba looks for when another kernel calls this one."""
+        return self._inlined._numba_type_
+
+
+class Intrinsic:
+    """Machine code that only kernels can call: ``compiler.name(*arguments)`` writes it."""
+
+    def __init__(self, name: str, *arguments: Any) -> None:
+        self.name, self.arguments = name, arguments
+
+    @cached_property
+    def _numba_type_(self) -> Any:
+        return getattr(_compiler(), self.name)(*self.arguments)
 
 
 def kernel(function: F) -> F:
-    """Compile ``function`` on first use, cached on disk and free of the GIL."""
-    return _compile(function, fastmath=False)
+    """Make ``function`` a `Kernel`."""
+    return cast(F, Kernel(function, reordered=False))
 
 
 def simd_kernel(function: F) -> F:
     """A `kernel` whose sums may be reordered, which lets them vectorise. NaN keeps its meaning."""
-    return _compile(function, fastmath={"reassoc", "contract", "nsz"})
+    return cast(F, Kernel(function, reordered=True))
 
 
-def _load_flag(context: Any, flag: Any) -> Any:
-    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        pointer = context.make_array(flag)(context, builder, values[0]).data
-        return builder.load_atomic(pointer, "monotonic", 1)
-
-    return numba.uint8(flag), generate
+def routine(library: str, name: str) -> Any:
+    """A routine of SciPy's ``"blas"`` or ``"lapack"``, for kernels; see `compiler.fortran`."""
+    import_module(f"scipy.linalg.cython_{library}")  # before `one_blas_thread` looks for it
+    _ROUTINES[name] = library
+    return Intrinsic("fortran", name)
 
 
 # ``flag[0]`` in a kernel, for a flag that another thread raises: a plain read could leave its loop.
-is_raised: Any = intrinsic(_load_flag)
+is_raised: Any = Intrinsic("atomic_read")

@@ -4,46 +4,14 @@ SciPy's Python wrappers hold the GIL, and ctypes pointers defeat the disk cache,
 routines are bound by symbol name. They see a C-ordered matrix as its transpose.
 """
 
-from typing import Any
-
 import numpy as np
-from llvmlite import binding, ir
-from numba import types
-from numba.core import cgutils
-from numba.extending import get_cython_function_address, intrinsic
 
 from bootwise.arrays import Floats
 from bootwise.engine.jit import kernel, simd_kernel
+from bootwise.engine.jit import routine as _routine
 
 _N, _T, _L, _V, _I = (np.uint8(ord(letter)) for letter in "NTLVI")
 _GRAM_ROWS = 384
-
-
-def _routine(library: str, name: str) -> Any:
-    """A Fortran routine that takes one tuple of arrays, letters, integers and doubles."""
-    symbol = f"bootwise_{name}"
-    binding.add_symbol(symbol, get_cython_function_address(f"scipy.linalg.cython_{library}", name))
-
-    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        pointers = []
-        for kind, value in zip(
-            signature.args[0], cgutils.unpack_tuple(builder, values[0]), strict=True
-        ):
-            if isinstance(kind, types.Array):
-                pointer = context.make_array(kind)(context, builder, value).data
-            else:
-                if types.unliteral(kind) == types.int64:
-                    value = builder.trunc(value, ir.IntType(32))
-                pointer = cgutils.alloca_once_value(builder, value)
-            pointers.append(builder.bitcast(pointer, cgutils.voidptr_t))
-        prototype = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t] * len(pointers))
-        builder.call(cgutils.get_or_insert_function(builder.module, prototype, symbol), pointers)
-        return context.get_dummy_value()
-
-    def call(context: Any, arguments: Any) -> Any:
-        return types.void(arguments), generate
-
-    return intrinsic(call)
 
 
 _dgemv, _dsyrk = _routine("blas", "dgemv"), _routine("blas", "dsyrk")

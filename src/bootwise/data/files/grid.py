@@ -8,7 +8,6 @@ from dataclasses import dataclass
 from itertools import islice
 from typing import Self, TextIO
 
-import chardet
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -21,6 +20,7 @@ from bootwise.errors import DataError, OptionError
 SAMPLE_ROWS = 60
 # Other code pages cannot be told from Windows-1252 by a few accents in a table of numbers.
 _ENCODINGS = ["ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252"]
+_CONTROLS = bytes(set(range(32)) - set(b"\t\n\r"))  # the marks of UTF-16 and of binary files
 _ONE_COLUMN = "\x1f"  # a delimiter that does not occur
 
 
@@ -55,12 +55,7 @@ class Grid:
 
 def from_text(content: bytes, options: ReadOptions) -> Grid:
     """Split delimited text."""
-    encoding = (
-        options.encoding
-        or chardet.detect(
-            content, include_encodings=_ENCODINGS, max_bytes=len(content) or 1, compat_names=False
-        )["encoding"]
-    )
+    encoding = options.encoding or _encoding(content)
     if encoding is None:
         raise DataError(
             "the file is not Parquet, a workbook, or text in UTF-8, UTF-16 or Windows-1252, "
@@ -80,6 +75,16 @@ def from_text(content: bytes, options: ReadOptions) -> Grid:
         raise DataError(f"cannot read the text ({error})", "name its --encoding") from None
 
 
+def _encoding(content: bytes) -> str | None:
+    if content.isascii() and len(content.translate(None, _CONTROLS)) == len(content):
+        return "ascii"
+    import chardet
+
+    return chardet.detect(
+        content, include_encodings=_ENCODINGS, max_bytes=len(content) or 1, compat_names=False
+    )["encoding"]
+
+
 def _named(given: str) -> str:
     given = {"tab": "\t", r"\t": "\t", "space": " "}.get(given, given)
     if len(given) != 1 or given in '"\r\n':
@@ -93,7 +98,12 @@ def _detected(start: str) -> str:
     # A comma that occurs only within numbers, below a single name, is part of those numbers.
     telling = "".join([line for line in lines if not is_numeric(line)] or lines)
     marks = [mark for mark in ",;\t|" if mark in telling]
-    from clevercsv import Detector  # slow to load, and Parquet and workbooks need none
+    if not marks:
+        return _ONE_COLUMN
+    widths = {len(row) for row in csv.reader(lines, delimiter=marks[0])}
+    if len(marks) == len(widths) == 1 and widths != {1}:
+        return marks[0]
+    from clevercsv import Detector  # slow to load
 
     dialect = Detector().detect("\n".join(lines), delimiters=marks)
     if dialect is None:
