@@ -98,6 +98,46 @@ def atomic_read() -> Any:
     return _type_of(read)
 
 
+def add_picked_rows() -> Any:
+    """A row is one vector, which Numba would add a number at a time. Arrays must be contiguous."""
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> None:
+        table, picks, out = (
+            context.make_array(signature.args[at])(context, builder, values[at]) for at in (0, 1, 3)
+        )
+        size, whole = values[2], values[2].type
+
+        def add(total: Any, source: Any) -> None:
+            row = builder.load(builder.bitcast(source, total.type), align=8)
+            builder.store(builder.fadd(builder.load(total), row), total)
+
+        def picked(i: Any, lanes: int) -> Any:
+            row = builder.zext(builder.load(builder.gep(picks.data, [i])), whole)
+            return builder.gep(table.data, [builder.mul(row, whole(lanes))])
+
+        for lanes in (1, 2, 4, 8):
+            with builder.if_then(builder.icmp_signed("==", out.nitems, whole(lanes))):
+                zeros = ir.VectorType(ir.DoubleType(), lanes)(None)
+                # Four sums, so that no addition waits for the last.
+                sums = [cgutils.alloca_once_value(builder, zeros) for _ in range(4)]
+                with cgutils.for_range(builder, builder.lshr(size, whole(2))) as loop:
+                    for k, total in enumerate(sums):
+                        i = builder.add(builder.mul(loop.index, whole(4)), whole(k))
+                        add(total, picked(i, lanes))
+                with cgutils.for_range(builder, builder.and_(size, whole(3))) as loop:
+                    add(
+                        sums[0], picked(builder.sub(builder.sub(size, whole(1)), loop.index), lanes)
+                    )
+                for total, part in ((0, sums[1]), (2, sums[3]), (0, sums[2]), (0, out.data)):
+                    add(sums[total], part)
+                builder.store(builder.load(sums[0]), builder.bitcast(out.data, sums[0].type), 8)
+
+    def call(context: Any, table: Any, picks: Any, size: Any, out: Any) -> Any:
+        return types.void(table, picks, types.int64, out), generate
+
+    return _type_of(call)
+
+
 def fortran(name: str) -> Any:
     """A routine of BLAS or LAPACK that takes one tuple of arrays, letters, integers and doubles."""
     symbol = f"bootwise_{name}"

@@ -74,3 +74,6 @@ def routine(library: str, name: str) -> Any:
 
 # ``flag[0]`` in a kernel, for a flag that another thread raises: a plain read could leave its loop.
 is_raised: Any = Intrinsic("atomic_read")
+# ``(table, picks, size, out)`` does
+# ``out += table[picks[:size]].sum(axis=0)``, for 1, 2, 4 or 8 columns.
+add_picked_rows: Any = Intrinsic("add_picked_rows")

@@ -7,7 +7,7 @@ import numpy as np
 from bootwise.arrays import Floats, Ints
 from bootwise.data.units import SEGMENT
 from bootwise.engine.counter import below, bits, uniform
-from bootwise.engine.jit import kernel, simd_kernel
+from bootwise.engine.jit import add_picked_rows, kernel
 
 CHUNK = 1024
 # Up to this many units, 32 bits make a draw, with a relative bias under 2**-16.
@@ -63,49 +63,48 @@ def segment_counts(key: np.uint64, first: int, edges: Ints, draws: Ints, out: Fl
                 out[b, low + np.uint64(i)] = counts[i]
 
 
-@simd_kernel
 def segment_sums(
-    key: np.uint64, first: int, edges: Ints, draws: Ints, slots: Ints, terms: Floats, out: Floats
-) -> None:
-    """Add to ``out[b, slots[s]]`` the (d, n) ``terms`` summed under `segment_counts`."""
-    words, counts = np.empty(CHUNK // 2, np.uint64), np.empty(SEGMENT, np.int32)
-    picks = words.view(np.uint32)
-    for s in range(len(edges) - 1):
-        low, n = np.uint64(edges[s]), edges[s + 1] - edges[s]
-        for b in range(out.shape[0]):
-            tally(bits(bits(key, first + b), s), draws[b, s], n, words, picks, counts)
-            for j in range(terms.shape[0]):
-                total = 0.0
-                for i in range(n):
-                    total += counts[i] * terms[j, low + np.uint64(i)]
-                out[b, slots[s], j] += total
+    key: np.uint64, first: int, edges: Ints, draws: Ints, slots: Ints, terms: Floats
+) -> Floats:
+    """The (d, n) ``terms`` summed under `segment_counts`, segment s into ``[b, slots[s]]``."""
+    # A unit's terms are added several at once, from groups that fill a cache line at most.
+    lanes = min(1 << max(len(terms) - 1, 0).bit_length(), 8)
+    groups, rows = -(-len(terms) // lanes), min(SEGMENT, edges[-1])
+    space = np.empty(groups * rows * lanes + 8)
+    table = space[-space.ctypes.data // 8 % 8 :][: len(space) - 8].reshape(groups, rows, lanes)
+    out = np.zeros((len(draws), slots[-1] + 1, groups, lanes))
+    _add_drawn(key, first, edges, draws, slots, terms, table, out)
+    return out.reshape(*out.shape[:2], groups * lanes)[:, :, : len(terms)]
 
 
 @kernel
-def segment_gather(
-    key: np.uint64, first: int, edges: Ints, draws: Ints, slots: Ints, terms: Floats, out: Floats
+def _add_drawn(
+    key: np.uint64,
+    first: int,
+    edges: Ints,
+    draws: Ints,
+    slots: Ints,
+    terms: Floats,
+    table: Floats,
+    out: Floats,
 ) -> None:
-    """`segment_sums` without the counts, which is faster for one or two terms."""
-    words, streams = np.empty(CHUNK // 2, np.uint64), np.empty(out.shape[0], np.uint64)
+    groups, _, lanes = table.shape
+    words, streams = np.empty(CHUNK // 2, np.uint64), np.empty(len(out), np.uint64)
     picks = words.view(np.uint32)
     for s in range(len(edges) - 1):
-        own, n = terms[:, edges[s] : edges[s + 1]].copy(), edges[s + 1] - edges[s]
-        for b in range(out.shape[0]):  # ahead of their use, so that no short sum waits for one
+        n = edges[s + 1] - edges[s]
+        for j in range(groups * lanes):
+            group, lane, term = j // lanes, j % lanes, min(j, len(terms) - 1)
+            for i in range(n):
+                table[group, i, lane] = terms[term, edges[s] + i]
+        for b in range(len(out)):  # ahead of their use, so that no short sum waits for one
             streams[b] = bits(bits(key, first + b), s)
-        for b in range(out.shape[0]):
+        for b in range(len(out)):
             for at in range(0, draws[b, s], CHUNK):
                 size = min(CHUNK, draws[b, s] - at)
                 _fill(streams[b], at, size, n, words)
-                for j in range(len(own)):
-                    t0 = t1 = t2 = t3 = 0.0  # four sums, so that no addition waits for the last
-                    for i in range(size // 4):
-                        t0 += own[j, picks[4 * i]]
-                        t1 += own[j, picks[4 * i + 1]]
-                        t2 += own[j, picks[4 * i + 2]]
-                        t3 += own[j, picks[4 * i + 3]]
-                    for i in range(size % 4):
-                        t0 += own[j, picks[size - 1 - i]]
-                    out[b, slots[s], j] += (t0 + t1) + (t2 + t3)
+                for group in range(groups):
+                    add_picked_rows(table[group], picks, size, out[b, slots[s], group])
 
 
 @kernel

@@ -55,11 +55,10 @@ class Multinomial(Scheme):
         if units.copies is not None:
             terms, units = terms.take(units.unit_of_copy, axis=1), units.of_copies
         edges, stratum = units.segments
-        out = np.zeros((block.size, units.n_strata if by_stratum else 1, len(terms)))
         shares = self.shares(units, block)
-        add = draws.segment_gather if len(terms) <= 2 else draws.segment_sums
-        add(block.key, block.start, edges, shares, stratum * by_stratum, terms, out)
-        return out
+        return draws.segment_sums(
+            block.key, block.start, edges, shares, stratum * by_stratum, terms
+        )
 
     @staticmethod
     def shares(units: Units, block: Block) -> Ints:
