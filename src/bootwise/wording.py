@@ -23,6 +23,7 @@ _BOOTSTRAPS = {
 _FORMULAS = {
     "corrected-sandwich": "standard errors that allow for unequal variances",
     "cluster-sandwich": "standard errors that allow for dependence within clusters",
+    "series-sandwich": "standard errors that allow for dependence over time",
     "corrected-jackknife": "jackknife corrected for leverage",
     "classical": "classical standard errors",
     "delta": "delta method",
@@ -48,6 +49,7 @@ _LIMITS = {
     "score": "a score test",
     "subsampling": "rescaled subsamples",
     "mover": "each group's own interval",
+    "inverted": "the values that its test accepts",
     "pivotal": "the law of sample eigenvalues",
 }
 _ADJUSTMENTS = {

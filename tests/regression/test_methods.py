@@ -18,6 +18,10 @@ FEW = {"n_resamples": 59, "rng": 3}
 @pytest.mark.parametrize("method", METHODS)
 def test_contract(xy, loss, method):
     X, y = xy
+    if method == "wild-restricted" and loss != "squared":
+        with pytest.raises(bw.errors.MethodError, match="squared loss only"):
+            bw.regress(X, y, loss=loss, method=method)
+        return
     fit = bw.regress(X, y, loss=loss, method=method, workers=1, **FEW)
     low, high = fit.interval()
     assert fit.method != "auto" and fit.n_failed == 0

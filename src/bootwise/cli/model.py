@@ -23,6 +23,10 @@ class RegressionRoles(RoleOptions):
         list[str] | None,
         Option(metavar="COLUMN", help="Fixed effects for this column, or for A:B. Repeatable."),
     ] = None
+    time: Annotated[
+        str | None,
+        Option(metavar="COLUMN", help="Dates or numbers; nearby periods are dependent."),
+    ] = None
 
     def arguments(self) -> dict[str, Any]:
         given = {keyword: value for keyword, value in super().arguments().items() if value}
@@ -34,6 +38,7 @@ class RegressionRoles(RoleOptions):
         """How each of these columns is read."""
         crossed = ([name] if table.matches(name) else name.split(":") for name in self.absorb or ())
         labels = [*(self.cluster or ()), self.strata, *(n.strip() for own in crossed for n in own)]
+        labels.append(self.time)
         numbers = [self.weights, self.freq_weights]
         roles: dict[str, Role] = dict.fromkeys(filter(None, labels), "label")
         return roles | dict.fromkeys(filter(None, numbers), "number")

@@ -43,7 +43,9 @@ class Output:
     ] = None
     plot_kind: Annotated[
         str | None,
-        Option(metavar="KIND", help="forest, histogram, influence, jackknife or scree."),
+        Option(
+            metavar="KIND", help="event-study, forest, histogram, influence, jackknife or scree."
+        ),
     ] = None
     report: Annotated[
         Path | None, Option(metavar="FILE", help="Save a self-contained HTML report.")

@@ -34,8 +34,8 @@ def regress(
         Option(
             metavar="NAME",
             help="auto, residual, standardized, predicted, deconvolution, pairs, weighted, "
-            "bayesian, wild, jackknife, corrected-jackknife, classical, hc0 to hc3, cr1 to cr3, "
-            "or blocks.",
+            "bayesian, wild, wild-restricted, jackknife, corrected-jackknife, classical, "
+            "hc0 to hc3, cr1 to cr3, newey-west, or blocks.",
         ),
     ] = "auto",
     intercept: Annotated[bool, Option(help="Fit a constant.")] = True,
@@ -77,6 +77,7 @@ def regress(
             )
         facts = {"n_coefficients": len(fit.names), **columns, "loss": name}
         facts |= {"n_clusters": fit.clusters or None, "absorbed": fit.absorbed or None}
+        facts |= {"n_periods": fit.n_periods} if fit.n_periods else {}
         facts |= {"r_squared": fit.r_squared, "within_r_squared": fit.within_r_squared}
         report = result_report(f"Regression: {formula}", fit, intervals, source, table, facts)
         return replace(report, json_only=("cluster", "absorb"))  # their counts name them

@@ -120,9 +120,7 @@ class Layout:
         """
 
         def rank(term: Any) -> tuple[int, int, int]:
-            if all(
-                f.expr in self._levels or f.eval_method.value == "literal" for f in term.factors
-            ):
+            if all(f.expr in self.levels or f.eval_method.value == "literal" for f in term.factors):
                 return 0, term.degree, -len(self.terms[term])
             return 1, 0, 0
 
@@ -133,7 +131,8 @@ class Layout:
         return int(not self.constant and "1" in map(str, self.spec.term_indices))
 
     @cached_property
-    def _levels(self) -> dict[str, pd.Index]:
+    def levels(self) -> dict[str, pd.Index]:
+        """Those of each factor."""
         states = self.spec.encoder_state.items()
         return {
             text: pd.Index(own["categories"]) for text, (_, own) in states if "categories" in own
@@ -150,11 +149,11 @@ class Layout:
 
     def _shown(self, variables: Variables, text: str, rows: Ints) -> Any:
         """What formulaic sees of a variable."""
-        if text in variables.numbers and text not in self._levels:
+        if text in variables.numbers and text not in self.levels:
             return np.ones(len(rows))
         own = unwrapped(value := variables.values[text])
-        if text in self._levels:
-            levels = self._levels[text]
+        if text in self.levels:
+            levels = self.levels[text]
             codes = codes_among(pd.Series(own), levels, text)[rows]
             own = pd.Series(pd.Categorical.from_codes(codes, levels))
         elif text in variables.factors:

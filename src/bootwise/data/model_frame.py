@@ -1,7 +1,7 @@
 """From the arguments of `regress` to clean rows of a response and a design matrix."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -10,6 +10,7 @@ from bootwise.arrays import Floats, Ints
 from bootwise.data.factors import Factors, several
 from bootwise.data.frames import as_floats, column, is_frame, to_pandas, with_text_names
 from bootwise.data.sampling import Sampling
+from bootwise.data.time import FEWEST_PERIODS, date_index
 from bootwise.errors import DataError
 
 # It may refuse the rows and a number of columns, before a design of that size is built.
@@ -32,6 +33,7 @@ class ModelFrame:
     precedence: Ints | None = None
     response_name: str = "y"
     factors: Factors | None = None
+    levels: Mapping[str, Any] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -116,7 +118,9 @@ def from_formula(
     constant = not factors.absorbed  # which hold it
     encode, response, matrix, sampling = Encoder.fit(formula, frame, sampling, check, constant)
     columns = encode.names, sampling, encode, encode.terms, encode.precedence
-    return ModelFrame(response, matrix, *columns, formula.response.text, factors)
+    return ModelFrame(
+        response, matrix, *columns, formula.response.text, factors, encode.layout.levels
+    )
 
 
 def _factors(
@@ -132,14 +136,24 @@ def _factors(
 
 
 def _sampling(
-    values: dict[str, Any], given: dict[str, Any], factors: Factors, **options: Any
+    values: dict[str, Any],
+    given: dict[str, Any],
+    factors: Factors,
+    time: Any = False,
+    **options: Any,
 ) -> Sampling:
+    """A ``time`` of None is the date index of the data, if they have one and no clusters."""
     for name, labels in factors.columns.items():
         values[name if name in factors.given else f"column {name!r}"] = labels
-    return factors.bind(Sampling.of(values, given=given | factors.given, **options))
+    implied = time is None and options["cluster"] is None and not factors.clusters
+    options["time"] = date_index(given.values()) if implied else None if time is False else time
+    found = factors.bind(Sampling.of(values, given=given | factors.given, **options))
+    if implied and found.time and found.time.count < FEWEST_PERIODS:
+        return replace(found, time=None)
+    return found
 
 
 def _reserved(options: Mapping[str, Any], factors: Factors) -> list[str]:
-    """The columns that serve as clusters, strata, weights or absorbed factors."""
+    """The columns that serve as clusters, time, strata, weights or absorbed factors."""
     named = [v for role, v in options.items() if role != "nan_policy" and isinstance(v, str)]
     return [*named, *(name for name in factors.columns if name not in factors.given)]

@@ -11,6 +11,7 @@ from bootwise.arrays import Bools, Floats, Ints
 from bootwise.checks import check_choice
 from bootwise.data.frames import as_floats, as_series, check_aligned, column, is_unusable
 from bootwise.data.groups import Groups, check_exact
+from bootwise.data.time import periods_of
 from bootwise.data.units import Units, units_of
 from bootwise.errors import DataError, InputTypeError, OptionError, argument
 
@@ -33,6 +34,7 @@ class Sampling:
     named : the column that plays each of `ROLES`, where a column does
     second_cluster : a second clustering, across the first; only a regression has one
     absorbed : the factors whose effects a regression absorbs, by name
+    time : a regression's periods in order, whose levels are their places on a line
     """
 
     rows: Ints
@@ -47,6 +49,7 @@ class Sampling:
     freq_weights: Floats | None = None
     second_cluster: Groups | None = None
     absorbed: dict[str, Groups] = field(default_factory=dict)
+    time: Groups | None = None
 
     @staticmethod
     def of(
@@ -107,7 +110,7 @@ class Sampling:
 
     def take(self, rows: Ints) -> Self:
         """Those of the rows in use, with the levels that they do not hold left out."""
-        held = {role: getattr(self, role) for role in (*ROLES, "second_cluster")}
+        held = {role: getattr(self, role) for role in (*ROLES, "second_cluster", "time")}
         taken = {role: own.take(rows) for role, own in held.items() if own is not None}
         absorbed = {name: factor.take(rows) for name, factor in self.absorbed.items()}
         return replace(self, rows=self.rows[rows], absorbed=absorbed, **taken)
@@ -170,7 +173,7 @@ def _read(role: str, value: Any, frame: "pd.DataFrame | None") -> Any:
     elif frame is not None and _lists_columns(value, frame):
         rule = f"{argument(role)} takes one column, got {value!r}"
         raise OptionError(rule, "pass one name, or combine the columns into one", option=role)
-    if role in LABELS:
+    if role not in WEIGHTS:
         return as_series(value, role)
     weights = as_floats(value, role)
     if weights.ndim != 1:
@@ -187,8 +190,12 @@ def _lists_columns(value: Any, frame: "pd.DataFrame") -> bool:
 
 def groups_of(role: str, labels: "pd.Series") -> Groups:
     try:
+        if role == "time":
+            return periods_of(labels)
         # Only the order of `by` means anything, and no other should change a seeded result.
         groups = Groups.of(labels, as_declared=role == "by")
+    except InputTypeError:
+        raise
     except TypeError as error:
         raise InputTypeError(f"{role} must hold one label per row: {error}", option=role) from None
     check_exact(groups.levels, role)
@@ -206,7 +213,7 @@ def _missing(
 ) -> DataError:
     """The error for the first of the ``bad`` values. The columns of a matrix have ``names``."""
     where = tuple(np.argwhere(bad)[0])
-    value, option = np.asarray(values)[where], what if what in ROLES else None
+    value, option = np.asarray(values)[where], what if what in (*ROLES, "time") else None
     if len(where) > 1:
         name = int(where[1]) if names is None else names[where[1]]
         what = what if isinstance(name, int) else f"column {name!r} of {what}"

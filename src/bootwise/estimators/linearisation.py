@@ -83,6 +83,7 @@ class Linearisation:
     effects : absorbed effects, which are part of the `hat` matrix
     n_absorbed : how many of the last columns of ``basis`` lie among them; the rest are orthogonal
     second_cluster : a second clustering; rows may be dependent if they share either cluster
+    time : the rows' periods, whose levels are numbers; rows of nearby periods may be dependent
     """
 
     estimate: Floats
@@ -98,6 +99,7 @@ class Linearisation:
     effects: Effects | None = None
     n_absorbed: int = 0
     second_cluster: Groups | None = None
+    time: Groups | None = None
 
     @classmethod
     def of_slopes(cls, estimate: Floats, slopes: Floats, units: Units) -> "Linearisation":

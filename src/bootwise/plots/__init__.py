@@ -5,6 +5,7 @@ from typing import Any
 
 from bootwise.checks import check_choice
 from bootwise.errors import MethodError
+from bootwise.plots.event_study import event_study
 from bootwise.plots.forest import forest
 from bootwise.plots.histogram import histogram
 from bootwise.plots.influence import influence, jackknife
@@ -12,6 +13,7 @@ from bootwise.plots.scree import scree
 from bootwise.plots.style import Axes, Request
 
 _KINDS: dict[str, Callable[[Any, Request], Axes]] = {
+    "event-study": event_study,
     "forest": forest,
     "histogram": histogram,
     "influence": influence,
@@ -20,6 +22,7 @@ _KINDS: dict[str, Callable[[Any, Request], Axes]] = {
 }
 # The attributes, of which a result must have one, for the kinds that not every result can give.
 _NEEDS = {
+    "event-study": {"event_study", "reference_time"},
     "scree": {"sample_eigenvalues"},
     "influence": {"influence", "leverage"},
     "jackknife": {"jackknife_after_bootstrap"},
@@ -34,6 +37,8 @@ def kinds(result: Any) -> list[str]:
         return ["scree"]
     drawn = result.replicates is not None
     suited = ["forest"] if len(result.names) > 1 or not drawn else []
+    if hasattr(result, "reference_time") or getattr(result, "is_event_study", False):
+        suited.insert(0, "event-study")
     if drawn:
         suited.append("histogram")
     if _has(result, "influence"):
@@ -61,7 +66,8 @@ def plot(
     Parameters
     ----------
     kind : ``"histogram"`` of the replicates, ``"forest"`` of the estimates, ``"scree"``,
-        ``"influence"``, or ``"jackknife"`` for the jackknife after the bootstrap.
+        ``"influence"``, ``"event-study"``, or ``"jackknife"`` for the jackknife after the
+        bootstrap.
     names : the components to draw. Kinds that show one component take the first.
     standardize : whether a forest plot divides each row by its standard error. By default it
         keeps the data's units, in panels where scales differ; ``False`` keeps one axis.

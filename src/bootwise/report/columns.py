@@ -123,6 +123,7 @@ def _facts(results: Mapping[str, Any], style: Style) -> list[tuple[str, str, lis
         for name in dict.fromkeys(name for own in counts for name in own):
             facts.append((title.format(style.label(name)), "{:,}", [c.get(name) for c in counts]))
     facts += [
+        ("Periods", "{:,}", each("n_periods")),
         ("R²", "{:.3f}", each("r_squared")),
         ("Within R²", "{:.3f}", each("within_r_squared")),
     ]

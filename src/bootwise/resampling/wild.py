@@ -19,7 +19,7 @@ from bootwise.variance.classical import sparsity
 # A law of multipliers: its values, and the cumulative probabilities between them.
 _RADEMACHER = np.array([-1.0, 1.0]), np.array([0.5])
 # Signs alone give few clusters too few distinct replicates (Webb 2023).
-_WEBB = np.sqrt([1.5, 1, 0.5, 0.5, 1, 1.5]) * np.repeat([-1, 1], 3), np.arange(1, 6) / 6
+WEBB = np.sqrt([1.5, 1, 0.5, 0.5, 1, 1.5]) * np.repeat([-1, 1], 3), np.arange(1, 6) / 6
 _FEW_CLUSTERS = 12
 
 
@@ -39,7 +39,7 @@ def wild_changes(model: Model, total: int, run: Run) -> Floats:
         root = np.sqrt(design.masses)[:, None]
         sizes = adjusted_for_leverage(design.hat, cluster, root * fit.residuals[:, None], 0.5)
         sizes = (sizes / root)[:, 0]
-        law = _WEBB if cluster.count <= _FEW_CLUSTERS else _RADEMACHER
+        law = WEBB if cluster.count <= _FEW_CLUSTERS else _RADEMACHER
     elif isinstance(fit.loss, PiecewiseLinear):
         # Feng, He and Hu (2011): multipliers whose own quantile is zero.
         level = fit.loss.level

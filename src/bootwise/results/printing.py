@@ -38,6 +38,8 @@ class Printed:
         subject = self._subject() + (f" of {response}" if response else "")
         about = [f"{self.n_rows:,} rows"]
         about += [f"{n:,} clusters by {name}" for name, n in getattr(self, "clusters", {}).items()]
+        if periods := getattr(self, "n_periods", None):
+            about.append(f"{periods:,} periods")
         if absorbed := getattr(self, "absorbed", {}):
             about.append(f"fixed effects for {' and '.join(absorbed)}")
         return printable(f"{subject} with 95% intervals: {', '.join(about)}")

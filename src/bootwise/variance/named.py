@@ -11,6 +11,7 @@ from bootwise.results.uncertainty import Inference
 from bootwise.variance.base import NamedVariance
 from bootwise.variance.cr import CR1, CR2, CR3
 from bootwise.variance.hc import HC
+from bootwise.variance.newey_west import NeweyWest, is_newey_west, lags_in
 from bootwise.variance.two_way import TwoWay
 
 VARIANCES: dict[str, Callable[[Linearisation], NamedVariance]] = {
@@ -24,9 +25,18 @@ VARIANCES: dict[str, Callable[[Linearisation], NamedVariance]] = {
 }
 
 
+def is_named(method: str) -> bool:
+    """One of `VARIANCES`, or Newey and West's, whose name may give its lags."""
+    return method in VARIANCES or is_newey_west(method)
+
+
 def by_name(name: str, linear: Linearisation, names: Sequence[str]) -> Inference:
     notes = []
-    if linear.second_cluster is None:
+    variance: NamedVariance
+    if is_newey_west(name):
+        variance = NeweyWest(linear, lags_in(name))
+        name = f"{name.partition('(')[0]}({variance.lags})"
+    elif linear.second_cluster is None:
         variance = VARIANCES[name](linear)
     else:
         variance = TwoWay(linear, VARIANCES[name])

@@ -17,6 +17,7 @@ from bootwise.variance.cluster_variance import ClusterVariance
 from bootwise.variance.default import Variance
 from bootwise.variance.joint import with_singles
 from bootwise.variance.row_variance import RowVariance
+from bootwise.variance.series import PanelVariance, SeriesVariance
 from bootwise.variance.two_way import TwoWayVariance
 
 # Past this many (rows x combinations), as in predicting a large data set, variances come from the
@@ -24,6 +25,8 @@ from bootwise.variance.two_way import TwoWayVariance
 _MOST_WORK = 2e7
 _SAMPLE = 50
 _FEW_ROWS = 3
+# The variance of one estimate in a series costs as much as a pass over this many rows.
+_SERIES_ROWS = 50_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -77,10 +80,12 @@ class _WithSecants:
 
 
 def sandwich(linear: Linearisation) -> "Sandwich":
-    """By row or by cluster, for a linearisation that has a working model."""
+    """By row, by cluster or over time, for a linearisation that has a working model."""
     assert linear.working is not None
     variance: Variance
-    if linear.second_cluster:
+    if linear.time:
+        variance = PanelVariance.of(linear) if linear.cluster else SeriesVariance(linear)
+    elif linear.second_cluster:
         variance = TwoWayVariance(linear)
     else:
         variance = ClusterVariance(linear) if linear.cluster else RowVariance(linear)
@@ -88,9 +93,8 @@ def sandwich(linear: Linearisation) -> "Sandwich":
         variance = _WithSecants(variance, linear.working.secants, linear)
     if linear.working.gross_shifts is not None and len(linear.working.gross_shifts):
         variance = _WithGrossShifts(variance, linear.working.gross_shifts)
-    return Sandwich(
-        linear.estimate, linear.transform, variance, len(linear.basis), linear.bias, linear
-    )
+    rows = max(len(linear.basis), _SERIES_ROWS if linear.time else 0)
+    return Sandwich(linear.estimate, linear.transform, variance, rows, linear.bias, linear)
 
 
 class Sandwich(Uncertainty):
@@ -122,14 +126,18 @@ class Sandwich(Uncertainty):
         }
 
     @property
-    def by_cluster(self) -> tuple[ClusterVariance, ...]:
-        """The variance's part for each clustering."""
+    def parts(self) -> tuple[Variance, ...]:
+        """The variance's part for each way in which rows are dependent."""
         variance = self.variance
         while isinstance(variance, _WithSecants | _WithGrossShifts):
             variance = variance.local if isinstance(variance, _WithSecants) else variance.sound
-        if isinstance(variance, TwoWayVariance):
-            return variance.ways
-        return (variance,) if isinstance(variance, ClusterVariance) else ()
+        return (
+            variance.ways if isinstance(variance, TwoWayVariance | PanelVariance) else (variance,)
+        )
+
+    @property
+    def by_cluster(self) -> tuple[ClusterVariance, ...]:
+        return tuple(own for own in self.parts if isinstance(own, ClusterVariance))
 
     def combined(self, matrix: Floats, estimate: Floats) -> "Sandwich":
         rest = self.variance, self._rows, self._bias, self._linear

@@ -67,6 +67,16 @@ class TwoWay(NamedVariance):
         return self._df
 
 
+def either_way(variances: Floats, df: Floats, cells: Floats) -> tuple[Floats, Floats]:
+    """The part ``cells`` that two rows of ``variances`` share, plus whatever each adds to it.
+
+    The degrees of freedom are those of the two, each as far as it counts in the sum.
+    """
+    total = cells + np.maximum(variances - cells, 0).sum(axis=0)
+    noise = squared_lengths((variances / np.maximum(total, 1e-300) / np.sqrt(df)).T)
+    return total, 1 / np.clip(noise, 1 / df.max(axis=0), 1 / df.min(axis=0))
+
+
 class TwoWayVariance:
     """The default: V(GH), plus whatever the default variance of each clustering adds to it."""
 
@@ -85,12 +95,8 @@ class TwoWayVariance:
         return cov
 
     def each(self, directions: Floats) -> tuple[Floats, Floats]:
-        """The degrees of freedom are those of the two, each as far as it counts in the sum."""
-        cells = quadratic(directions, self._cells)
         variances, df = np.stack([way.each(directions) for way in self.ways], axis=1)
-        total = cells + np.maximum(variances - cells, 0).sum(axis=0)
-        noise = squared_lengths((variances / np.maximum(total, 1e-300) / np.sqrt(df)).T)
-        return total, 1 / np.clip(noise, 1 / df.max(axis=0), 1 / df.min(axis=0))
+        return either_way(variances, df, quadratic(directions, self._cells))
 
     def total(self, directions: Floats) -> tuple[float, float]:
         return summed(self, directions)

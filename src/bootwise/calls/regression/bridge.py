@@ -86,8 +86,8 @@ def _clusters(fitted: Any) -> Any:
             return groups if np.ndim(groups) == 1 else np.squeeze(np.asarray(groups))
     raise MethodError(
         f"the model's cov_type={covariance!r} assumes more than independent rows or one-way "
-        "clusters, such as serial dependence, which regress cannot honour",
-        f"pass its data, with {argument('cluster', '')} set to blocks of time or the like",
+        "clusters, such as serial dependence, which does not carry over",
+        f"pass the model unfitted, with {argument('time', '')} or {argument('cluster', '')}",
     )
 
 

@@ -11,7 +11,7 @@ from bootwise.variance.cluster_variance import ClusterVariance
 from bootwise.variance.sandwich import Sandwich
 
 # A coefficient rests on the clusters that hold this much of its variance, if they are one or two.
-_MOST = 0.75
+MOST = 0.75
 # Two such clusters leave under 1 degree of freedom to themselves, so more than this rules them out.
 _MANY_DF = 10
 _MOST_NAMED = 3
@@ -40,5 +40,5 @@ def _leading(variance: ClusterVariance, direction: np.ndarray) -> tuple[str, ...
     shares = variance.terms(variance.linear.basis @ direction).modelled
     order = np.argsort(-shares, kind="stable")[:2]
     held = shares[order].cumsum() / shares.sum()
-    chosen = order[: 1 + (held[0] < _MOST)] if held[-1] >= _MOST else order[:0]
+    chosen = order[: 1 + (held[0] < MOST)] if held[-1] >= MOST else order[:0]
     return tuple(str(label) for label in variance.cluster.levels[np.sort(chosen)])

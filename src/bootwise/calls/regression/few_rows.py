@@ -36,7 +36,7 @@ def few_rows_notes(model: Model, linear: Linearisation, found: Sandwich) -> Iter
             f"{argument('loss', 'huber')}, or the logarithm of a positive response, estimates an "
             "effect that depends less on such rows."
         )
-    if model.cluster:
+    if model.cluster or linear.time:
         return
 
     # The tail can widen an interval only if its rows should hold under ten errors from it.

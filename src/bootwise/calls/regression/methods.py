@@ -1,33 +1,42 @@
 """The methods of `regress` by name, and what each runs."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
 
 from bootwise import schemes
 from bootwise.arrays import Floats
-from bootwise.calls.regression.caveats import few_clusters, jackknife_notes, verdict
+from bootwise.calls.regression.caveats import (
+    few_clusters,
+    jackknife_notes,
+    restricted_notes,
+    verdict,
+)
 from bootwise.calls.regression.diagnostics import zero_width_notes
 from bootwise.calls.regression.discrete import discrete
 from bootwise.calls.regression.few_clusters import few_clusters_notes
 from bootwise.calls.regression.few_rows import few_rows_notes
+from bootwise.calls.regression.series import series_notes
 from bootwise.checks import check_choice
+from bootwise.data.groups import Groups, crossed
 from bootwise.data.sampling import ROLES, Sampling
+from bootwise.data.time import FEWEST_PERIODS
 from bootwise.engine.run import Run
-from bootwise.errors import MethodError, OptionError, argument
+from bootwise.errors import DataError, MethodError, OptionError, argument
 from bootwise.estimators.hat import EXACT_LEVERAGE, HatBlocks
 from bootwise.estimators.linearisation import Linearisation
 from bootwise.estimators.regression.model import Model
 from bootwise.estimators.regression.working.linearise import with_working_model
-from bootwise.losses import PiecewiseLinear
+from bootwise.losses import PiecewiseLinear, Squared
 from bootwise.resampling import residuals
 from bootwise.resampling.bootstrap import resample
 from bootwise.resampling.calibrated import calibrated
 from bootwise.resampling.jackknife import delete_one
 from bootwise.resampling.replicates import failure_notes
 from bootwise.resampling.wild import wild_changes
+from bootwise.resampling.wild_restricted import Multipliers, WildRestricted
 from bootwise.results.uncertainty import (
     Factored,
     Inference,
@@ -38,8 +47,9 @@ from bootwise.results.uncertainty import (
 from bootwise.schemes import Bayesian, Multinomial, Parametric, Scheme
 from bootwise.schemes.blocks import Blocks
 from bootwise.theory import weights as theory
+from bootwise.variance import newey_west
 from bootwise.variance.classical import classical_errors
-from bootwise.variance.named import VARIANCES, by_name
+from bootwise.variance.named import VARIANCES, by_name, is_named
 from bootwise.variance.sandwich import sandwich
 
 _COEFFICIENTS_PER_TAIL_ROW = 4
@@ -49,13 +59,14 @@ _SCALED = "it is a little too wide, and far too wide if there are gross outliers
 
 @dataclass(frozen=True)
 class RegressionMethod:
-    """``infer(model, run, n_resamples)``, and whether it can honour clusters and strata."""
+    """``infer(model, run, n_resamples)``, and whether it can honour clusters, strata and time."""
 
     name: str
     infer: Callable[[Model, Run, int], Inference]
     clusters: bool = True
     strata: bool = False
     scheme: Scheme | None = None
+    time: bool = False
 
     def check(self, rows: Sampling) -> None:
         """Refuse a role that the method cannot honour."""
@@ -74,6 +85,8 @@ class RegressionMethod:
                 f"use {argument('method', 'auto')} or {argument('method', 'cr1')}",
                 option="cluster",
             )
+        if rows.time:
+            self._check_time(rows.time.count, bool(rows.second_cluster))
         if rows.strata and not self.strata:
             raise MethodError(
                 f"{argument('method', self.name)} cannot honour {argument('strata', '')}",
@@ -82,39 +95,79 @@ class RegressionMethod:
                 option="strata",
             )
 
+    def _check_time(self, periods: int, two_way: bool) -> None:
+        time = argument("time", "")
+        if not self.time:
+            raise MethodError(
+                f"{argument('method', self.name)} takes no account of time, so it cannot honour "
+                + time,
+                f'use {argument("method", "auto")}, "newey-west" or "blocks"',
+                option="time",
+            )
+        if two_way:
+            problem = f"{time} goes with one clustering, not two"
+            raise MethodError(problem, "it already covers clusters by period", option="time")
+        if periods < FEWEST_PERIODS:
+            raise DataError(
+                f"time must have at least {FEWEST_PERIODS} periods, got {periods}",
+                f"absorb their effects, and give the units as {argument('cluster', '')}",
+                option="time",
+            )
+
 
 def lookup(method: str | Scheme) -> RegressionMethod:
     """One of `METHODS`, a named variance, or the bootstrap under a scheme or the name of one."""
-    known = dict.fromkeys([*METHODS, *VARIANCES, *schemes.NAMES])
+    known = dict.fromkeys([*METHODS, *VARIANCES, *newey_west.NAMES, *schemes.NAMES])
+    if isinstance(method, str) and is_named(method):
+        serial = method not in VARIANCES
+        return RegressionMethod(method, partial(_named, method), clusters=not serial, time=serial)
     if isinstance(method, str) and check_choice("method", method, known) in METHODS:
         return METHODS[method]
-    if isinstance(method, str) and method in VARIANCES:
-        return RegressionMethod(
-            method, lambda model, *_: by_name(method, model.linearise(), model.names)
-        )
     if not isinstance(method, str | Scheme) or isinstance(method, Parametric):
         raise OptionError(
             f"method must be a name or a scheme of weights, got {method!r}", option="method"
         )
     scheme = schemes.lookup(method)
     infer = partial(_reweighted, scheme.name, scheme, "")
-    return RegressionMethod(scheme.name, infer, strata=True, scheme=scheme)
+    serial = isinstance(scheme, Blocks)
+    return RegressionMethod(scheme.name, infer, strata=True, scheme=scheme, time=serial)
+
+
+def _named(name: str, model: Model, run: Run, total: int) -> Inference:
+    return by_name(name, model.linearise(), model.names)
 
 
 def _auto(model: Model, run: Run, total: int) -> Inference:
     _check_tail(model)
+    if model.discrete and model.sampling.time:
+        return _discrete_series(model, run, total)
     if model.discrete:
         return discrete(model, run, total)
     linear = with_working_model(model)
     found = sandwich(linear)
     method = "cluster-sandwich" if model.cluster else "corrected-sandwich"
+    method = "series-sandwich" if linear.time else method
     notes = [*few_rows_notes(model, linear, found), *few_clusters_notes(model.names, found)]
+    notes += series_notes(model.names, found)
     if linear.working and (parts := sorted(linear.working.unsettled)):
         notes.append(
             f"The iteration for {' and for '.join(parts)} stopped at its cap, so the standard "
             "errors are rougher than usual. The estimates are not affected."
         )
     return Inference(method, found, tuple(notes))
+
+
+def _discrete_series(model: Model, run: Run, total: int) -> Inference:
+    tied = "Many responses are equal and lie on the fit or near it, so the errors have no density"
+    if model.cluster:
+        raise MethodError(
+            f"{tied.lower()}, and no resampling honours both clusters and time",
+            f"leave out one of them, or use {argument('loss', 'squared')}",
+            option="time",
+        )
+    note = f"{tied}. Blocks of periods are resampled, which is too narrow if errors last long."
+    scheme = schemes.lookup("blocks")
+    return _reweighted(scheme.name, scheme, note, model, run, total)
 
 
 def linear_variance(
@@ -124,10 +177,10 @@ def linear_variance(
 
     The default stands in for a method that refits.
     """
-    if method not in ("classical", *VARIANCES):
+    if method != "classical" and not is_named(method):
         return sandwich(changed(with_working_model(model)))
     linear = changed(model.linearise())
-    if method in VARIANCES:
+    if is_named(method):
         return by_name(method, linear, [""] * len(linear.estimate)).uncertainty
     root = model.scale * linear.transform.T
     return Factored(linear.estimate, root, np.zeros(root.shape[1]), linear.residual_df)
@@ -172,14 +225,42 @@ def _bayesian(model: Model, run: Run, total: int) -> Inference:
 def _reweighted(
     name: str, scheme: Scheme, note: str, model: Model, run: Run, total: int
 ) -> Inference:
-    resampled, chosen = resample(model, scheme, total, run)
+    drawn = _by_period(model) if isinstance(scheme, Blocks) else model
+    resampled, chosen = resample(drawn, scheme, total, run)
     notes = [*filter(None, [few_clusters(model, "weight") or note]), *chosen]
     return _replicated(name, model, resampled.replicates - model.estimate, notes, scheme)
+
+
+def _by_period(model: Model) -> Model:
+    """With any periods as the units of resampling, in order within each stratum."""
+    if not (time := (rows := model.sampling).time):
+        return model
+    units = crossed([rows.strata, time] if rows.strata else [time], labelled=False)
+    return replace(model, sampling=replace(rows, cluster=units))
 
 
 def _wild(model: Model, run: Run, total: int) -> Inference:
     note = few_clusters(model, "multiplier") or verdict(model, 1.0, "it is too narrow")
     return _replicated("wild", model, wild_changes(model, total, run), [note])
+
+
+def _wild_restricted(model: Model, run: Run, total: int) -> Inference:
+    method = argument("method", "wild-restricted")
+    if not isinstance(model.loss, Squared):
+        remedy = f"use {argument('method', 'auto')}"
+        raise MethodError(f"{method} is defined for squared loss only", remedy, option="loss")
+    if model.design.counts is not None and not model.cluster:
+        raise MethodError(
+            f"{method} honours {argument('freq_weights')} only with {argument('cluster', '')}",
+            f"use {argument('method', 'wild')}, or repeat the rows",
+            option="freq_weights",
+        )
+    rows = model.sampling.rows
+    cluster = model.cluster or Groups(np.arange(len(rows)), rows)
+    linear = replace(model.linearise(), cluster=cluster)
+    multipliers = Multipliers.of(cluster.count, total, run)
+    notes = restricted_notes(model, linear, multipliers)
+    return Inference("wild-restricted", WildRestricted.of(linear, multipliers), notes)
 
 
 def _from_pool(
@@ -247,7 +328,7 @@ def _classical(model: Model, run: Run, total: int) -> Inference:
 METHODS = {
     method.name: method
     for method in (
-        RegressionMethod("auto", _auto),
+        RegressionMethod("auto", _auto, time=True),
         _from_pool("residual", residuals.raw_pool, "it is as narrow or narrower"),
         _from_pool("standardized", residuals.standardized_pool, "it is too narrow"),
         _from_pool("predicted", residuals.predicted_pool, _SCALED),
@@ -256,6 +337,7 @@ METHODS = {
         RegressionMethod("weighted", _weighted, strata=True),
         RegressionMethod("bayesian", _bayesian, strata=True),
         RegressionMethod("wild", _wild),
+        RegressionMethod("wild-restricted", _wild_restricted),
         RegressionMethod("jackknife", _jackknife, strata=True),
         RegressionMethod("corrected-jackknife", _corrected_jackknife, strata=True),
         RegressionMethod("classical", _classical, clusters=False),

@@ -9,6 +9,7 @@ from bootwise.calls.regression.bridge import from_statsmodels, is_statsmodels, l
 from bootwise.calls.regression.discrete import affordable
 from bootwise.calls.regression.methods import RegressionMethod, linear_variance, lookup
 from bootwise.calls.regression.result import RegressionResult
+from bootwise.calls.regression.series import ignored_time_notes
 from bootwise.calls.regression.size import peak_values
 from bootwise.checks import check_count, check_size
 from bootwise.data.model_frame import Check, ModelFrame, from_arrays, from_formula
@@ -33,6 +34,7 @@ def regress(
     intercept: bool = True,
     absorb: Any = None,
     cluster: Any = None,
+    time: Any = None,
     strata: Any = None,
     weights: Any = None,
     freq_weights: Any = None,
@@ -52,8 +54,10 @@ def regress(
     loss : ``"squared"`` (the default), ``"huber"``, ``"l1"``, or a value from `bootwise.losses`.
     method : ``"auto"``, or a textbook method: ``"residual"``, ``"standardized"``, ``"predicted"``,
         ``"deconvolution"``, ``"pairs"``, ``"weighted"``, ``"bayesian"``, ``"wild"``,
+        ``"wild-restricted"``,
         ``"jackknife"``, ``"corrected-jackknife"`` or ``"classical"``; or a sandwich: ``"hc0"`` to
-        ``"hc3"``, or with clusters ``"cr1"`` to ``"cr3"``. A name or value from `bootwise.schemes`,
+        ``"hc3"``, or with clusters ``"cr1"`` to ``"cr3"``, or for a series ``"newey-west"``, with
+        any lags as in ``"newey-west(4)"``. A name or value from `bootwise.schemes`,
         such as ``"blocks"``, is the bootstrap under that scheme.
     intercept : whether a constant goes before the predictors.
     absorb : factors whose effects are fitted but not reported, as after the bar of a formula such
@@ -62,6 +66,9 @@ def regress(
         cluster may be dependent; a list of two gives two-way clusters. ``weights`` multiply the
         rows' losses and are relative; ``freq_weights`` repeat rows. ``strata`` are for the
         jackknives, and the methods that draw weights.
+    time : the rows' times, as an array or the name of a column: numbers, dates or periods. Rows of
+        one period, and of nearby ones, may be dependent. A date or period index serves, unless
+        ``cluster`` is given, the method takes no account of time, or this is False.
     n_resamples : replicates, for the methods that draw them: 1999, or fewer where the default
         must refit a large problem among tied responses.
     rng, workers, progress : the seed or generator, the number of threads (all cores by default),
@@ -83,6 +90,7 @@ def regress(
     options = {
         "absorb": absorb,
         "cluster": cluster,
+        "time": time if named.time or time is not None else False,
         "strata": strata,
         "weights": weights,
         "freq_weights": freq_weights,
@@ -120,6 +128,8 @@ def regress(
         inference = named.infer(model, run, total)
         weak = diagnostics.weak_in(model)
         notes = (*inference.notes, *diagnostics.notes(model, weak, named.name == "auto"))
+        if not (rows.time or (named.time and named.name != "auto")):
+            notes += tuple(ignored_time_notes(model))
         explained = diagnostics.r_squared(model)
     absorbed = None
     if table.factors and rows.absorbed:
@@ -137,11 +147,13 @@ def regress(
         response=table.response_name,
         clusters={name: own.count for name, own in rows.clusterings.items()},
         absorbed={name: own.count for name, own in rows.absorbed.items()},
+        n_periods=rows.time and rows.time.count,
         r_squared=explained[0],
         within_r_squared=explained[1],
         _absorbed=absorbed,
         _encode=table.encode,
         _terms=table.terms,
+        _levels=table.levels,
     )
 
 
@@ -184,7 +196,13 @@ def _check(method: RegressionMethod, loss: Loss, workers: int, rows: Sampling, w
         )
     n = len(rows.rows)
     peak = peak_values(
-        n, width, loss, method.name, bool(rows.cluster), workers, rows.freq_weights is not None
+        n,
+        width,
+        loss,
+        method.name,
+        bool(rows.cluster or rows.time),
+        workers,
+        rows.freq_weights is not None,
     )
     what = f"a regression of {n:,} rows on {width:,} columns"
     remedy = "use fewer rows or predictors, or absorb large factors, as in y ~ x | unit"

@@ -9,6 +9,7 @@ import numpy as np
 
 from bootwise.arrays import Floats
 from bootwise.calls.regression.absorbed import Absorbed, Modelled
+from bootwise.calls.regression.event_study import EventStudy, best_paths, event_study
 from bootwise.engine.threads import one_blas_thread
 from bootwise.errors import DataError, MethodError, OptionError, argument
 from bootwise.estimators.regression.merged import MergedFit
@@ -17,7 +18,7 @@ from bootwise.estimators.regression.working.linearise import with_working_model
 from bootwise.results.contrasts import read_contrast
 from bootwise.results.result import Result
 from bootwise.results.uncertainty import Inference
-from bootwise.variance.named import VARIANCES
+from bootwise.variance.named import is_named
 from bootwise.variance.sandwich import Sandwich, sandwich
 
 if TYPE_CHECKING:
@@ -39,6 +40,7 @@ class RegressionResult(Result):
     weakly_determined : the coefficients that rest on very few rows or clusters
     response : the response's name
     clusters, absorbed : the numbers of clusters, and of the absorbed factors' levels, by name
+    n_periods : the number of distinct times; None if the fit has no ``time``
     r_squared, within_r_squared : the share of the response's variance that a least-squares fit
         explains, and of what the absorbed effects leave of it; None where there is none
     """
@@ -51,11 +53,13 @@ class RegressionResult(Result):
     response: str = "y"
     clusters: dict[str, int] = field(default_factory=dict)
     absorbed: dict[str, int] = field(default_factory=dict)
+    n_periods: int | None = None
     r_squared: float | None = None
     within_r_squared: float | None = None
     _absorbed: Absorbed | None = None
     _encode: Callable[[Any], Floats]
     _terms: Mapping[str, list[int]]
+    _levels: Mapping[str, Any] = field(default_factory=dict)
     _model: Model | MergedFit
     _always_wald = True
 
@@ -100,6 +104,23 @@ class RegressionResult(Result):
         """
         return self._absorbed.estimates() if self._absorbed else {}
 
+    def event_study(self, term: Any = None, *, reference: Any = None) -> EventStudy:
+        """The effect in each period against a ``reference`` period, as a result to print or plot.
+
+        ``term`` is a part of the name of a factor or interaction that runs over the periods, or a
+        dict of the times of dummies by their names. It is needed only where the model leaves doubt.
+        """
+        design = self._model.design
+        return event_study(self, design, best_paths(design, self._levels, term), reference)
+
+    @cached_property
+    def is_event_study(self) -> bool:
+        """Whether the model plainly is one, so that `plot` draws it as one."""
+        paths = best_paths(self._model.design, self._levels)
+        return (
+            len(paths) == 1 and paths[0].is_evident and paths[0].is_identified(self._model.design)
+        )
+
     def predict(self, new: Any, *, absorb: Any = None) -> Result:
         """The fitted mean, or quantile, at each new row; not the range of a new response.
 
@@ -120,9 +141,8 @@ class RegressionResult(Result):
         with one_blas_thread():
             found = self._absorbed.predict(matrix, new, absorb, self._uncertainty)
         notes = self.notes + (Modelled.NOTE,) * isinstance(found, Modelled)
-        if self.method not in ("classical", *VARIANCES) and not isinstance(
-            self._uncertainty, Sandwich
-        ):
+        refits = self.method != "classical" and not is_named(self.method)
+        if refits and not isinstance(self._uncertainty, Sandwich):
             notes += ("The refits keep no absorbed effects, so these are the default's intervals.",)
         names = tuple(f"row {j}" for j in range(len(matrix)))
         return self._derived(found, False, None, names, notes, None)

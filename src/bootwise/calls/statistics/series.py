@@ -4,10 +4,10 @@ from collections.abc import Iterator
 from itertools import islice
 
 import numpy as np
-from scipy.special import ndtri
 
 from bootwise.arrays import Floats
 from bootwise.calls.statistics.problem import Part, Problem
+from bootwise.data.time import lag_one
 from bootwise.errors import argument
 
 _COLUMNS, _ROWS = 8, 20_000
@@ -38,15 +38,12 @@ def dependence_notes(problem: Problem) -> list[str]:
     """A note if neighbouring rows are more alike, or unalike, than chance allows."""
     if any(s.cluster is not None or s.freq_weights is not None for s in problem.samples):
         return []
-    columns = [x for part in problem.parts for x in series_of(part, _ROWS) if len(x) >= 20]
+    columns = [x for part in problem.parts for x in series_of(part, _ROWS)]
     # Centring in small strata makes neighbours unalike by itself.
     centred_in_strata = any(part.estimator.units.n_strata > 1 for part in problem.parts)
     for values in columns:
-        centred = values - values.mean()
-        centred /= np.abs(centred).max()
-        correlation = centred[1:] @ centred[:-1] / (centred @ centred)
-        chance = -ndtri(_FALSE_ALARMS / (2 * len(columns))) / np.sqrt(len(values))
-        if (correlation if centred_in_strata else abs(correlation)) > max(chance, 0.05):
+        correlation = lag_one(values, _FALSE_ALARMS / len(columns))
+        if (correlation if centred_in_strata else abs(correlation)) > 0.05:
             return [
                 f"The rows look serially dependent (lag-1 autocorrelation {correlation:.2f}), but "
                 "are treated as independent. For a time series, use "

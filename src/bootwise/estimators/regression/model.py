@@ -137,6 +137,7 @@ class Model(Estimator):
             cluster=self.cluster,
             effects=self.design.effects,
             second_cluster=self.sampling.second_cluster,
+            time=self.sampling.time,
             **more,
         )
 

@@ -21,6 +21,19 @@ class Tuning:
     most_gain: float = 4  # on what a cluster's residuals show; the rest is borrowed from others
     pooling: float = 0.5  # a cluster borrows this times its share of the variance, in any case
 
+    # The variance of a series
+    cosines: float = 0.4  # this × periods^(2/3) are averaged,
+    fewest_cosines: int = 8  # or this many
+    slow: int = 4  # the working model is fitted to this times as many
+    shortest: float = 0.1
+    longest: float = 0.25
+    tilt: tuple[float, ...] = (0, 0)
+    lasting: tuple[float, ...] = (1, 0.5)
+    model_df: float = 2
+    series_gain: float = 4
+    rise: float = 1.5
+    level_prior: float = 10
+
     # The scale model
     cap: float = 2.7  # on squared standardised errors: about their 90% point
     false_alarms: float = 0.1  # the chance that equal variances are given a feature

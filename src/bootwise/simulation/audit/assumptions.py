@@ -37,7 +37,10 @@ def assumptions(model: Model, law: ErrorModel | TiedResponse, has_ties: bool) ->
             f"The {noun}' standard deviation depends on {', '.join(errors.drivers)}, and varies "
             f"{errors.scales.max() / errors.scales.min():.1f}-fold over the rows."
         )
-    return mean, shape, spread, dependence_in_words(model.sampling, errors.dependence, noun)
+    dependence = dependence_in_words(model.sampling, errors.dependence, noun)
+    if model.sampling.time:
+        dependence += " No dependence between nearby periods is simulated."
+    return mean, shape, spread, dependence
 
 
 def dependence_in_words(rows: Sampling, dependence: Dependence | None, noun: str) -> str:

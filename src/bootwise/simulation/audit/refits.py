@@ -15,6 +15,7 @@ from bootwise.errors import MethodError
 from bootwise.estimators.regression.leave_out import with_single_shifts
 from bootwise.estimators.regression.model import Model
 from bootwise.estimators.regression.solvers.least_squares import LeastSquaresFit
+from bootwise.losses import Squared
 from bootwise.results.result import Result
 from bootwise.results.uncertainty import Uncertainty
 from bootwise.simulation.audit.world import Method, Sampler
@@ -49,9 +50,11 @@ class Refit:
 
 def methods(model: Model, matrix: Floats) -> Iterator[Method]:
     """Those that can honour the model's clusters, for the combinations ``matrix``."""
-    rows = replace(model.sampling, strata=None)
+    rows = replace(model.sampling, strata=None, time=None)
     sandwiches = (name for name in VARIANCES if name.startswith("cr") == bool(rows.cluster))
     for name in (*METHODS, *sandwiches):
+        if name == "wild-restricted" and not (rows.cluster and isinstance(model.loss, Squared)):
+            continue
         with suppress(MethodError):
             lookup(name).check(rows)
             yield Method(name, (name,), partial(_infer, matrix), *_costs(model, name))

@@ -56,6 +56,13 @@ def regress_partitions(
         )
     if options.get("absorb") is not None or isinstance(options["cluster"], list | tuple):
         raise _needs_all_rows()
+    options = dict(options)
+    if (time := options.pop("time")) is not None and time is not False:
+        raise MethodError(
+            f"{argument('time', '')} cannot be honoured on partitioned data",
+            f"load the columns into memory, or give runs of periods as {argument('cluster', '')}",
+            option="time",
+        )
     table, roles = open_data(data, options)
     table = table.only([*(table.chosen or table.columns), *roles.names])
     columns = Columns(roles, Formula.parse(formula, table.columns, roles.names, intercept))
@@ -72,7 +79,7 @@ def regress_partitions(
             raise OptionError("the model has no coefficients", "give a predictor or an intercept")
         if max(first.rows * len(encoding.names), sum(first.lengths.values())) <= MOST_LOADED:
             frame = stacked(table.fold(_listed, add, run, "loading")).reindex(columns=named)
-            given = {role: getattr(roles, role, None) for role in options}
+            given = {role: getattr(roles, role, None) for role in options} | {"time": False}
             return from_formula(formula, frame, intercept, given, check)
         table = replace(table, width=len(encoding.names) + 1)
         return _fit(table, encoding, first, method, n_resamples, run)

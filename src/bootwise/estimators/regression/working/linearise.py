@@ -32,7 +32,7 @@ def with_working_model(model: Model) -> Linearisation:
 def _least_squares(model: Model) -> Linearisation:
     design, unsettled = model.design, set[str]()
     residuals, df = design.weighted(model.fit.residuals), design.residual_df
-    if model.cluster:
+    if model.cluster or model.sampling.time:
         working = WorkingModel(np.inf, shared=np.sqrt(design.weights))
     else:
         relative = ones = np.ones(len(residuals))
@@ -54,7 +54,7 @@ def _robust(model: Model) -> Linearisation:
     scores = design.weights * fit.scores / np.sqrt(weights)
     bias = estimate_bias(model, loo, ErrorLaw.of(fit, loo, curvature.df, unsettled), basis, weights)
     refits = Refits.of(fit, loo.rms)
-    if model.cluster:
+    if model.cluster or model.sampling.time:
         shared = loo.weights / np.sqrt(weights) * loo.scales / counted.mean(loo.scales, counts)
         working = WorkingModel(curvature.df, shared=shared)
     else:
@@ -69,7 +69,7 @@ def _robust(model: Model) -> Linearisation:
 
     # What refits show, taken from the design's coordinates to those of the basis.
     gross, to_basis = refits.gross_shifts(loo.rms, counts), np.linalg.inv(change).T
-    if pulled := Pulled.of(model):
+    if not model.sampling.time and (pulled := Pulled.of(model)):
         working = replace(working, secants=Secants(pulled.root @ to_basis, pulled.reliance))
         bias = replace(bias, shift=bias.shift - pulled.drift @ to_basis)
         gross = np.vstack([gross, pulled.scale_shifts])
