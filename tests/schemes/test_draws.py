@@ -67,7 +67,7 @@ def test_counts_split_over_segments_are_still_multinomial():
     assert w[:, : n // 3].sum(axis=1).var() == pytest.approx(n * 2 / 9, rel=0.15)
 
 
-@pytest.mark.parametrize("d", [1, 2, 5])
+@pytest.mark.parametrize("d", [1, 2, 3, 5, 8, 19])
 def test_fused_sums_are_the_sums_under_the_weights(d):
     units, scheme = design(draws.SEGMENT + 501, 13), schemes.Multinomial()
     terms = np.random.default_rng(0).normal(size=(d, units.n_units))

@@ -98,7 +98,7 @@ class Units:
             return np.diff(self.bounds)
         return self.totals(self.copies).astype(np.int64)
 
-    @property
+    @cached_property
     def size(self) -> int:
         return int(self.sizes.sum())
 

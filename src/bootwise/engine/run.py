@@ -1,5 +1,6 @@
 """One seeded run: draws root entropy once, and keys blocks of replicates from it."""
 
+import secrets
 from collections.abc import Callable, Iterator
 from contextlib import closing
 from dataclasses import dataclass
@@ -43,6 +44,8 @@ class Run:
         """Check the shared arguments. ``rng=run.seed`` repeats a run; a generator advances."""
         if isinstance(rng, Integral):
             seed = check_count("rng", rng, minimum=0)
+        elif rng is None:
+            seed = secrets.randbelow(_SEEDS)
         else:
             if isinstance(rng, np.random.RandomState):  # as `default_rng` does from NumPy 2.2 on
                 rng = rng._bit_generator

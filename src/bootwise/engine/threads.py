@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from functools import cache
 
-from threadpoolctl import ThreadpoolController
+from threadpoolctl import LibController, ThreadpoolController
 
 _lock = threading.Lock()
 _holders = 0
@@ -15,9 +15,9 @@ _limited: set[bool] = set()
 
 
 @cache
-def _controller(with_scipy: bool) -> ThreadpoolController:
+def _libraries(with_scipy: bool) -> list[LibController]:
     """Looking for libraries is slow, and is repeated only once SciPy has loaded its own BLAS."""
-    return ThreadpoolController()
+    return ThreadpoolController().select(user_api="blas").lib_controllers
 
 
 @contextmanager
@@ -29,7 +29,10 @@ def one_blas_thread() -> Iterator[None]:
         with_scipy = "scipy.linalg" in sys.modules
         if with_scipy not in _limited:
             _limited.add(with_scipy)
-            _limits.enter_context(_controller(with_scipy).limit(limits=1, user_api="blas"))
+            for library in _libraries(with_scipy):  # `limit` would take ten times as long
+                if (threads := library.get_num_threads()) != 1:
+                    _limits.callback(library.set_num_threads, threads)
+                    library.set_num_threads(1)
     try:
         yield
     finally:

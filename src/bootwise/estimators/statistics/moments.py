@@ -8,12 +8,17 @@ import numpy as np
 
 from bootwise.arrays import Floats
 from bootwise.checks import check_count
-from bootwise.data.units import Units
+from bootwise.data.units import SEGMENT, Units
+from bootwise.engine.blocks import Block
 from bootwise.estimators.base import UNBOUNDED, Choice
 from bootwise.estimators.statistics.builtin import Builtin
 from bootwise.estimators.statistics.recipes import OfSums, Profile, Recipe
-from bootwise.estimators.statistics.sums import Sums
+from bootwise.estimators.statistics.sums import ROUNDING, Sums
 from bootwise.results.exact import Binomial
+from bootwise.schemes import Multinomial, Scheme
+
+# The replicates whose sums are kept, in case their standard errors are asked for.
+_MOST_KEPT = 2**17
 
 
 def _variance(count: np.ndarray, first: np.ndarray, second: np.ndarray) -> np.ndarray:
@@ -33,12 +38,38 @@ class Mean(Sums):
         (x,) = profile.extents
         centre, scale, two = x.centre, x.scale, x.two_valued
         super().__init__(terms, lambda s: centre + scale * (s[1] / s[0]), units)
+        self._scale, self._drawn = scale, dict[Block, Floats]()
         self._ends = low, high = x.low, x.high
         self._plain, self._rows = profile.plain, profile.rows
         if two and {low, high} <= {0, 1}:
             self.bounds = (0.0, 1.0)
         elif two and low < high and self._rows >= 5:
             self.bounds = (low, high)
+
+    def _draws_squares(self, block: Block) -> bool:
+        """Whether it is a plain sum so short that its squares come with it at no cost."""
+        is_short = self.units.size <= SEGMENT and block.stop <= _MOST_KEPT
+        return is_short and self.units.n_strata == 1 and self._varies.tolist() == [1]
+
+    def resample(self, scheme: Scheme, block: Block) -> Floats:
+        if not (self.is_fused(scheme) and self._draws_squares(block)):
+            return super().resample(scheme, block)
+        terms = np.vstack([self.varying, self.varying**2])
+        sums = self._drawn[block] = Multinomial().sums(terms, self.units, block)[:, 0]
+        return self.of_varying(sums[:, :1])
+
+    def studentize(self, block: Block) -> Floats | None:
+        """With the error √(Σx² − (Σx)²/n) / n, from the sums that `resample` drew."""
+        if not (self.is_fused(Multinomial()) and self._draws_squares(block)):
+            return super().studentize(block)
+        if block not in self._drawn:
+            self.resample(Multinomial(), block)
+        sums, n = self._drawn.pop(block), self.units.size
+        spread = sums[:, 1] - sums[:, 0] ** 2 / n
+        spread[spread <= ROUNDING * sums[:, 1]] = 0
+        sums[:, 1] = np.sqrt(spread) * (self._scale / (n * self.terms[0, 0]))
+        sums[:, :1] = self.of_varying(sums[:, :1])
+        return sums
 
     @property
     def usual_range(self) -> tuple[float, float]:

@@ -14,6 +14,8 @@ from bootwise.schemes import Multinomial, Scheme
 from bootwise.schemes.subsets import Smaller
 
 _STEP = 1e-20
+# A variance under this share of its sum of squares is rounding.
+ROUNDING = 1e-13
 
 
 @kernel
@@ -132,7 +134,7 @@ class Sums(Estimator):
         slopes = self._derivatives(sums, self._varies)
         squares = (second * slopes[:, i] * slopes[:, j]) @ np.where(i == j, 1.0, 2.0)
         means = np.einsum("bsd,bd->bs", first, slopes) ** 2 @ (1 / self.units.sizes)
-        variance = np.where(squares - means > 1e-13 * squares, squares - means, 0)
+        variance = np.where(squares - means > ROUNDING * squares, squares - means, 0)
         return np.column_stack([self.of_sums(sums), np.sqrt(variance)])
 
     def block_size(self, total: int, scheme: Scheme | None = None) -> int:
