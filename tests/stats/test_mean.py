@@ -9,7 +9,7 @@ import bootwise as bw
 X = np.random.default_rng(0).lognormal(size=60)
 
 
-@pytest.mark.parametrize("x", [X, X + 1e6, np.r_[np.zeros(57), X[:3]]])
+@pytest.mark.parametrize("x", [X, X + 1e6, X * (np.arange(60) % 20 == 0)])
 @pytest.mark.parametrize(
     "design", [{}, {"cluster": np.arange(60) // 3}, {"freq_weights": 1 + np.arange(60) % 3}]
 )
