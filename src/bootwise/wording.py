@@ -18,12 +18,14 @@ _BOOTSTRAPS = {
     "weighted": "bootstrap with random weights",
     "wild": "wild bootstrap",
     "wild-restricted": "wild bootstrap under the null",
+    "resized": "parametric bootstrap from a shrunken fit",
     "spectral": "simulation from the estimated population",
 }
 _FORMULAS = {
     "corrected-sandwich": "standard errors that allow for unequal variances",
     "cluster-sandwich": "standard errors that allow for dependence within clusters",
     "series-sandwich": "standard errors that allow for dependence over time",
+    "penalised-profile": "Firth's bias-reduced fit",
     "corrected-jackknife": "jackknife corrected for leverage",
     "classical": "classical standard errors",
     "delta": "delta method",
@@ -48,6 +50,7 @@ _LIMITS = {
     "order-statistic": "the ordered data",
     "score": "a score test",
     "subsampling": "rescaled subsamples",
+    "profile": "the penalised likelihood, scaled to a robust variance",
     "mover": "each group's own interval",
     "inverted": "the values that its test accepts",
     "pivotal": "the law of sample eigenvalues",

@@ -46,11 +46,12 @@ class Encoder:
         sampling: S,
         check: Callable[[S, int], None],
         constant: bool = True,
-    ) -> tuple["Encoder", Floats, Floats, S]:
+        labelled: bool = False,
+    ) -> tuple["Encoder", Any, Floats, S]:
         """The encoder, the response, the design, and the rows that no transform made missing.
 
         ``check`` may refuse those rows and a number of columns, before the design is built.
-        See `Layout` for ``constant``.
+        See `Layout` for ``constant``. A response that may be ``labelled`` is a series if it is.
         """
         expressions = formula.expressions
         states: dict[Expression, dict[int, State]] = {}
@@ -73,6 +74,8 @@ class Encoder:
         layout, matrix = Layout.fit(variables, constant)
         types = {name: values.dtype for name, values in rows.columns.items()}
         encoder = cls(formula, types, states, layout, mixing)
+        if labelled and is_factor(values[0]):
+            return encoder, pd.Series(unwrapped(values[0])), matrix, sampling
         return encoder, _response(formula, values[0]), matrix, sampling
 
     @property
@@ -106,7 +109,7 @@ class Encoder:
                     column=name,
                 )
         try:
-            return self._encoded(self._evaluate(variables, frame), len(frame))
+            return self.encoded(self.evaluate(variables, frame), len(frame))
         except MissingRows as gap:
             problem = f"the term {gap.text} is missing or infinite for the new data"
             raise DataError(problem, "drop that row", row=int(gap.bad.argmax())) from None
@@ -116,20 +119,20 @@ class Encoder:
         expressions = self.formula.expressions
 
         def evaluate(sampling: S) -> list[Any]:
-            return self._evaluate(expressions, sampling.kept(frame)) if len(sampling.rows) else []
+            return self.evaluate(expressions, sampling.kept(frame)) if len(sampling.rows) else []
 
         values, sampling = _on_complete_rows(evaluate, sampling)
         if not values:
             return np.empty((0, len(self.names) + 1)), sampling
-        design = self._encoded(values[1:], len(sampling.rows))
+        design = self.encoded(values[1:], len(sampling.rows))
         return np.column_stack([design, _response(self.formula, values[0])]), sampling
 
-    def _evaluate(self, expressions: Sequence[Expression], frame: pd.DataFrame) -> list[Any]:
+    def evaluate(self, expressions: Sequence[Expression], frame: pd.DataFrame) -> list[Any]:
         reads = set().union(*(own.reads for own in expressions))
         columns = {name: as_fitted(frame[name], self.types[name]) for name in reads}
         return [own(Rows(columns, len(frame)), self.states[own]) for own in expressions]
 
-    def _encoded(self, values: Sequence[Any], n: int) -> Floats:
+    def encoded(self, values: Sequence[Any], n: int) -> Floats:
         texts = (own.text for own in self.formula.variables)
         return self.layout(Variables(self.formula, dict(zip(texts, values, strict=True)), n))
 

@@ -1,14 +1,17 @@
 """From the arguments of `regress` to clean rows of a response and a design matrix."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from bootwise.arrays import Floats, Ints
+from bootwise.data.changes import Change, of_columns, of_formula
 from bootwise.data.factors import Factors, several
 from bootwise.data.frames import as_floats, column, is_frame, to_pandas, with_text_names
+from bootwise.data.labels import coded, labels_or_floats
 from bootwise.data.sampling import Sampling
 from bootwise.data.time import FEWEST_PERIODS, date_index
 from bootwise.errors import DataError
@@ -21,7 +24,8 @@ Check = Callable[[Sampling, int], None]
 class ModelFrame:
     """``encode`` turns new data into rows of ``matrix``, and ``terms`` groups its columns by name.
 
-    Where some columns determine others, they are kept in the order of ``precedence``.
+    Where some columns determine others, they are kept in the order of ``precedence``. A family's
+    response may be the codes of two ``labels``, and ``changes`` serves its marginal effects.
     """
 
     response: Floats
@@ -34,6 +38,8 @@ class ModelFrame:
     response_name: str = "y"
     factors: Factors | None = None
     levels: Mapping[str, Any] = field(default_factory=dict)
+    labels: tuple[Any, Any] | None = None
+    changes: Callable[[], Iterator[Change]] | None = None
 
 
 @dataclass(frozen=True)
@@ -61,11 +67,11 @@ class ArrayEncoder:
 
 
 def from_arrays(
-    X: Any, y: Any, intercept: bool, options: Mapping[str, Any], check: Check
+    X: Any, y: Any, intercept: bool, options: Mapping[str, Any], check: Check, family: str = ""
 ) -> ModelFrame:
     """``options`` are the roles and the policy of `Sampling.of`."""
     frame = to_pandas(X) if is_frame(X) or isinstance(X, dict) else None
-    response = as_floats(y, "y")
+    response = labels_or_floats(y, "y") if family == "binomial" else as_floats(y, "y")
     factors, options = _factors(options, (), frame, len(np.atleast_1d(response)))
     intercept = intercept and not factors.absorbed
     predictors = X
@@ -90,19 +96,28 @@ def from_arrays(
     encode = ArrayEncoder(matrix.shape[1], labels, intercept)
     design = encode(sampling.kept(matrix))
     name = own if isinstance(own := getattr(y, "name", None), str) else "y"
+    columns = ("Intercept",) * intercept + tuple(names)
+    response, two = coded(sampling.kept(response), name, sampling.rows)
     return ModelFrame(
-        sampling.kept(response),
+        response,
         design,
-        ("Intercept",) * intercept + tuple(names),
+        columns,
         sampling,
         encode,
         response_name=name,
         factors=factors,
+        labels=two,
+        changes=partial(of_columns, design, columns),
     )
 
 
 def from_formula(
-    text: str, data: Any, intercept: bool, options: Mapping[str, Any], check: Check
+    text: str,
+    data: Any,
+    intercept: bool,
+    options: Mapping[str, Any],
+    check: Check,
+    family: str = "",
 ) -> ModelFrame:
     from bootwise.data.encoder import Encoder  # formulaic is slow to load
     from bootwise.data.formula import Formula
@@ -116,11 +131,13 @@ def from_formula(
     values = {f"column {name!r}": frame[name] for name in formula.used} or {"data": frame.index}
     sampling = _sampling(values, {"data": data}, factors, frame=frame, **roles)
     constant = not factors.absorbed  # which hold it
-    encode, response, matrix, sampling = Encoder.fit(formula, frame, sampling, check, constant)
-    columns = encode.names, sampling, encode, encode.terms, encode.precedence
-    return ModelFrame(
-        response, matrix, *columns, formula.response.text, factors, encode.layout.levels
+    encode, response, matrix, sampling = Encoder.fit(
+        formula, frame, sampling, check, constant, family == "binomial"
     )
+    columns = encode.names, sampling, encode, encode.terms, encode.precedence
+    response, two = coded(response, name := formula.response.text, sampling.rows)
+    changes = partial(of_formula, encode, sampling.kept(frame[formula.used])) if family else None
+    return ModelFrame(response, matrix, *columns, name, factors, encode.layout.levels, two, changes)
 
 
 def _factors(

@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 
 LABELS, WEIGHTS = ("by", "cluster", "strata"), ("weights", "freq_weights")
 ROLES = (*LABELS, *WEIGHTS)
+MEASURES = ("trials", "offset", "exposure")
 NAN_POLICIES = ("raise", "omit", "propagate")
 
 
@@ -35,6 +36,7 @@ class Sampling:
     second_cluster : a second clustering, across the first; only a regression has one
     absorbed : the factors whose effects a regression absorbs, by name
     time : a regression's periods in order, whose levels are their places on a line
+    trials, offset, exposure : what a regression's family knows of each row, its `MEASURES`
     """
 
     rows: Ints
@@ -50,6 +52,9 @@ class Sampling:
     second_cluster: Groups | None = None
     absorbed: dict[str, Groups] = field(default_factory=dict)
     time: Groups | None = None
+    trials: Floats | None = None
+    offset: Floats | None = None
+    exposure: Floats | None = None
 
     @staticmethod
     def of(
@@ -73,8 +78,8 @@ class Sampling:
         roles = {role: value for role, value in roles.items() if value is not None}
         named = {role: value for role, value in roles.items() if isinstance(value, str)}
         check_aligned({**(given or {}), **roles})
-        roles = {role: _read(role, value, frame) for role, value in roles.items()}
         first, n = next((what, len(own)) for what, own in values.items())
+        roles = {role: _read(role, value, frame, n) for role, value in roles.items()}
         keep = np.ones(n, dtype=bool)
         for what, own in (*values.items(), *roles.items()):
             if len(own) != n:
@@ -96,7 +101,7 @@ class Sampling:
             raise DataError(f"there are no rows to analyse: {cause}")
         for role, own in roles.items():
             own = own[keep] if role in WEIGHTS or not keep.all() else own
-            roles[role] = own if role in WEIGHTS else groups_of(role, own)
+            roles[role] = own if role in (*WEIGHTS, *MEASURES) else groups_of(role, own)
         return Sampling(np.flatnonzero(keep), n, n_dropped, nan_policy, named, **roles)
 
     def without(self, bad: Bools, what: str) -> Self:
@@ -110,7 +115,7 @@ class Sampling:
 
     def take(self, rows: Ints) -> Self:
         """Those of the rows in use, with the levels that they do not hold left out."""
-        held = {role: getattr(self, role) for role in (*ROLES, "second_cluster", "time")}
+        held = {r: getattr(self, r) for r in (*ROLES, *MEASURES, "second_cluster", "time")}
         taken = {role: own.take(rows) for role, own in held.items() if own is not None}
         absorbed = {name: factor.take(rows) for name, factor in self.absorbed.items()}
         return replace(self, rows=self.rows[rows], absorbed=absorbed, **taken)
@@ -167,15 +172,17 @@ def check_policy(nan_policy: Any, own_function: bool = False) -> str:
     return nan_policy
 
 
-def _read(role: str, value: Any, frame: "pd.DataFrame | None") -> Any:
+def _read(role: str, value: Any, frame: "pd.DataFrame | None", n: int) -> Any:
     if isinstance(value, str):
         value = column(frame, value, role)
     elif frame is not None and _lists_columns(value, frame):
         rule = f"{argument(role)} takes one column, got {value!r}"
         raise OptionError(rule, "pass one name, or combine the columns into one", option=role)
-    if role not in WEIGHTS:
+    if role not in (*WEIGHTS, *MEASURES):
         return as_series(value, role)
     weights = as_floats(value, role)
+    if role in MEASURES and not weights.ndim:
+        return np.full(n, weights)
     if weights.ndim != 1:
         raise DataError(
             f"{role} must have one value per row, got shape {weights.shape}", option=role
@@ -213,7 +220,7 @@ def _missing(
 ) -> DataError:
     """The error for the first of the ``bad`` values. The columns of a matrix have ``names``."""
     where = tuple(np.argwhere(bad)[0])
-    value, option = np.asarray(values)[where], what if what in (*ROLES, "time") else None
+    value, option = np.asarray(values)[where], what if what in (*ROLES, *MEASURES, "time") else None
     if len(where) > 1:
         name = int(where[1]) if names is None else names[where[1]]
         what = what if isinstance(name, int) else f"column {name!r} of {what}"

@@ -17,6 +17,7 @@ _GRAM_ROWS = 384
 _dgemv, _dsyrk = _routine("blas", "dgemv"), _routine("blas", "dsyrk")
 _dcopy, _dtrsv = _routine("blas", "dcopy"), _routine("blas", "dtrsv")
 _dpotrf, _dsyevr = _routine("lapack", "dpotrf"), _routine("lapack", "dsyevr")
+_dtrmm, _dtrtri = _routine("blas", "dtrmm"), _routine("lapack", "dtrtri")
 
 
 @kernel
@@ -78,6 +79,24 @@ def solve_again(factor: Floats, vector: Floats) -> None:
     p = len(vector)
     _dtrsv((_L, _N, _N, p, factor, p, vector, 1))
     _dtrsv((_L, _T, _N, p, factor, p, vector, 1))
+
+
+@kernel
+def invert_root(gram: Floats) -> bool:
+    """Overwrite an upper triangle with the inverse of its Cholesky factor, if it has one."""
+    p = len(gram)
+    info = np.empty(1, np.int32)
+    _dpotrf((_L, p, gram, p, info))
+    if info[0] == 0:
+        _dtrtri((_L, _N, p, gram, p, info))
+    return info[0] == 0
+
+
+@kernel
+def times_upper(rows: Floats, upper: Floats) -> None:
+    """``rows[:] = rows @ upper``, for an upper triangle."""
+    n, p = rows.shape
+    _dtrmm((_L, _L, _N, _N, p, n, 1.0, upper, p, rows, p))
 
 
 @kernel

@@ -116,10 +116,13 @@ class Estimator:
 
     def resample(self, scheme: Scheme, block: Block) -> Floats:
         """A block of replicates, of shape (b, k)."""
+        return self.at(self.drawn_weights(scheme, block))
+
+    def drawn_weights(self, scheme: Scheme, block: Block) -> Floats:
         weights = scheme.weights(self.units, block)
         if self.units.stratified and self.real_weights and not (scheme.balanced or self.extreme):
             self.units.balance(weights)
-        return self.at(weights)
+        return weights
 
     def studentize(self, block: Block) -> Floats | None:
         """A fast (b, 2k) block of multinomial replicates and their delta-method errors, if any."""

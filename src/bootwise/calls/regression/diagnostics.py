@@ -101,9 +101,9 @@ def notes(model: Model, weak: tuple[str, ...], by_default: bool) -> Iterator[str
 
 def zero_width_notes(model: Model, changes: Floats, tails: float) -> Iterator[str]:
     """Why some intervals are points, which they are if only ``tails`` of the refits move."""
-    residuals, weights = model.fit.residuals, model.design.masses
-    if not (isinstance(model.fit, QuantileFit) and residuals.any()):
+    if not isinstance(fit := getattr(model, "fit", None), QuantileFit) or not fit.residuals.any():
         return
+    residuals, weights = fit.residuals, model.design.masses
     sizes = np.abs(changes)
     if (flat := np.mean(~(sizes <= 1e-10 * np.fmax.reduce(sizes)), axis=0) <= tails).any():
         below, upto = (

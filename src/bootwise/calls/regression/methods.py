@@ -1,8 +1,9 @@
 """The methods of `regress` by name, and what each runs."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import dataclass, replace
 from functools import partial
+from typing import Any
 
 import numpy as np
 
@@ -62,7 +63,7 @@ class RegressionMethod:
     """``infer(model, run, n_resamples)``, and whether it can honour clusters, strata and time."""
 
     name: str
-    infer: Callable[[Model, Run, int], Inference]
+    infer: Callable[[Any, Run, int], Inference]
     clusters: bool = True
     strata: bool = False
     scheme: Scheme | None = None
@@ -115,9 +116,12 @@ class RegressionMethod:
             )
 
 
-def lookup(method: str | Scheme) -> RegressionMethod:
-    """One of `METHODS`, a named variance, or the bootstrap under a scheme or the name of one."""
-    known = dict.fromkeys([*METHODS, *VARIANCES, *newey_west.NAMES, *schemes.NAMES])
+def lookup(method: str | Scheme, listed: Collection[str] = ()) -> RegressionMethod:
+    """One of `METHODS`, a named variance, or the bootstrap under a scheme or the name of one.
+
+    An unknown name is answered with those ``listed``, if they are other than `METHODS`.
+    """
+    known = dict.fromkeys([*(listed or METHODS), *VARIANCES, *newey_west.NAMES, *schemes.NAMES])
     if isinstance(method, str) and is_named(method):
         serial = method not in VARIANCES
         return RegressionMethod(method, partial(_named, method), clusters=not serial, time=serial)
@@ -128,7 +132,7 @@ def lookup(method: str | Scheme) -> RegressionMethod:
             f"method must be a name or a scheme of weights, got {method!r}", option="method"
         )
     scheme = schemes.lookup(method)
-    infer = partial(_reweighted, scheme.name, scheme, "")
+    infer = partial(reweighted, scheme.name, scheme, "")
     serial = isinstance(scheme, Blocks)
     return RegressionMethod(scheme.name, infer, strata=True, scheme=scheme, time=serial)
 
@@ -167,7 +171,7 @@ def _discrete_series(model: Model, run: Run, total: int) -> Inference:
         )
     note = f"{tied}. Blocks of periods are resampled, which is too narrow if errors last long."
     scheme = schemes.lookup("blocks")
-    return _reweighted(scheme.name, scheme, note, model, run, total)
+    return reweighted(scheme.name, scheme, note, model, run, total)
 
 
 def linear_variance(
@@ -208,21 +212,21 @@ def _pairs(model: Model, run: Run, total: int) -> Inference:
             option="method",
         )
     note = verdict(model, theory.pairs_inflation(model.kappa), "it is wider still")
-    return _reweighted("pairs", Multinomial(), note, model, run, total)
+    return reweighted("pairs", Multinomial(), note, model, run, total)
 
 
 def _weighted(model: Model, run: Run, total: int) -> Inference:
     scheme = calibrated(model.kappa)
     note = f"Weights are {scheme}. {verdict(model, 1.0, 'it is too wide')}"
-    return _reweighted("weighted", scheme, note, model, run, total)
+    return reweighted("weighted", scheme, note, model, run, total)
 
 
 def _bayesian(model: Model, run: Run, total: int) -> Inference:
     note = verdict(model, theory.bayesian_inflation(model.kappa), "the shortfall is smaller")
-    return _reweighted("bayesian", Bayesian(), note, model, run, total)
+    return reweighted("bayesian", Bayesian(), note, model, run, total)
 
 
-def _reweighted(
+def reweighted(
     name: str, scheme: Scheme, note: str, model: Model, run: Run, total: int
 ) -> Inference:
     drawn = _by_period(model) if isinstance(scheme, Blocks) else model

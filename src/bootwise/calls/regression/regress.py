@@ -30,6 +30,8 @@ def regress(
     *,
     data: Any = None,
     loss: str | Loss | None = None,
+    family: str | None = None,
+    link: str | None = None,
     method: str | Scheme = "auto",
     intercept: bool = True,
     absorb: Any = None,
@@ -38,13 +40,16 @@ def regress(
     strata: Any = None,
     weights: Any = None,
     freq_weights: Any = None,
+    trials: Any = None,
+    offset: Any = None,
+    exposure: Any = None,
     n_resamples: int | None = None,
     rng: RNG = None,
     workers: int | None = None,
     progress: bool | None = None,
     nan_policy: str = "raise",
 ) -> RegressionResult:
-    """Linear regression, with intervals that hold their level at any p/n.
+    """Linear, binomial or Poisson regression, with intervals that hold their level at any p/n.
 
     Parameters
     ----------
@@ -52,6 +57,12 @@ def regress(
         shape (n,); or a statsmodels OLS, WLS, RLM or QuantReg model alone. With squared
         loss, ``data`` may be a Dask frame or a folder of Parquet files, read by partition.
     loss : ``"squared"`` (the default), ``"huber"``, ``"l1"``, or a value from `bootwise.losses`.
+    family, link : ``"binomial"``, with the link ``"logit"`` or ``"probit"``, or ``"poisson"``. The
+        result is a `GLMResult`. The methods are ``"auto"``, ``"classical"``, ``"pairs"``,
+        ``"bayesian"``, ``"jackknife"``, ``"resized"``, the sandwiches and the schemes.
+    trials, offset, exposure : each a number, an array or the name of a column: the trials of which
+        a binomial outcome counts the successes; a term of the linear predictor with no coefficient;
+        and what a Poisson mean is proportional to.
     method : ``"auto"``, or a textbook method: ``"residual"``, ``"standardized"``, ``"predicted"``,
         ``"deconvolution"``, ``"pairs"``, ``"weighted"``, ``"bayesian"``, ``"wild"``,
         ``"wild-restricted"``,
@@ -85,7 +96,11 @@ def regress(
     >>> bool(low[1] < 1 < high[1])
     True
     """
-    named = lookup(method)
+    measures = {"trials": trials, "offset": offset, "exposure": exposure}
+    is_linear = all(own is None for own in (family, link, *measures.values()))
+    if not is_linear:
+        from bootwise.calls.regression.glm import checks, fit, methods
+    named = lookup(method) if is_linear else methods.lookup(method)
     total = check_count("n_resamples", 1999 if n_resamples is None else n_resamples, minimum=2)
     options = {
         "absorb": absorb,
@@ -97,6 +112,18 @@ def regress(
         "nan_policy": nan_policy,
     }
     run = Run.start(rng, workers, progress)
+    if not is_linear:
+        law = checks.family_of(family, link, loss, measures)
+        if is_statsmodels(X) or is_partitioned(y if data is None else data):
+            raise MethodError(
+                "a family needs a formula or arrays, and all the rows at once",
+                "load the columns of the model into memory",
+                option="family",
+            )
+        check = partial(_check, named, Squared(), run.workers)
+        frame = _read(X, y, data, bool(intercept), options | measures, check, law.name)
+        with one_blas_thread():
+            return fit.fit_family(frame, law, named, run, total)
     chosen = as_loss("squared" if loss is None else loss)
     if is_statsmodels(X) and loss is None:
         chosen = loss_of(X)
@@ -158,12 +185,18 @@ def regress(
 
 
 def _read(
-    X: Any, y: Any, data: Any, intercept: bool, options: dict[str, Any], check: Check
+    X: Any,
+    y: Any,
+    data: Any,
+    intercept: bool,
+    options: dict[str, Any],
+    check: Check,
+    family: str = "",
 ) -> ModelFrame:
     if isinstance(X, str):
         if (y is None) == (data is None):
             raise InputTypeError('a formula needs one frame, as in regress("y ~ x", data=frame)')
-        return from_formula(X, y if data is None else data, intercept, options, check)
+        return from_formula(X, y if data is None else data, intercept, options, check, family)
     if is_partitioned(X):
         raise InputTypeError(
             'partitioned data go with a formula, as in regress("y ~ x", data=frame)'
@@ -174,7 +207,7 @@ def _read(
         return from_statsmodels(X, options, check)
     if y is None:
         raise InputTypeError('regress needs X and y, or a formula such as "y ~ x" and data=frame')
-    return from_arrays(X, y, intercept, options, check)
+    return from_arrays(X, y, intercept, options, check, family)
 
 
 def _check(method: RegressionMethod, loss: Loss, workers: int, rows: Sampling, width: int) -> None:

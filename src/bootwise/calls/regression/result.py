@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
@@ -62,9 +62,10 @@ class RegressionResult(Result):
     _levels: Mapping[str, Any] = field(default_factory=dict)
     _model: Model | MergedFit
     _always_wald = True
+    _draws = "weighted"
 
     @classmethod
-    def about(cls, model: Model | MergedFit, found: Inference, **fields: Any) -> "RegressionResult":
+    def about(cls, model: Any, found: Inference, **fields: Any) -> Self:
         return cls.of(
             found.uncertainty,
             null=model.null,
@@ -74,7 +75,7 @@ class RegressionResult(Result):
             confounded=model.design.confounded,
             partitioned=isinstance(model, MergedFit),
             _model=model,
-            _to_draw=f"fit with {argument('method', 'weighted')} or {argument('method', 'pairs')}",
+            _to_draw=f"fit with {argument('method', cls._draws)} or {argument('method', 'pairs')}",
             **fields,
         )
 
@@ -127,13 +128,7 @@ class RegressionResult(Result):
         ``new`` is like the ``X`` or the ``data`` of the fit. Levels that the fit took as arrays go
         in ``absorb``, and all must have been seen.
         """
-        matrix = self._encode(new)
-        if not len(matrix):
-            raise DataError("there are no rows to predict")
-        if (bad := np.flatnonzero(~np.isfinite(matrix).all(axis=1))).size:
-            raise DataError(
-                "the new data have a missing or infinite predictor", "drop that row", row=bad[0]
-            )
+        matrix = self._new_rows(new)
         if not self._absorbed:
             if absorb is not None:
                 raise OptionError("this fit has no absorbed effects", option="absorb")
@@ -146,6 +141,16 @@ class RegressionResult(Result):
             notes += ("The refits keep no absorbed effects, so these are the default's intervals.",)
         names = tuple(f"row {j}" for j in range(len(matrix)))
         return self._derived(found, False, None, names, notes, None)
+
+    def _new_rows(self, new: Any) -> Floats:
+        matrix = self._encode(new)
+        if not len(matrix):
+            raise DataError("there are no rows to predict")
+        if (bad := np.flatnonzero(~np.isfinite(matrix).all(axis=1))).size:
+            raise DataError(
+                "the new data have a missing or infinite predictor", "drop that row", row=bad[0]
+            )
+        return matrix
 
     def _read(self, weights: Any) -> Floats:
         """An array may have weights for the aliased columns too. A term means its kept columns."""

@@ -113,13 +113,17 @@ class Design(Coordinates):
         precedence: Ints | None = None,
         counts: Counts = None,
         absorbed: Sequence[Groups] = (),
+        may_saturate: bool = False,
     ) -> "Design":
+        """Rows whose variances are known ``may_saturate`` it: be as few as the coefficients."""
         n, relative = counted.size(matrix.T, counts), np.ones(len(matrix))
         if weights is not None:
             relative = weights / counted.mean(weights, counts)
         masses = counted.times(relative, counts)
         if not absorbed:
-            ranges = Ranges(n, masses @ matrix / n, matrix.min(axis=0), matrix.max(axis=0))
+            ranges = Ranges(
+                n + may_saturate, masses @ matrix / n, matrix.min(axis=0), matrix.max(axis=0)
+            )
             found, basis = orthonormal(matrix, 1.0, masses, ranges, columns, precedence)
             return cls(**vars(found), basis=basis, weights=relative, counts=counts)
         effects = Effects.of(absorbed, masses, counts)

@@ -1,0 +1,1 @@
+"""`regress` with a family: its checks, methods, notes and result."""

@@ -1,0 +1,54 @@
+"""From a table and a family, through a method, to the result."""
+
+from bootwise.calls.regression.glm import notes
+from bootwise.calls.regression.glm.checks import check_outcome
+from bootwise.calls.regression.glm.result import GLMResult
+from bootwise.calls.regression.methods import RegressionMethod
+from bootwise.data.model_frame import ModelFrame
+from bootwise.display import listed
+from bootwise.engine.run import Run
+from bootwise.errors import MethodError, argument
+from bootwise.estimators.glm.families import Family
+from bootwise.estimators.glm.model import GLM
+from bootwise.estimators.regression.design import Design
+
+
+def fit_family(
+    table: ModelFrame, family: Family, method: RegressionMethod, run: Run, total: int
+) -> GLMResult:
+    check_outcome(family, table)
+    rows, by_default = table.sampling, method.name == "auto"
+    if rows.absorbed:
+        raise MethodError("a family cannot absorb effects", "put the factors among the predictors")
+    columns = table.matrix, table.names, rows.weights, table.precedence, rows.freq_weights
+    design = Design.of(*columns, may_saturate=rows.trials is not None or family.name == "poisson")
+    model = GLM.of(design, table.response, family, rows, penalised=by_default)
+    if model.separated and not by_default:
+        raise MethodError(
+            f"the outcomes are separated by {listed(model.separated)}, so the maximum-likelihood "
+            "estimate is infinite",
+            f"use {argument('method', 'auto')}, whose estimate is finite",
+            column=model.separated[0],
+        )
+    inference = method.infer(model, run, total)
+    event = None if table.labels is None else table.labels[1]
+    return GLMResult.about(
+        model,
+        inference,
+        notes=(*notes.about(model, table, inference), *inference.notes),
+        seed=run.seed,
+        n_rows=rows.count,
+        n_dropped=rows.n_dropped,
+        residuals=table.response - model.trials * family.mean(model.eta),
+        scale=1.0,
+        weakly_determined=(),
+        response=table.response_name,
+        clusters={name: own.count for name, own in rows.clusterings.items()},
+        family=family.name,
+        link=family.link,
+        event=event,
+        separated=model.separated,
+        _encode=table.encode,
+        _terms=table.terms,
+        _changes=table.changes,
+    )

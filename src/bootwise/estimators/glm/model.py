@@ -1,0 +1,172 @@
+"""A family fitted to an outcome, by maximum likelihood or with Firth's penalty."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from bootwise.arrays import Floats
+from bootwise.data.groups import Groups
+from bootwise.data.sampling import Sampling
+from bootwise.data.units import Units
+from bootwise.engine.algebra import times_triangle
+from bootwise.engine.blocks import Block, block_size
+from bootwise.estimators import counted
+from bootwise.estimators.base import Estimator
+from bootwise.estimators.glm.families import Family
+from bootwise.estimators.glm.information import inverse_roots
+from bootwise.estimators.glm.likelihood import Likelihood
+from bootwise.estimators.glm.refits import refitted
+from bootwise.estimators.glm.separation import has_maximum, moving_along, separating
+from bootwise.estimators.linearisation import Linearisation
+from bootwise.estimators.regression.design import Design
+from bootwise.schemes.base import Scheme
+
+# The gains at which refits stop. A replicate is then within about 1e-4 standard errors.
+_TIGHT, _LOOSE = 1e-17, 1e-7
+
+
+@dataclass(frozen=True, eq=False)
+class GLM(Estimator):
+    """``point`` is the fit on the design's basis. Refits are by plain maximum likelihood.
+
+    The likelihood counts the outcome in multiples of ``unit``, which is 1 for counts.
+    """
+
+    design: Design
+    likelihood: Likelihood
+    point: Floats
+    sampling: Sampling
+    unit: float = 1.0
+    penalised: bool = False
+    scalar, null = False, 0.0
+
+    @classmethod
+    def of(
+        cls, design: Design, outcome: Floats, family: Family, sampling: Sampling, penalised: bool
+    ) -> "GLM":
+        trials = 1.0 if sampling.trials is None else sampling.trials
+        y, offset = outcome / trials, total_offset(len(outcome), sampling.offset, sampling.exposure)
+        is_count = (outcome == np.round(outcome)).all() and outcome.max() < 2**53
+        unit = 1.0 if is_count else 1e-3 * float(design.masses @ outcome / design.n)
+        likelihood = Likelihood(family, design.basis, y, offset, design.masses * trials / unit)
+        if not penalised:
+            return cls(design, likelihood, likelihood.maximum(), sampling, unit)
+        return cls(design, likelihood, likelihood.penalised_maximum()[0], sampling, unit, True)
+
+    @property
+    def family(self) -> Family:
+        return self.likelihood.family
+
+    @property
+    def cluster(self) -> Groups | None:
+        return self.sampling.cluster
+
+    @property
+    def names(self) -> tuple[str, ...]:  # type: ignore[override]
+        return self.design.names
+
+    @property
+    def kappa(self) -> float:
+        return self.design.rank / self.design.n
+
+    @cached_property
+    def estimate(self) -> Floats:
+        return self.design.coefficients(self.point, 0.0)
+
+    @cached_property
+    def units(self) -> Units:  # type: ignore[override]
+        return self.sampling.units()
+
+    @cached_property
+    def eta(self) -> Floats:
+        return self.likelihood.predictors(self.point)
+
+    @cached_property
+    def trials(self) -> Floats:
+        return np.ones(len(self.eta)) if self.sampling.trials is None else self.sampling.trials
+
+    @cached_property
+    def sizes(self) -> Floats:
+        """What one copy of each row weighs in the likelihood."""
+        return self.design.weights * self.trials / self.unit
+
+    @cached_property
+    def scores(self) -> Floats:
+        """Of one copy of each row, without any penalty."""
+        return self.sizes * self.family.terms(self.likelihood.y, self.eta)[1]
+
+    @cached_property
+    def weights(self) -> Floats:
+        """The information in one copy of each row."""
+        return np.maximum(self.sizes * self.family.information(self.eta), 1e-200)
+
+    @cached_property
+    def root(self) -> Floats:
+        """``root @ root.T`` is the inverse of the information."""
+        masses = counted.times(self.weights, self.design.counts)
+        return inverse_roots(self.design.basis, masses[None])[0]
+
+    @cached_property
+    def separated(self) -> tuple[str, ...]:
+        """The columns that leave the plain likelihood without a maximum."""
+        if not self.penalised:
+            return separating(self.design, self.likelihood, self.point)
+        if has_maximum(self.likelihood, self.point, self.root):
+            return ()
+        return separating(self.design, self.likelihood, self.likelihood.maximum(self.point))
+
+    @cached_property
+    def slopes(self) -> Floats:
+        parts = self._per_unit_copies(self.scores)[:, None] * self.design.basis
+        bread = self.design.transform @ self.root @ self.root.T
+        return self.units.centred(bread @ self.units.per_unit(parts.T))
+
+    def at(self, weights: Floats, tolerance: float = _TIGHT) -> Floats:
+        masses = self._per_unit_copies(self.units.per_row(weights) * self.sizes)
+        return self.refit(self.point, masses, self.likelihood.y[None], tolerance)
+
+    def resample(self, scheme: Scheme, block: Block) -> Floats:
+        return self.at(self.drawn_weights(scheme, block), _LOOSE)
+
+    def refit(self, start: Floats, masses: Floats, y: Floats, tolerance: float = _LOOSE) -> Floats:
+        """The coefficients of `refitted`, with NaN for those that are undetermined or infinite."""
+        tolerance = max(tolerance, 1e-12 * self.likelihood.rounding)
+        points, lost = refitted(self.likelihood, start, masses, y, tolerance)
+        estimates = points @ self.design.transform.T
+        for b, null in lost.items():
+            estimates[b, moving_along(self.design, null)] = np.nan
+        return estimates
+
+    def linearise(self, **more: Any) -> Linearisation:
+        """The last step of iteratively reweighted least squares, as R's ``sandwich`` has it."""
+        roots = np.sqrt(self.weights)
+        basis = times_triangle(self.design.basis, self.root)
+        basis *= roots[:, None]
+        return Linearisation(
+            self.estimate,
+            self.design.transform @ self.root,
+            basis,
+            (self.scores / roots)[:, None],
+            counts=self.design.counts,
+            cluster=self.cluster,
+            second_cluster=self.sampling.second_cluster,
+            time=self.sampling.time,
+            **more,
+        )
+
+    def block_size(self, total: int, scheme: Scheme | None = None) -> int:
+        n, p = self.design.basis.shape
+        seconds = n * (1e-7 + 2e-11 * p**2)
+        return block_size(total, seconds_each=seconds, bytes_each=256 * n + 32 * p**2)
+
+    def _per_unit_copies(self, values: Floats) -> Floats:
+        """A cluster holds all the copies of its rows; otherwise each copy is a unit."""
+        return counted.times(values, self.design.counts if self.cluster else None)
+
+
+def total_offset(n: int, offset: Floats | None, exposure: Floats | None) -> Floats:
+    """The part of the linear predictor that has no coefficient."""
+    total = np.zeros(n) if offset is None else offset
+    return total if exposure is None else total + np.log(exposure)
