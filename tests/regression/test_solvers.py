@@ -173,3 +173,12 @@ def test_a_smooth_fit_that_reaches_its_cap_is_an_error(xy, monkeypatch):
     huber = Huber()
     with pytest.raises(MethodError, match="did not reach"):
         bw.regress(*xy, loss=bw.losses.Smooth(huber.rho, huber.psi, huber.psi_prime))
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_a_wide_huber_fit_without_each_row_has_zero_gradient(kind):
+    design, y = awkward(kind, (200, 60), 0)
+    fit = model_of(design, y, Huber(scale=0.7)).fit
+    shifts = fit.omitter(1)(Omitted.singly(np.arange(200)))
+    scores = fit.loss.psi(fit.residuals - shifts @ design.basis.T) * (1 - np.eye(200))
+    assert np.abs(scores @ design.basis).max() < 1e-6

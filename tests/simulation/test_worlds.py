@@ -7,7 +7,9 @@ import pytest
 from scipy import stats
 
 import bootwise as bw
+from bootwise.engine.blocks import Block
 from bootwise.simulation.audit.errors import ErrorModel, deconvolved
+from bootwise.simulation.audit.refits import bare_fits
 from bootwise.simulation.audit.statistic import statistic_world
 
 
@@ -102,3 +104,15 @@ def test_chance_makes_no_skewness_but_real_skewness_stays():
 
     assert np.mean([abs(skewness(rng.laplace)) < 0.005 for _ in range(20)]) >= 0.8
     assert np.median([skewness(rng.exponential) for _ in range(9)]) > 0.3
+
+
+@pytest.mark.parametrize("weighted", [False, True])
+def test_a_block_of_bare_huber_fits_equals_fits_one_by_one(weighted):
+    rng = np.random.default_rng(0)
+    X, weights = rng.normal(size=(150, 59)), rng.uniform(1, 3, 150) if weighted else None
+    responses = rng.laplace(size=(4, 150)) * [[1], [3], [0.1], [9]]
+    fits = [bw.regress(X, y, loss="huber", weights=weights, method="classical") for y in responses]
+    stream = iter(responses[1:])
+    sampler = bare_fits(fits[0]._model, np.eye(60), lambda _: next(stream), np.zeros(60))
+    expected = np.array([fit.estimate for fit in fits[1:]])
+    assert sampler.errors(Block(np.uint64(0), 0, 3)) == pytest.approx(expected, abs=1e-7)

@@ -32,12 +32,15 @@ class Block:
         return np.random.default_rng([self.start, int(self.key)])
 
 
-def block_size(total: int, *, seconds_each: float, bytes_each: float = 0) -> int:
+def block_size(total: int, *, seconds_each: float, bytes_each: float = 0, fewest: int = 1) -> int:
     """Replicates per block, from a rough cost model of one replicate.
 
     The costs must follow from the problem's shape and never from a clock or the number of
-    workers, because the size of a block can affect the last bits of its results.
+    workers, because the size of a block can affect the last bits of its results. A kernel that
+    shares work between replicates asks for the ``fewest`` over which that pays.
     """
-    size = min(max(total / _PREFERRED_COUNT, _SHORTEST / seconds_each), _LONGEST / seconds_each)
+    size = min(
+        max(total / _PREFERRED_COUNT, _SHORTEST / seconds_each, fewest), _LONGEST / seconds_each
+    )
     size = min(size, BLOCK_BYTES / max(bytes_each, 1))
     return max(1, min(int(size), total))

@@ -14,6 +14,7 @@ _N, _T, _L, _V, _I = (np.uint8(ord(letter)) for letter in "NTLVI")
 _GRAM_ROWS = 384
 
 
+_dgetrf, _dgetrs = _routine("lapack", "dgetrf"), _routine("lapack", "dgetrs")
 _dgemv, _dsyrk = _routine("blas", "dgemv"), _routine("blas", "dsyrk")
 _dcopy, _dtrsv = _routine("blas", "dcopy"), _routine("blas", "dtrsv")
 _dpotrf, _dsyevr = _routine("lapack", "dpotrf"), _routine("lapack", "dsyevr")
@@ -55,6 +56,19 @@ def add_gram(matrix: Floats, weights: Floats, sign: float, gram: Floats) -> None
         if count == _GRAM_ROWS or (i == n - 1 and count > 0):
             _dsyrk((_L, _N, p, count, sign, rows, p, 1.0, gram, p))
             count = 0
+
+
+@kernel
+def solve_square(matrix: Floats, vector: Floats, least_pivot: float) -> bool:
+    """As `solve`, for any square ``matrix`` and the first entries of ``vector``."""
+    size = len(matrix)
+    pivots, info = np.empty(size, np.int32), np.empty(1, np.int32)
+    _dgetrf((size, size, matrix, size, pivots, info))
+    for j in range(size):
+        if not abs(matrix[j, j]) > least_pivot:
+            return False
+    _dgetrs((_T, size, 1, matrix, size, pivots, vector, size, info))
+    return True
 
 
 @kernel

@@ -84,7 +84,9 @@ def with_new_errors(
     """The same for the (replicates, rows) errors that ``errors(block, rows)`` draws."""
     fit, design = model.fit, model.design
     check_replicates(total, design.p)
-    size = block_size(total, seconds_each=fit.seconds(False), bytes_each=8 * len(design.basis))
+    size = block_size(
+        total, seconds_each=fit.seconds(False), bytes_each=8 * len(design.basis), fewest=fit.batch
+    )
 
     def task(block: Block) -> Floats:
         return fit.with_errors(partial(errors, block))

@@ -16,10 +16,10 @@ from bootwise.engine.algebra import gram_of
 from bootwise.engine.run import Run
 from bootwise.estimators import counted
 from bootwise.estimators.regression.model import Model
+from bootwise.estimators.regression.solvers.guesses import typical_size
 from bootwise.estimators.regression.solvers.huber import clipped_shifts
 from bootwise.estimators.regression.solvers.huber_mad import NORMAL_MAD
 from bootwise.estimators.regression.solvers.quantile import QuantileFit
-from bootwise.estimators.regression.solvers.starts import typical_size
 from bootwise.estimators.regression.solvers.ties import snapped
 from bootwise.losses import Huber
 from bootwise.resampling.calibrated import calibrated

@@ -83,7 +83,7 @@ def _omitter(fit: Fit, size: float, singly: bool) -> Omitter:
 def _in_blocks(refit: Callable[[Omitted], Floats], fit: Fit, omitted: Omitted, run: Run) -> Floats:
     # A fit's memory is a small multiple of its time, so a block's time bounds both.
     seconds = fit.seconds_left_out(omitted.mean_size) + 4e-11 * fit.design.p**2
-    size = block_size(len(omitted), seconds_each=seconds)
+    size = block_size(len(omitted), seconds_each=seconds, fewest=fit.batch)
 
     def task(block: Block) -> Floats:
         return refit(omitted.part(block.start, block.stop))

@@ -146,7 +146,10 @@ class Model(Estimator):
 
     def block_size(self, total: int, scheme: Scheme | None = None) -> int:
         return block_size(
-            total, seconds_each=self.fit.seconds(), bytes_each=8 * len(self.design.basis)
+            total,
+            seconds_each=self.fit.seconds(),
+            bytes_each=8 * len(self.design.basis),
+            fewest=self.fit.batch,
         )
 
     @property
@@ -189,14 +192,14 @@ def _curvature(fit: Fit) -> Floats:
     return each + 1e-10 * each.max()
 
 
-def robust_scale(fit: QuantileFit) -> float:
-    """The normalised median of the absolute residuals other than the p that the fit makes zero.
+def robust_scale(design: Design, residuals: Floats, basic: Ints) -> float:
+    """The normalised median of the absolute residuals but the p ``basic`` ones, which are zero.
 
     With them it would fall to zero as p/n nears 1/2 (Hill and Holland 1977).
     """
-    design, sizes = fit.design, np.abs(fit.residuals)
+    sizes = np.abs(residuals)
     copies = counted.times(np.ones(len(sizes)), design.counts)
-    copies[fit.start.rows] -= 1
+    copies[basic] -= 1
     free = copies > 0
     if np.ptp(design.weights[free]):
         masses = copies * design.weights
@@ -208,7 +211,7 @@ def fit_loss(design: Design, response: Floats, loss: Loss, rounding: float) -> t
     """The fit and its scale, which counts as zero up to ``rounding``."""
     if isinstance(loss, PiecewiseLinear):
         quantile = QuantileFit.of(design, response, loss)
-        return quantile, robust_scale(quantile)
+        return quantile, robust_scale(design, quantile.residuals, quantile.start.rows)
     linear = LeastSquaresFit.of(design, response)
     if not isinstance(loss, Huber | Smooth):
         return linear, linear.sigma
@@ -216,7 +219,7 @@ def fit_loss(design: Design, response: Floats, loss: Loss, rounding: float) -> t
     absolute = None
     if loss.scale is None or isinstance(loss.scale, str):
         absolute = QuantileFit.of(design, response, Absolute())
-        scale = robust_scale(absolute)
+        scale = robust_scale(design, absolute.residuals, absolute.start.rows)
         if isinstance(loss, Huber) and loss.scale == "mad" and scale > rounding:
             scale = mad_scale(design, response, loss.k, scale)
     else:

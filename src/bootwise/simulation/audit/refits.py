@@ -12,14 +12,18 @@ from bootwise.calls.regression.methods import METHODS, lookup
 from bootwise.engine.blocks import Block
 from bootwise.engine.run import Run
 from bootwise.errors import MethodError
+from bootwise.estimators.linearisation import Linearisation
 from bootwise.estimators.regression.leave_out import with_single_shifts
-from bootwise.estimators.regression.model import Model
+from bootwise.estimators.regression.model import Model, robust_scale
+from bootwise.estimators.regression.solvers.fit import Fit
+from bootwise.estimators.regression.solvers.huber import HuberFit
 from bootwise.estimators.regression.solvers.least_squares import LeastSquaresFit
-from bootwise.losses import Squared
+from bootwise.estimators.regression.solvers.quantile import QuantileFit
+from bootwise.losses import Absolute, Squared
 from bootwise.results.result import Result
 from bootwise.results.uncertainty import Uncertainty
 from bootwise.simulation.audit.world import Method, Sampler
-from bootwise.variance.named import VARIANCES
+from bootwise.variance.named import VARIANCES, by_name
 
 Draw = Callable[[np.random.Generator], Floats]
 _REWEIGHTING = ("pairs", "weighted", "bayesian")
@@ -38,6 +42,10 @@ class Refit:
     def model(self) -> Model:
         own = self.original
         return Model.of(own.design, self.response, own.loss, own.sampling)
+
+    @cached_property
+    def linear(self) -> Linearisation:
+        return self.model.linearise()
 
     @cached_property
     def left_out(self) -> Model:
@@ -69,6 +77,9 @@ def _infer(
     level: float,
 ) -> tuple:
     (name,) = labels
+    if name in VARIANCES:
+        found = by_name(name, refit.linear, refit.model.names).uncertainty
+        return answer(found, matrix, name, level)
     model = refit.left_out if name in _LEAVING_OUT else refit.model
     found = lookup(name).infer(model, Run.start(rng, 1, False), n_resamples).uncertainty
     return answer(found, matrix, name, level)
@@ -83,25 +94,43 @@ def answer(found: Uncertainty, matrix: Floats, name: str, level: float) -> tuple
 
 
 def bare_fits(model: Model, matrix: Floats, draw: Draw, truth: Floats) -> Sampler:
-    """A loss with no scale to estimate takes the solver's quicker path for new errors."""
-    fit = model.fit
-    settled = model.loss == fit.loss and not model.tied
-    seconds = fit.seconds(False) + 6e-8 * fit.design.n if settled else _fit_seconds(model)
-    return Sampler(partial(_errors, model, matrix, draw, truth, settled), seconds)
+    """Where it can, this takes the solvers' quicker path for a block of new errors."""
+    fit, seconds, solve = model.fit, _fit_seconds(model), partial(_one_by_one, model)
+    if model.loss == fit.loss and not model.tied:
+        seconds, solve = fit.seconds(False) + 6e-8 * fit.design.n, partial(_together, fit)
+    elif isinstance(fit, HuberFit) and model.loss == replace(fit.loss, scale=None):
+        absolute = QuantileFit.of(fit.design, fit.residuals, Absolute())
+        seconds, solve = seconds / 3, partial(_rescaled, model, absolute)
+    return Sampler(partial(_errors, solve, matrix, draw, truth), seconds)
 
 
 def _errors(
-    model: Model, matrix: Floats, draw: Draw, truth: Floats, settled: bool, block: Block
+    solve: Callable[[Floats], Floats], matrix: Floats, draw: Draw, truth: Floats, block: Block
 ) -> Floats:
     rng = block.generator()
-    responses = np.array([draw(rng) for _ in range(block.size)])
-    if settled:
-        return (model.fit.with_errors(lambda rows: responses[:, rows]) - truth) @ matrix.T
-    coefficients = np.full((block.size, model.design.p), np.nan)
+    return (solve(np.array([draw(rng) for _ in range(block.size)])) - truth) @ matrix.T
+
+
+def _together(fit: Fit, responses: Floats) -> Floats:
+    return fit.with_errors(lambda rows: responses[:, rows])
+
+
+def _rescaled(model: Model, absolute: QuantileFit, responses: Floats) -> Floats:
+    """Huber's fits, each at the scale of its own absolute-loss fit: they are equivariant."""
+    design, ratios = model.design, np.empty((len(responses), 1))
+    fitted = absolute._with_errors(responses, design.masses[None]) @ design.basis.T
+    for ratio, residuals in zip(ratios, responses - fitted, strict=True):
+        ratio[0] = robust_scale(design, residuals, np.abs(residuals).argsort()[: design.p])
+    ratios = np.maximum(ratios / model.scale, 1e-6)
+    return ratios * _together(model.fit, responses / ratios)
+
+
+def _one_by_one(model: Model, responses: Floats) -> Floats:
+    coefficients = np.full((len(responses), model.design.p), np.nan)
     for b, response in enumerate(responses):
         with suppress(MethodError):
             coefficients[b] = Refit(model, response).model.coefficients
-    return (coefficients - truth) @ matrix.T
+    return coefficients
 
 
 def _fit_seconds(model: Model) -> float:

@@ -88,6 +88,11 @@ class Fit(ABC):
     def seconds(self, reweighting: bool = True) -> float:
         """The rough cost of one refit with new weights or new errors, from the shape alone."""
 
+    @property
+    def batch(self) -> int:
+        """The refits over which work that they share pays for itself."""
+        return 1
+
     def seconds_left_out(self, size: float = 1) -> float:
         """The same for leaving out ``size`` rows."""
         return self.seconds()

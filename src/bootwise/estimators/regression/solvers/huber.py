@@ -9,7 +9,9 @@ from bootwise.arrays import Floats
 from bootwise.engine.algebra import gram_of
 from bootwise.engine.interrupt import call_stoppable
 from bootwise.estimators.regression.design import Design
+from bootwise.estimators.regression.solvers.crossings import excess_scores
 from bootwise.estimators.regression.solvers.fit import Fit, Omitter, not_converged, operations
+from bootwise.estimators.regression.solvers.guesses import BATCH, huber_guess
 from bootwise.estimators.regression.solvers.neighbourhood import Neighbourhood, near_count
 from bootwise.estimators.regression.solvers.newton import (
     Hessian,
@@ -19,6 +21,11 @@ from bootwise.estimators.regression.solvers.newton import (
 )
 from bootwise.estimators.regression.solvers.omitted import Omitted
 from bootwise.losses import Huber
+
+# From this many coefficients on, and up to this many rows for each, a guess saves Newton steps.
+_WORTH_GUESSING, _GUESSED_ROWS = 50, 15
+# For which an n × n matrix is worth its memory.
+_MOST_ROWS = 2000
 
 
 def clipped_shifts(
@@ -56,9 +63,21 @@ class HuberFit(Fit):
         p = self.design.p
         return 5e-6 + 4e-9 * p**2 + 1e-9 * (p + 10) * near_count(len(self.residuals), p, size)
 
+    @property
+    def _worth_guessing(self) -> bool:
+        return self.design.p >= max(_WORTH_GUESSING, len(self.residuals) / _GUESSED_ROWS)
+
+    @property
+    def batch(self) -> int:
+        return BATCH if self._worth_guessing else 1
+
     def _with_errors(self, errors: Floats, masses: Floats) -> Floats:
         edge = self.loss.threshold
-        return clipped_shifts(self.design.basis, masses, errors, -edge, edge)
+        basis = self.design.basis
+        if not self._worth_guessing:
+            return clipped_shifts(basis, masses, errors, -edge, edge)
+        guess = huber_guess(self.design, edge, masses, errors)
+        return guess + clipped_shifts(basis, masses, errors - guess @ basis.T, -edge, edge)
 
     def pulled(self, pulls: Floats) -> Floats:
         basis, edge = self.design.basis, self.loss.threshold
@@ -82,6 +101,11 @@ class HuberFit(Fit):
 
     def omitter(self, size: float) -> Omitter:
         basis, weights, edge = self.design.basis, self.design.masses, self.loss.threshold
+        if self._worth_guessing and len(basis) <= _MOST_ROWS and size == 1:
+            hessian = gram_of(basis, weights * (np.abs(self.residuals) <= edge))
+            if np.linalg.eigvalsh(hessian)[0] > 1e-4:
+                moves = np.linalg.solve(hessian, basis.T).T.astype(float)
+                return partial(self._omit_by_crossings, moves, moves @ basis.T)
         around = Neighbourhood.of(np.abs(np.abs(self.residuals) - edge), basis, size)
         near, inliers = around.near, weights * (np.abs(self.residuals) <= edge)
         gram, outer = (gram_of(basis, w) for w in (inliers, inliers * ~near))
@@ -89,6 +113,13 @@ class HuberFit(Fit):
         pull = self.design.project(self.scores * ~near)
         reduced = basis[near], weights[near], self.residuals[near]
         return partial(self._omit_near, around, reduced, full, pull)
+
+    def _omit_by_crossings(self, moves: Floats, responses: Floats, omitted: Omitted) -> Floats:
+        masses, edge = self.design.masses, float(self.loss.threshold)
+        weights = omitted.remaining(self.design, masses, omitted.rows)
+        excess = np.zeros_like(weights)
+        excess_scores(responses, masses, self.residuals, edge, weights, excess)
+        return self._verified(excess @ moves, omitted, np.inf)
 
     def _omit_near(
         self,

@@ -12,6 +12,7 @@ from bootwise.engine.jit import is_raised, kernel
 from bootwise.engine.linalg import add_rows, copy, solve_again, times
 from bootwise.estimators.regression.design import Design
 from bootwise.estimators.regression.solvers.fit import Fit, not_converged, operations
+from bootwise.estimators.regression.solvers.guesses import typical_size
 from bootwise.estimators.regression.solvers.huber import HuberFit
 from bootwise.estimators.regression.solvers.newton import (
     DAMPING,
@@ -25,7 +26,6 @@ from bootwise.estimators.regression.solvers.newton import (
 )
 from bootwise.estimators.regression.solvers.quantile import QuantileFit
 from bootwise.estimators.regression.solvers.selection import weighted_select
-from bootwise.estimators.regression.solvers.starts import typical_size
 from bootwise.losses import Absolute, Huber
 
 NORMAL_MAD = 0.6745

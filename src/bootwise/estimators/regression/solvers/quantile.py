@@ -12,15 +12,18 @@ from bootwise.estimators import counted
 from bootwise.estimators.counted import Counts
 from bootwise.estimators.regression.design import Design
 from bootwise.estimators.regression.solvers.fit import Fit, Omitter, not_converged
+from bootwise.estimators.regression.solvers.guesses import BATCH, quantile_guess, typical_size
 from bootwise.estimators.regression.solvers.neighbourhood import Neighbourhood, near_count
 from bootwise.estimators.regression.solvers.omitted import Omitted
 from bootwise.estimators.regression.solvers.simplex import Slopes
-from bootwise.estimators.regression.solvers.starts import Start, guess_remoteness, typical_size
+from bootwise.estimators.regression.solvers.starts import Start
 from bootwise.losses import PiecewiseLinear
 
 # From this many coefficients on, and up to this many rows for each, guessing a basis beats a cold
 # start. The solution then lies among a few times p rows of the guess.
 _WORTH_GUESSING, _GUESSED_ROWS, _NEAR_GUESS = 24, 400, 8
+# The basic rows are nearly always within p + this × √(np) rows of the guess.
+_SPARE = 0.2
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,7 +42,7 @@ class QuantileFit(Fit):
             residuals = start.residuals(response)
             shifts, basic, duals = start.solve(design.masses, residuals, start.band(residuals))
             if np.abs(basis @ shifts[0]).max() <= 1e-9 * typical_size(residuals):
-                solution = np.linalg.solve(start.frame, response[start.rows]).astype(float)
+                solution = start.frame.solution(response[start.rows])
                 return cls(design, loss, solution, residuals, duals / design.masses, start)
         raise not_converged(loss)
 
@@ -74,6 +77,14 @@ class QuantileFit(Fit):
             1e-5 + 1e-8 * size * p**2 + 1e-9 * (p + 10) * near_count(len(self.residuals), p, size)
         )
 
+    @property
+    def batch(self) -> int:
+        return BATCH if self._worth_guessing else 1
+
+    @property
+    def _worth_guessing(self) -> bool:
+        return self.design.p >= max(_WORTH_GUESSING, len(self.residuals) / _GUESSED_ROWS)
+
     @cached_property
     def _band(self) -> Floats:
         return self.start.band(self.residuals)
@@ -84,18 +95,18 @@ class QuantileFit(Fit):
 
     def _reweighted(self, weights: Floats) -> Floats:
         errors, n, p = self.residuals[None], len(self.residuals), self.design.p
-        if p >= 400 or 64 <= p < n / 5:  # otherwise the full fit's basis is the quicker start
+        if p >= 128 or 64 <= p < n / 3:  # otherwise the full fit's basis is the quicker start
             return self._mended(self._guessed(weights, errors), weights, errors)
         return self._mended(self.start.solve(weights, errors, self._band)[0], weights, errors)
 
     def _with_errors(self, errors: Floats, masses: Floats) -> Floats:
-        if self.design.p >= max(_WORTH_GUESSING, len(self.residuals) / _GUESSED_ROWS):
+        if self._worth_guessing:
             return self._mended(self._guessed(masses, errors), masses, errors)
         return self._cold.solve(masses, errors, self._cold.band(errors[0]))[0]
 
     def pulled(self, pulls: Floats) -> Floats:
         masses = np.tile(self.design.masses, (len(pulls), 1))
-        own = np.linalg.solve(self.start.frame.T, pulls.T).T.astype(float, order="C")
+        own = self.start.frame.coordinates(pulls)
         return self.start.solve(masses, self.residuals, self._band, own)[0]
 
     def _guessed(self, weights: Floats, errors: Floats) -> Floats:
@@ -121,7 +132,7 @@ class QuantileFit(Fit):
         pull = (weights * self.scores * ~near) @ start.coordinates
         # Few of the rows that could cross the fit do so, and the solver checks the others.
         residuals = self.residuals[near]
-        band = reduced.band_of(residuals, int((2 + np.sqrt(size)) * self.design.p) + 30)
+        band = reduced.band_of(residuals, int(1.35 * np.sqrt(size) * self.design.p) + 30)
         return partial(self._omit_near, around, reduced, (weights[near], residuals, band), pull)
 
     def _omit_near(
@@ -146,11 +157,32 @@ def _from_guesses(
     design: Design, slopes: Slopes, weights: Floats, errors: Floats
 ) -> Iterator[tuple[Floats, Ints]]:
     """The solution and basic rows of each problem of a block."""
-    for b, remoteness in enumerate(guess_remoteness(design, slopes, weights, errors)):
-        start, own = Start.near(design.basis, slopes, remoteness), errors[b % len(errors)]
+    for b, guess in enumerate(zip(*quantile_guess(design, slopes, weights, errors), strict=True)):
+        masses, own = weights[b % len(weights)], errors[b % len(errors)]
+        if found := _among_nearest(design.basis, slopes, masses, own, *guess):
+            yield found
+            continue
+        start = Start.near(design.basis, slopes, np.abs(guess[0]))
         residuals = start.residuals(own)
         band = start.band_of(residuals, _NEAR_GUESS * design.p)
-        yield start.solve(weights[b % len(weights)], residuals, band, fitted=own[start.rows])[:2]
+        yield start.solve(masses, residuals, band, fitted=own[start.rows])[:2]
+
+
+def _among_nearest(
+    basis: Floats, slopes: Slopes, weights: Floats, errors: Floats, places: Floats, sizes: Floats
+) -> tuple[Floats, Ints] | None:
+    """The same from the rows nearest a guess, if all the others stay on its side of the fit."""
+    n, p = basis.shape
+    used = np.flatnonzero(weights > 0)
+    near = used[np.argsort(sizes[used])[: p + 5 + int(_SPARE * np.sqrt(n * p))]]
+    near = near[np.argsort(np.abs(places[near]))]
+    if len(near) < p or not (start := Start.if_sound(basis[near], slopes, np.arange(p))):
+        return None
+    scores = weights * np.where(places > 0, slopes[1], slopes[0])
+    scores[near] = 0
+    pulls, own = start.frame.coordinates((scores @ basis)[None]), errors[near]
+    shift, basic, _ = start.solve(weights[near], start.residuals(own), None, pulls, own[:p])
+    return (shift, near[basic]) if (scores * (errors - basis @ shift[0]) >= 0).all() else None
 
 
 def _first_basis(design: Design, response: Floats, slopes: Slopes) -> Ints:

@@ -3,22 +3,46 @@
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.linalg.lapack import dgetrf, dgetri, dgetrs
 
 from bootwise.arrays import Bools, Floats, Ints
 from bootwise.engine.algebra import spanning_order, squared_lengths
-from bootwise.engine.interrupt import call_stoppable, stop_if_abandoned
+from bootwise.engine.interrupt import call_stoppable
 from bootwise.estimators.regression.design import Design
 from bootwise.estimators.regression.solvers import simplex
 from bootwise.estimators.regression.solvers.fit import operations
+from bootwise.estimators.regression.solvers.guesses import typical_size
 from bootwise.estimators.regression.solvers.neighbourhood import distances
 from bootwise.estimators.regression.solvers.simplex import Slopes
 from bootwise.estimators.regression.solvers.ties import balanced_scores
 
 _ROUNDING = 1e-12
-_SWEEPS, _RELAXATION = 40, 1.8
 _LARGEST_COORDINATE = 1e5
 # With fewer numbers in the tied rows, pivoting through them is quicker than a proof.
 _WORTH_PROVING = 2000
+
+
+class Frame:
+    """A square matrix, factorised once for all the systems that it will solve."""
+
+    def __init__(self, matrix: Floats) -> None:
+        self._factors, self._pivots, failed = dgetrf(matrix.T)
+        if failed:
+            raise np.linalg.LinAlgError("the basic rows do not span the design")
+
+    def solution(self, fitted: Floats) -> Floats:
+        """The b with ``matrix @ b == fitted``, for one vector or each row of a block."""
+        return self._solve(fitted, transposed=True)
+
+    def coordinates(self, rows: Floats) -> Floats:
+        """The c with ``c @ matrix == rows``."""
+        if len(rows) > 3 * len(self._pivots):
+            return rows @ dgetri(self._factors, self._pivots.copy())[0].T
+        return self._solve(rows, transposed=False)
+
+    def _solve(self, rows: Floats, transposed: bool) -> Floats:
+        # SciPy renumbers the pivots in place while it works, so threads cannot share them.
+        return dgetrs(self._factors, self._pivots.copy(), rows.T, trans=transposed)[0].T
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,7 +51,7 @@ class Start:
 
     basis: Floats
     coordinates: Floats
-    frame: Floats
+    frame: Frame
     rows: Ints
     slopes: Slopes
 
@@ -35,29 +59,36 @@ class Start:
     def cold(cls, design: Design, slopes: Slopes) -> "Start":
         basis, p = design.basis, design.p
         length = float(np.sqrt(p / design.n))  # of a typical row; the tolerances assume about 1
-        return cls(basis, basis / length, np.identity(p, float) * length, np.full(p, -1), slopes)
+        return cls(basis, basis / length, Frame(np.eye(p) * length), np.full(p, -1), slopes)
 
     @classmethod
     def at(cls, basis: Floats, slopes: Slopes, rows: Ints) -> "Start":
-        frame, coordinates = basis[rows], np.empty_like(basis)
+        frame = Frame(basis[rows])
         if len(basis) > 4 * len(rows):
-            np.matmul(basis, np.linalg.inv(frame), out=coordinates)
+            coordinates = frame.coordinates(basis)
         else:
-            others = np.delete(np.arange(len(basis)), rows)
-            coordinates[others] = np.linalg.solve(frame.T, basis[others].T).T
+            others, coordinates = np.ones(len(basis), bool), np.empty_like(basis)
+            others[rows] = False
+            coordinates[others] = frame.coordinates(basis[others])
         coordinates[rows] = np.eye(len(rows))
         return cls(basis, coordinates, frame, rows, slopes)
+
+    @classmethod
+    def if_sound(cls, basis: Floats, slopes: Slopes, rows: Ints) -> "Start | None":
+        """`at` those rows, unless they are close to dependent."""
+        try:
+            start = cls.at(basis, slopes, rows)
+        except np.linalg.LinAlgError:
+            return None
+        return start if np.abs(start.coordinates).max() < _LARGEST_COORDINATE else None
 
     @classmethod
     def near(cls, basis: Floats, slopes: Slopes, remoteness: Floats) -> "Start":
         """At the least remote rows that span the design."""
         p = basis.shape[1]
-        try:
-            start = cls.at(basis, slopes, np.argpartition(remoteness, min(p, len(basis) - 1))[:p])
-            if np.abs(start.coordinates).max() < _LARGEST_COORDINATE:
-                return start
-        except np.linalg.LinAlgError:
-            pass
+        rows = np.argpartition(remoteness, min(p, len(basis) - 1))[:p]
+        if start := cls.if_sound(basis, slopes, rows):
+            return start
         preferred = basis / np.clip(remoteness, 0.7, 5)[:, None] ** 6
         return cls.at(basis, slopes, spanning_order(preferred)[:p])
 
@@ -78,8 +109,8 @@ class Start:
         return self.band_of(residuals, int(4 * n * np.sqrt(p / (sample or n))) + 2 * p)
 
     def band_of(self, residuals: Floats, count: int) -> Floats:
-        """The band that takes in the ``count`` rows nearest the fit; all, if that is over half."""
-        if 2 * count > len(residuals):
+        """The band that takes in the ``count`` rows nearest the fit; all, if few are left."""
+        if 2 * count > len(residuals) + self.basis.shape[1]:
             return np.full(len(residuals), np.inf)
         radius = np.partition(distances(np.abs(residuals), self.basis), count)[count]
         return np.maximum(radius * np.sqrt(squared_lengths(self.basis)), 1e-300)
@@ -115,7 +146,7 @@ class Start:
                 simplex.minimise_each, *problem, unit, shifts, basic, duals, operations=cost
             )
             out[moving] = shifts
-        return np.linalg.solve(self.frame, (out + fitted).T).T.astype(float), basic, mass * duals
+        return self.frame.solution(out + fitted), basic, mass * duals
 
     def _unproved(self, weights: Floats, residuals: Floats, pulls: Floats) -> tuple[Bools, Floats]:
         """The problems for which ties do not prove the start a minimum, and the first's duals."""
@@ -129,32 +160,3 @@ class Start:
         proved, scores = balanced_scores(self.coordinates[tied], own, pulls, self.slopes)
         duals[0, tied] = scores[0]
         return ~proved, duals[0]
-
-
-def typical_size(residuals: Floats) -> float:
-    """About the median size of the residuals that are not zero, or 1."""
-    sizes = np.abs(residuals[:: 1 + len(residuals) // 1000])
-    sizes = sizes[sizes > 0] if sizes.any() else np.abs(residuals[residuals != 0])
-    return float(np.partition(sizes, sizes.size // 2)[sizes.size // 2]) if sizes.size else 1.0
-
-
-def guess_remoteness(design: Design, slopes: Slopes, weights: Floats, errors: Floats) -> Floats:
-    """For a block of problems, how far each row is from being basic: under 1 if it looks so.
-
-    A few Douglas-Rachford sweeps, shared by the block as matrix products in single precision, find
-    most of the basis for a tenth of the cost of the pivots that they save.
-    """
-    root = np.sqrt(design.masses)
-    basis = (root[:, None] * design.basis).astype(np.float32)
-    unit = np.sqrt(design.n / len(root))  # of the roots
-    scaled = root * errors / (unit * typical_size(errors[0]))
-    target = np.clip(scaled, -1e3, 1e3).astype(np.float32)
-    width = (1.8 * weights / (unit * root)).astype(np.float32)
-    low, high = (width * np.float32(slope / (slopes[1] - slopes[0])) for slope in slopes)
-    state = target + np.zeros_like(width)
-    for _ in range(_SWEEPS):
-        stop_if_abandoned()
-        duals = np.minimum(np.maximum(state, low), high)
-        gap = state - duals - target
-        state += np.float32(_RELAXATION) * (((gap - duals) @ basis) @ basis.T - gap)
-    return (np.abs(2 * state - low - high).astype(float) + 1e-12) / (width + 1e-20)
