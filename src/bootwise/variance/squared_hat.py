@@ -14,7 +14,6 @@ from bootwise.arrays import Floats, Ints
 from bootwise.data.groups import Groups
 from bootwise.engine.algebra import gram_of, reciprocal, squared_lengths
 from bootwise.estimators import counted
-from bootwise.estimators.effects.effects import Effects
 from bootwise.estimators.effects.tables import totals
 from bootwise.estimators.hat import NEGLIGIBLE_LEVERAGE, Hat
 from bootwise.estimators.regression.tuning import TUNING
@@ -118,12 +117,10 @@ def _between_levels(hat: Hat, m: Floats, squares: Floats) -> Floats:
     It comes from fits to errors that have the residuals' sizes and random signs.
     """
     assert hat.effects is not None
-    largest = Hat(
-        hat.basis[:, :0], Effects(hat.effects.factors[:1], hat.effects.masses), hat.counts
-    )
+    largest = Hat(hat.basis[:, :0], hat.effects.largest, hat.counts)
     own, rng, total = squares * reciprocal(m), np.random.default_rng(0), np.zeros(len(m))
-    for _ in range(_PROBES // 4):
-        errors = np.sqrt(own)[:, None] * rng.choice([-1.0, 1.0], (len(m), 4))
+    for _ in range(_PROBES):
+        errors = (np.sqrt(own) * (2 * rng.integers(2, size=len(m), dtype=np.int8) - 1))[:, None]
         total += squared_lengths(largest.residuals(errors) - hat.residuals(errors))
     copies = counted.times(np.ones(len(m)), hat.counts)
     return total / _PROBES / copies - (hat.leverage - largest.leverage) * own

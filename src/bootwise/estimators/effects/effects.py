@@ -28,8 +28,9 @@ from bootwise.estimators.effects.tables import (
     totals,
 )
 
-# Random projections that stand in for a root of S⁻ that is too large to form.
-_PROBES = 48
+# Random projections that stand in for a root of S⁻ that is too large to form. With more
+# rows their noise averages out, and fewer serve.
+_PROBES, _PROBED_ROWS = (8, 48), 2.4e7
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,6 +55,11 @@ class Effects:
 
     def reweighted(self, masses: Floats) -> "Effects":
         return replace(self, masses=masses)
+
+    @cached_property
+    def largest(self) -> "Effects":
+        """The largest factor alone."""
+        return replace(self, factors=self.factors[:1])
 
     @cached_property
     def rank(self) -> int:
@@ -229,19 +235,20 @@ class Effects:
     def _sketch(self) -> tuple[Floats, Floats]:
         """A random root of S⁻, and the share that D₂ fits of what D₁ leaves of each row.
 
-        Both come from fits to random signs (Kline, Saggio and Sølvsten 2020).
+        Both come from fits to random signs (Kline, Saggio and Sølvsten 2020). The share is shrunk
+        so that 1 / (1 − share) is unbiased.
         """
         rng, n = np.random.default_rng(0), len(self.masses)
-        largest = Effects(self.factors[:1], self.masses)
+        count, largest = int(np.clip(_PROBED_ROWS / n, *_PROBES)), self.largest
         roots, fitted, left = [], np.zeros(n), np.zeros(n)
-        for _ in range(_PROBES // 4):
-            signs = 2.0 * rng.integers(2, size=(n, 4), dtype=np.int8) - 1
-            probes = largest.residuals(signs / self._roots[:, None])
-            effects = self.solve(probes)
+        for _ in range(count):
+            signs = 2 * rng.integers(2, size=(n, 1), dtype=np.int8) - 1
+            effects = self.solve(probe := largest.residuals(signs / self._roots[:, None]))
             roots.append(np.vstack(effects[1:]))
-            fitted += squared_lengths(fit := self.fitted(effects))
-            left += squared_lengths(probes - fit)
-        return np.hstack(roots) / np.sqrt(_PROBES), fitted * reciprocal(fitted + left)
+            fit = self.fitted(effects)[:, 0]
+            left += (probe[:, 0] - fit) ** 2
+            fitted += fit**2 * (1 - 2 / count)
+        return np.hstack(roots) / np.sqrt(count), fitted * reciprocal(fitted + left)
 
 
 @simd_kernel
