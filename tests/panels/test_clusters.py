@@ -33,7 +33,7 @@ def test_one_treated_cluster_has_the_error_of_a_t_test_on_the_changes():
     test = stats.ttest_ind(changes[:1], changes[1:])
     assert fit.estimate / fit.se == pytest.approx([test.statistic], rel=0.01)
     assert fit.weakly_determined == ("x1",)
-    assert len(fit.notes) == 1 and "one cluster (0)" in fit.notes[0] and "3 times" in fit.notes[0]
+    assert len(fit.notes) == 1 and "one cluster (0)" in fit.notes[0] and "2.5 times" in fit.notes[0]
 
 
 @pytest.mark.parametrize(("chosen", "least", "widest"), [(1, 0, 2), (2, 0, 2), (10, 0.02, 1.2)])

@@ -136,7 +136,9 @@ class HatBlocks:
         batches = []
         for rows in by_size(codes):
             parts = basis[rows]
-            if middle is not None:
+            if middle is not None and rows.shape[1] <= basis.shape[1]:
+                values, vectors = np.linalg.eigh(parts @ middle @ parts.mT)
+            elif middle is not None:
                 span, triangle = np.linalg.qr(parts)
                 values, vectors = np.linalg.eigh(triangle @ middle @ triangle.mT)
                 vectors = span @ vectors

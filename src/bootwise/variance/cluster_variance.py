@@ -141,7 +141,7 @@ class ClusterVariance:
         weights = (own + borrowed * lent) / total
         variance = total * weights @ ratios + borrowed
 
-        hedge = 1 + (TUNING.hedge - 1) * t / t.max()
+        hedge = 1 + (TUNING.hedge - 1) * t / max(t.max(), total / 2)
         weights *= hedge / (t @ hedge / total)
         modelled = borrowed / (t @ hedge)
         top = np.argpartition(-weights, min(_PAIRED, len(t)) - 1)[:_PAIRED]

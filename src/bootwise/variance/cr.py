@@ -6,6 +6,7 @@ Each is Σ (aᵍᵀ Aᵍ eᵍ)² over clusters g, with loadings a, residuals e a
 from collections.abc import Sequence
 
 import numpy as np
+from scipy.linalg import block_diag
 
 from bootwise.arrays import Floats
 from bootwise.checks import check_size
@@ -13,6 +14,7 @@ from bootwise.data.groups import Groups
 from bootwise.engine.algebra import unit_rows
 from bootwise.errors import MethodError, OptionError, argument
 from bootwise.estimators.effects.effects import Effects
+from bootwise.estimators.effects.tables import totals
 from bootwise.estimators.hat import (
     Hat,
     HatBlocks,
@@ -93,20 +95,37 @@ class CR2(ClusterRobust):
 
     def __init__(self, linear: Linearisation) -> None:
         super().__init__(linear)
-        linear, hat = self.linear, self.linear.hat
+        linear = self.linear
         roots = 1.0 if linear.weights is None else np.sqrt(linear.weights)[:, None]
+        self._z = basis = linear.hat.columns(self.cluster)
+        self._s = identity = np.eye(basis.shape[1])
         columns = np.hstack([linear.basis * roots, linear.scores / roots])
         if linear.weights is None:
-            self._z = hat.columns(self.cluster)
-            self._s = np.eye(self._z.shape[1])
-            adjusted = adjusted_for_leverage(Hat(self._z), self.cluster, columns, 0.5)
+            adjusted = adjusted_for_leverage(Hat(basis), self.cluster, columns, 0.5)
         else:
-            basis, identity = hat.columns(), np.eye(hat.rank)
             self._z = np.hstack([basis / roots, v := basis * roots])
             self._s = np.block([[-v.T @ v, identity], [identity, 0 * identity]])
-            blocks = HatBlocks.of(self._z, self.cluster.codes, self._s)
-            adjusted = blocks.apply(lambda h: residual_share(h) ** -0.5, columns)
+            adjusted = self._adjusted_with_weights(columns, np.asarray(roots))
         self._loadings, self._scores = adjusted[:, : linear.p], adjusted[:, linear.p :] * roots
+
+    def _adjusted_with_weights(self, columns: Floats, roots: Floats) -> Floats:
+        """An absorbed factor that is nested in the clusters adds columns to each block alone."""
+        z, s, effects, width = self._z, self._s, self.linear.effects, len(self._s) // 2
+        nested = effects is not None and width < self.linear.hat.rank
+        if nested:
+            assert effects is not None
+            own, largest = effects.local_columns(self.cluster), Hat(z[:, :0], effects.largest)
+            means = totals(effects.factors[0], effects.shares * roots[:, 0] ** 2)
+            partner = own * (roots - means[effects.factors[0].codes, None] / roots / 2)
+            v = largest.residuals(z[:, width:] * roots) / roots
+            z = np.hstack([z[:, :width], v, own / roots, partner])
+            s = block_diag(s, np.kron([[0, 1], [1, 0]], np.eye(own.shape[1])))
+        blocks = HatBlocks.of(z, self.cluster.codes, s)
+        adjusted = blocks.apply(lambda h: residual_share(h) ** -0.5, columns)
+        if nested:  # what the factor leaves of the loadings, which the degrees of freedom need
+            p = self.linear.p
+            adjusted[:, :p] = roots * largest.residuals(adjusted[:, :p] / roots)
+        return adjusted
 
     def root(self) -> Floats:
         return self.linear.influence(self._scores, by_cluster=True)

@@ -12,7 +12,8 @@ import numpy as np
 from scipy.sparse import csr_array, diags_array, hstack, vstack
 
 from bootwise.arrays import Bools, Floats, Ints
-from bootwise.data.groups import Groups
+from bootwise.checks import check_size
+from bootwise.data.groups import Groups, members
 from bootwise.engine.algebra import reciprocal, row_pieces, squared_lengths
 from bootwise.engine.jit import simd_kernel
 from bootwise.estimators.counted import Counts
@@ -160,6 +161,18 @@ class Effects:
         if largest:
             parts.append(np.diag(np.sqrt(self._inverse))[first.codes])
         return np.sqrt(self.masses)[:, None] * np.hstack(parts)
+
+    def local_columns(self, cluster: Groups) -> Floats:
+        """Those of a largest factor that is nested: column j holds each cluster's j-th level."""
+        first = self.factors[0]
+        order, starts, sizes = members(np.asarray(parents(first, cluster)))
+        places = np.empty_like(order)
+        places[order] = np.arange(first.count) - np.repeat(starts, sizes)
+        n = len(self.masses)
+        check_size("the levels of a cluster", 10 * n * sizes.max(), "use the default method")
+        columns = np.zeros((n, sizes.max()))
+        columns[np.arange(n), places[first.codes]] = np.sqrt(self.shares)
+        return columns
 
     def coordinates(self, cluster: Groups, column: Floats) -> list[Table]:
         """Each cluster's part of ``column`` on those `columns`, in tables of a row a cluster.

@@ -17,9 +17,9 @@ class Tuning:
     least_chance: float = 0.005  # of so low a variance, under which its rows are taken to differ
 
     # The variance of clusters
-    hedge: float = 3  # the cluster that counts most may have this times the others' variance
+    hedge: float = 2.5  # a cluster that holds half a variance may be this much more variable
     most_gain: float = 4  # on what a cluster's residuals show; the rest is borrowed from others
-    pooling: float = 0.5  # a cluster borrows this times its share of the variance, in any case
+    pooling: float = 0.4  # a cluster borrows this times its share of the variance, in any case
 
     # The variance of a series
     cosines: float = 0.4  # this × periods^(2/3) are averaged,
