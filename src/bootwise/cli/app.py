@@ -1,7 +1,5 @@
 """Parses the command line, runs a command, and turns a user's error into one line."""
 
-import atexit
-import gc
 import inspect
 import os
 import shlex
@@ -22,6 +20,7 @@ from bootwise.cli.messages import as_flag, describe, say
 from bootwise.cli.options import RunOptions, Source
 from bootwise.cli.output import Output
 from bootwise.cli.pca import pca
+from bootwise.cli.process import take_over
 from bootwise.cli.regress import regress
 from bootwise.cli.reproduce import reproduce
 from bootwise.cli.statistic import compare, estimate
@@ -35,9 +34,7 @@ COMMANDS: list[Callable[..., Report]] = [regress, estimate, compare, pca, audit,
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run the command line and return its exit status."""
     if arguments is None:
-        # The process is ours, and mostly imports: collecting their objects is time wasted.
-        gc.set_threshold(100_000)
-        atexit.register(gc.freeze)
+        take_over()
     arguments = list(sys.argv[1:] if arguments is None else arguments) or ["--help"]
     app = typer.Typer(
         add_completion=False,

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from functools import cached_property
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
@@ -11,9 +11,11 @@ from bootwise.data.units import Units
 from bootwise.engine.blocks import Block, block_size
 from bootwise.engine.run import Run
 from bootwise.errors import MethodError
-from bootwise.estimators.linearisation import Linearisation
 from bootwise.results.curves import Curve
 from bootwise.schemes import Scheme
+
+if TYPE_CHECKING:
+    from bootwise.estimators.linearisation import Linearisation
 
 UNBOUNDED = (-np.inf, np.inf)
 
@@ -76,10 +78,12 @@ class Estimator:
         """At a normal score, a value that a small sample's default upper limit must reach."""
         return None
 
-    def linearise(self) -> Linearisation:
+    def linearise(self) -> "Linearisation":
         """The tangent at the data, from `slopes`."""
         if self.slopes is None or not self.smooth:
             raise MethodError("this estimate has no known derivative in the weights")
+        from bootwise.estimators.linearisation import Linearisation  # and SciPy's algebra
+
         return Linearisation.of_slopes(self.estimate, self.slopes, self.units)
 
     def exact_interval(self) -> Choice | None:
