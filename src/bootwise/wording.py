@@ -26,6 +26,8 @@ _FORMULAS = {
     "cluster-sandwich": "standard errors that allow for dependence within clusters",
     "series-sandwich": "standard errors that allow for dependence over time",
     "penalised-profile": "Firth's bias-reduced fit",
+    "newey-west": "Newey–West standard errors",
+    "driscoll-kraay": "Driscoll–Kraay standard errors",
     "corrected-jackknife": "jackknife corrected for leverage",
     "classical": "classical standard errors",
     "delta": "delta method",

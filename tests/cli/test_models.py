@@ -72,3 +72,45 @@ def test_each_model_keeps_its_own_rows_and_notes(run):
     done = run("regress gaps.csv 'y ~ Ed + Po1' 'y ~ Ed'")
     assert re.search(r"Rows used +45 +47", done.out)
     assert "note: In (1): Missing or infinite: 2 in 'Po1'" in done.err
+
+
+@pytest.mark.parametrize(
+    ("formula", "options", "scale"),
+    [
+        ("vote ~ age", {"family": "binomial"}, "exp"),
+        ("vote ~ age", {"family": "binomial", "link": "probit"}, "effects"),
+        ("TVnews ~ age", {"family": "binomial", "trials": 7}, ""),
+        ("TVnews ~ vote", {"family": "poisson", "exposure": "age", "cluster": "income"}, "exp"),
+        ("TVnews ~ vote", {"family": "poisson", "offset": "educ"}, ""),
+        ("TVnews ~ vote", {"time": "age"}, ""),
+    ],
+)
+def test_families_and_time(run_json, formula, options, scale):
+    flags = " ".join(f"--{key} {value}" for key, value in options.items())
+    output = run_json(f"regress anes96.csv '{formula}' {flags} {scale and f'--{scale}'}")
+    fit = bw.regress(formula, data=pd.read_csv("anes96.csv"), rng=3, **options)
+    result = getattr(fit, scale)() if scale else fit
+    assert column(output, "low") == pytest.approx(result.interval().low)
+    assert column(output, "pvalue") == pytest.approx(result.pvalue())
+
+
+def test_a_table_of_odds_ratios_keeps_the_facts_of_its_models(run):
+    models = "'vote ~ age' 'vote ~ age + selfLR' --family binomial --cluster income"
+    out = run(f"regress anes96.csv {models} --exp --report r.html").out
+    assert re.search(r"Clusters: income +24 +24", out) and re.search(r"vote +vote", out)
+    assert "Odds ratios from a logistic regression" in out
+    assert "different from 1" in Path("r.html").read_text("utf-8")
+
+
+@pytest.mark.parametrize(
+    ("flags", "message"),
+    [
+        ("--exp", "--exp needs --family"),
+        ("--family poisson --exp --effects", "not both"),
+        ("--family poisson --loss huber", "--family and --loss"),
+        ("--exposure age", "--exposure needs --family poisson"),
+        ("--family poisson --offset aeg", "did you mean 'age'"),
+    ],
+)
+def test_options_that_do_not_go_together(run, flags, message):
+    assert message in run(f"regress anes96.csv 'TVnews ~ vote' {flags}").err

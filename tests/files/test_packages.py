@@ -127,3 +127,8 @@ def test_sas_takes_labels_from_a_catalog_beside_the_data(path):
     catalog = gzip.decompress(Path(__file__).with_name("formats.sas7bcat.gz").read_bytes())
     path.with_name("formats.sas7bcat").write_bytes(catalog)
     assert values(read_table(path), "arm", "label") == ["drug", "placebo"]
+
+
+def test_a_binary_outcome_has_its_labels_and_no_refusals(survey):
+    outcome = survey(missing=["Neutral"]).frame({"agree": "binary"})["agree"]
+    assert list(outcome.cat.categories) == ["Strongly disagree", "Agree"]

@@ -8,6 +8,7 @@ from typer import Argument, Option
 
 import bootwise as bw
 from bootwise.checks import check_names
+from bootwise.cli.family import FamilyOptions
 from bootwise.cli.loss import LossOptions
 from bootwise.cli.model import RegressionRoles
 from bootwise.cli.options import Contrast, Intervals, Level, RoleOptions, RunOptions, Source
@@ -101,7 +102,7 @@ def audit(
             )
     if formula:
         used = "pairs" if design.strata else "auto"
-        first = regress(source, [formula], loss, roles, intervals, plain, used)
+        first = regress(source, [formula], loss, FamilyOptions(), roles, intervals, plain, used)
     elif pca:
         first = run_pca(
             source,

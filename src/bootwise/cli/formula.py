@@ -9,12 +9,13 @@ from bootwise.data.formula import Formula
 from bootwise.errors import OptionError
 
 
-def formula_frame(formula: str, table: Table, reserved: Mapping[str, Role]) -> Any:
+def formula_frame(
+    formula: str, table: Table, reserved: Mapping[str, Role], response: Role = "number"
+) -> Any:
     """The ``reserved`` columns and those that ``formula`` reads, as it spells them.
 
     The columns are renamed and the formula never is, so no text from the file gets evaluated.
     """
-
     names = _as_typed(formula, table, reserved)
     parsed = Formula.parse(formula, names, reserved)
     roles: dict[str, Role] = dict.fromkeys(parsed.used, "either")
@@ -24,7 +25,7 @@ def formula_frame(formula: str, table: Table, reserved: Mapping[str, Role]) -> A
             roles |= dict.fromkeys(filter(table.has_codes, own.reads), "number")
     roles |= dict.fromkeys(parsed.labels, "label")
     if parsed.response.text in roles:
-        roles[parsed.response.text] = "number"
+        roles[parsed.response.text] = response
     absorbed = [name for factor in parsed.absorbed for name in factor]
     reserved = {**dict.fromkeys(absorbed, "label"), **reserved}
     # A column that is named only after a minus sign must exist, but is never read.
@@ -33,7 +34,6 @@ def formula_frame(formula: str, table: Table, reserved: Mapping[str, Role]) -> A
 
 def _as_typed(formula: str, table: Table, reserved: Iterable[str]) -> list[str]:
     """The table's names, in the letter case and spacing in which the user typed them."""
-
     typed = {name: table.index(name) for name in reserved}  # a column may be spelled two ways
     while True:
         spellings = {at: [n for n in typed if typed[n] == at] for at in typed.values()}

@@ -38,7 +38,7 @@ class RegressionRoles(RoleOptions):
         """How each of these columns is read."""
         crossed = ([name] if table.matches(name) else name.split(":") for name in self.absorb or ())
         labels = [*(self.cluster or ()), self.strata, *(n.strip() for own in crossed for n in own)]
-        labels.append(self.time)
         numbers = [self.weights, self.freq_weights]
+        (numbers if self.time and table.has_codes(self.time) else labels).append(self.time)
         roles: dict[str, Role] = dict.fromkeys(filter(None, labels), "label")
         return roles | dict.fromkeys(filter(None, numbers), "number")

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 from typer import Argument, Option
 
 import bootwise as bw
+from bootwise.cli.family import FamilyOptions
 from bootwise.cli.loss import LossOptions
 from bootwise.cli.model import RegressionRoles
 from bootwise.cli.options import Intervals, RunOptions, Source
@@ -26,6 +27,7 @@ def regress(
         ),
     ],
     loss: LossOptions,
+    family: FamilyOptions,
     design: RegressionRoles,
     intervals: Intervals,
     sampling: RunOptions,
@@ -35,7 +37,7 @@ def regress(
             metavar="NAME",
             help="auto, residual, standardized, predicted, deconvolution, pairs, weighted, "
             "bayesian, wild, wild-restricted, jackknife, corrected-jackknife, classical, "
-            "hc0 to hc3, cr1 to cr3, newey-west, or blocks.",
+            "hc0 to hc3, cr1 to cr3, newey-west, resized, or blocks.",
         ),
     ] = "auto",
     intercept: Annotated[bool, Option(help="Fit a constant.")] = True,
@@ -56,14 +58,16 @@ def regress(
     from bootwise.cli.formula import formula_frame
     from bootwise.engine.run import Run
 
-    name, chosen = loss.choose()
-    table, columns = source.read(), design.arguments()
+    name, chosen = (None, None) if family.family and loss == LossOptions() else loss.choose()
+    table = source.read()
+    columns = design.arguments() | family.arguments(table)
+    roles = design.roles_in(table) | family.roles_in(table)
     sampling = replace(sampling, seed=Run.start(sampling.seed).seed)
     of_file = list(table.notes)
 
     def fitted(formula: str) -> Report:
         table.notes[:] = of_file
-        frame = formula_frame(formula, table, design.roles_in(table))
+        frame = formula_frame(formula, table, roles, family.response_role)
         with table.rows_as_in_file():
             fit = bw.regress(
                 formula,
@@ -79,7 +83,9 @@ def regress(
         facts |= {"n_clusters": fit.clusters or None, "absorbed": fit.absorbed or None}
         facts |= {"n_periods": fit.n_periods} if fit.n_periods else {}
         facts |= {"r_squared": fit.r_squared, "within_r_squared": fit.within_r_squared}
-        report = result_report(f"Regression: {formula}", fit, intervals, source, table, facts)
+        result = family.reported(fit)
+        title = f"{result._subject() if family.family else 'Regression'}: {formula}"
+        report = result_report(title, result, intervals, source, table, facts)
         return replace(report, json_only=("cluster", "absorb"))  # their counts name them
 
     reports = [fitted(formula) for formula in formulas]

@@ -40,7 +40,7 @@ def side_by_side(
     own = {key: rows[rows["model"] == key].drop(columns="model") for key in results}
     records = [table.to_dict("index") for table in own.values()]
     header = [["", *map(printable, results)]]
-    responses = [getattr(result, "response", None) or "" for result in results.values()]
+    responses = [result._description.response for result in results.values()]
     if any(responses):
         header.append(["", *map(style.label, responses)])
     body: list[list[str]] = []
@@ -91,8 +91,10 @@ def _cells(row: Mapping[Any, float] | None, style: Style) -> list[str]:
     """An estimate, and the lines below it."""
     if row is None:
         return [""] * (1 + len(style.below))
+    # A ratio's error can dwarf its lower limit, which must not round to 0 or 1.
+    scale = min(row["se"], row["low"]) if row.get("null") == 1 and row["low"] > 0 else row["se"]
     estimate, se, low, high = (
-        _number(row[key], row["se"], style.digits) for key in ("estimate", "se", "low", "high")
+        _number(row[key], scale, style.digits) for key in ("estimate", "se", "low", "high")
     )
     p = row.get("pvalue", math.nan)
     below = {
@@ -115,11 +117,12 @@ def _facts(results: Mapping[str, Any], style: Style) -> list[tuple[str, str, lis
     """The name, number format and values of each fact that any result has."""
 
     def each(attribute: str) -> list[Any]:
-        return [getattr(result, attribute, None) for result in results.values()]
+        return [getattr(result._description, attribute) for result in results.values()]
 
-    facts = [("Rows used", "{:,}", each("n_rows"))]
+    facts = [("Rows used", "{:,}", [result.n_rows for result in results.values()])]
+    facts.append(("Periods", "{:,}", each("n_periods")))
     for attribute, title in (("clusters", "Clusters: {}"), ("absorbed", "Fixed effects: {}")):
-        counts = [own or {} for own in each(attribute)]
+        counts = each(attribute)
         for name in dict.fromkeys(name for own in counts for name in own):
             facts.append((title.format(style.label(name)), "{:,}", [c.get(name) for c in counts]))
     facts += [

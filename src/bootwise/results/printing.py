@@ -1,8 +1,10 @@
 """A result as a terminal or a notebook shows it."""
 
 import math
+from collections.abc import Mapping
+from dataclasses import dataclass, field, fields, replace
 from html import escape
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
@@ -18,8 +20,24 @@ _MOST_ROWS = 60
 _NEGLIGIBLE_BIAS = 0.1
 
 
+@dataclass(frozen=True)
+class Description:
+    """What a heading or a table says of a model. Results derived from the model's keep it."""
+
+    subject: str = "Estimates"
+    response: str = ""
+    clusters: Mapping[str, int] = field(default_factory=dict)
+    absorbed: Mapping[str, int] = field(default_factory=dict)
+    n_periods: int | None = None
+    r_squared: float | None = None
+    within_r_squared: float | None = None
+
+
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class Printed:
     """The display methods of `Result`."""
+
+    _inherited: Description = Description()
 
     def __repr__(self: Any) -> str:
         return "\n".join([self._heading(), self._table().to_string(), *self._footnotes()])
@@ -31,18 +49,24 @@ class Printed:
 
     def _subject(self) -> str:
         """What kind of result this is."""
-        return "Estimates"
+        return self._inherited.subject
+
+    @property
+    def _description(self) -> Description:
+        own = {f.name: vars(self)[f.name] for f in fields(Description) if f.name in vars(self)}
+        return replace(self._inherited, subject=self._subject(), **own)
+
+    def _titled(self, subject: str) -> Self:
+        return replace(self, _inherited=replace(self._inherited, subject=subject))
 
     def _heading(self: Any) -> str:
-        response = getattr(self, "response", None)
-        subject = self._subject() + (f" of {response}" if response else "")
+        model = self._description
+        subject = model.subject + (f" of {model.response}" if model.response else "")
         about = [f"{self.n_rows:,} rows"]
-        about += [f"{n:,} clusters by {name}" for name, n in getattr(self, "clusters", {}).items()]
-        if periods := getattr(self, "n_periods", None):
-            about.append(f"{periods:,} periods")
-        if absorbed := getattr(self, "absorbed", {}):
-            about.append(f"fixed effects for {' and '.join(absorbed)}")
-        return printable(f"{subject} with 95% intervals: {', '.join(about)}")
+        about += [f"{count:,} clusters by {name}" for name, count in model.clusters.items()]
+        about += [f"{model.n_periods:,} periods"] if model.n_periods else []
+        about += [f"fixed effects for {' and '.join(model.absorbed)}"] if model.absorbed else []
+        return printable(f"{subject}, with 95% intervals: {', '.join(about)}")
 
     def _table(self: Any) -> "pd.DataFrame":
         try:

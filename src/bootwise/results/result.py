@@ -344,7 +344,7 @@ class Result(Printed):
         origin: "tuple[Result, Floats] | None",
     ) -> "Result":
         shared = ("method", "seed", "n_rows", "n_dropped", "partitioned", "_to_draw")
-        fields = {name: getattr(self, name) for name in shared}
+        fields = {name: getattr(self, name) for name in shared} | {"_inherited": self._description}
         notes = tuple(dict.fromkeys(notes))
         return Result.of(found, scalar, null, names=names, notes=notes, _origin=origin, **fields)
 

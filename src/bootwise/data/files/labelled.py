@@ -35,25 +35,30 @@ class LabelledColumn:
         return self.stored.dtype.kind == "f" and len(self._labelled) < self._codes.nunique()
 
     def numbers(self) -> pd.Series:
-        """The codes. Those labelled as no answer are missing, unless ``missing`` holds ""."""
-        absent = [code for code, text in self._labelled.items() if _NO_ANSWER.fullmatch(fold(text))]
-        absent = [] if "" in self.missing else absent
-        if absent:
-            self.notes.append(
-                f'In {self.name!r}, took {self._listed(absent)} as missing; --missing "" keeps all.'
-            )
-        if kept := [code for code in self._labelled if code not in absent]:
+        """The codes of the answers."""
+        codes = self._answers()
+        if kept := sorted(self._labelled.keys() & set(codes.unique().tolist())):
             self.notes.append(f"Used the codes of {self.name!r} as numbers: {self._listed(kept)}.")
-        return self._codes.mask(self._codes.isin(absent))
+        return codes
 
-    def labels(self) -> pd.Series:
+    def labels(self, answers_only: bool = False) -> pd.Series:
         """Categories in the order of their codes. Codes that share a label stay apart."""
-        codes = self._codes.astype("category")
+        codes = (self._answers() if answers_only else self._codes).astype("category")
         texts = {code: self._labelled.get(code, _text(code)) for code in codes.cat.categories}
         counts = Counter(texts.values())
         return codes.cat.rename_categories(
             [text if counts[text] == 1 else f"{text} ({_text(c)})" for c, text in texts.items()]
         )
+
+    def _answers(self) -> pd.Series:
+        """The codes, without those labelled as no answer, unless ``missing`` holds ""."""
+        absent = [code for code, text in self._labelled.items() if _NO_ANSWER.fullmatch(fold(text))]
+        if not absent or "" in self.missing:
+            return self._codes
+        self.notes.append(
+            f'In {self.name!r}, took {self._listed(absent)} as missing; --missing "" keeps all.'
+        )
+        return self._codes.mask(self._codes.isin(absent))
 
     @cached_property
     def _codes(self) -> pd.Series:

@@ -22,8 +22,9 @@ from bootwise.data.files.totals import ends_in_sums
 from bootwise.data.frames import is_missing
 from bootwise.errors import DataError, Error, OptionError
 
-# Labels name groups of rows; a predictor is either, as its column decides.
-Role: TypeAlias = Literal["number", "label", "either"]
+# Labels name groups of rows; a predictor is either, as its column decides. So is a binary
+# outcome, which has no place for a refusal to answer.
+Role: TypeAlias = Literal["number", "label", "either", "binary"]
 Column: TypeAlias = TextColumn | LabelledColumn | pd.Series
 
 
@@ -158,12 +159,12 @@ class Table:
                 column=name,
                 option="categorical",
             )
-        numeric = role == "number" or (role == "either" and self.is_numeric(name))
+        numeric = role == "number" or (role != "label" and self.is_numeric(name))
         values = self._column(at)
         if role == "either" and not numeric and at not in self._categorical:
             self._note_codes(name, values)
         if isinstance(values, LabelledColumn):
-            values = values.numbers() if numeric else values.labels()
+            values = values.numbers() if numeric else values.labels(role == "binary")
         if numeric and isinstance(values, pd.Series) and values.dtype.kind not in "biuf":
             text = pa.array(values.astype("string").str.strip().fillna(""), pa.large_string())
             decimal = {".": "."}.get

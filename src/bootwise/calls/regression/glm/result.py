@@ -62,7 +62,9 @@ class GLMResult(RegressionResult):
                 f"use effects(), or {argument('link', 'logit')} for odds ratios",
             )
         found = Monotone(self._uncertainty, _EXP)
-        return self._derived(found, False, np.ones(len(self.names)), self.names, self.notes, None)
+        ratios = self._derived(found, False, np.ones(len(self.names)), self.names, self.notes, None)
+        family = self._model.family
+        return ratios._titled(f"{family.ratio.capitalize()}s from a {family.title} regression")
 
     def effects(self) -> Result:
         """Average marginal effects on the probability or the mean count, over the fitted rows.
@@ -72,7 +74,8 @@ class GLMResult(RegressionResult):
         """
         with one_blas_thread():
             found, names, notes = average_effects(self._model, self._uncertainty, self._changes())
-        return self._derived(found, False, np.zeros(len(names)), names, self.notes + notes, None)
+        effects = self._derived(found, False, np.zeros(len(names)), names, self.notes + notes, None)
+        return effects._titled(f"Average effects from a {self._model.family.title} regression")
 
     def predict(
         self,
