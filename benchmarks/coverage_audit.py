@@ -13,6 +13,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import panel_cells
+import series_cells
 from regression_worlds import LOSSES, World, predictors
 from scipy.special import expit
 
@@ -24,6 +25,12 @@ PANELS = (
     "5 of 40 treated, ρ = 0.8",
     "10 × 10, both ways",
     "10 × 10, both ways, absorbed",
+)
+SERIES = (
+    "150, AR .5",
+    "300, AR .9",
+    "200, AR .85, gaps, shuffled",
+    "panel 25 × 120, shocks .9, both effects",
 )
 
 
@@ -153,16 +160,27 @@ def panels(folder):
         for name in ("AER/Fatalities", "plm/Cigar"):
             problems[f"{name}, {treated or 'half'} treated"] = placebos[name]
 
-    def fit(arguments, rng, method="cr1"):
-        return bw.regress(**arguments, method=method, workers=1)["x1"]
+    _first_slope(problems, ("auto", "cr1", "cr2"), folder)
 
-    def whole(arguments, rng):
-        return bw.regress(**arguments)
 
-    procedures = {method: partial(fit, method=method) for method in ("auto", "cr1", "cr2")}
+def series(folder):
+    cells = series_cells.cells("published")
+    _first_slope({name: cells[name] for name in SERIES}, ("auto", "newey-west"), folder)
+
+
+def _first_slope(problems, methods, folder):
+    """For problems that draw the arguments of `regress`, and whose true slope is 0."""
+
+    def fit(arguments, rng, method="auto"):
+        return bw.regress(**arguments, method=method, workers=1)
+
+    def slope(arguments, rng, method):
+        return fit(arguments, rng, method)["x1"]
+
+    procedures = {method: partial(slope, method=method) for method in methods}
     groups, sizes = {"x1": (0, "x1")}, {"n_datasets": 200}
     for name, draw in problems.items():
-        compare(name, draw, 0.0, procedures, whole, groups, lambda _: 1000, sizes, folder, 6)
+        compare(name, draw, 0.0, procedures, fit, groups, lambda _: 1000, sizes, folder, 6)
 
 
 def statistics(folder):
@@ -206,7 +224,13 @@ def pca(folder):
 
 if __name__ == "__main__":
     parts = {loss: partial(regression, loss) for loss in ("squared", "Huber", "absolute")}
-    parts |= {"ties": ties, "panels": panels, "statistics": statistics, "pca": pca}
+    parts |= {
+        "ties": ties,
+        "panels": panels,
+        "series": series,
+        "statistics": statistics,
+        "pca": pca,
+    }
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("part", choices=parts)
     parser.add_argument("--checkpoints", type=Path)

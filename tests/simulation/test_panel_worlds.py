@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 from scipy import stats
+from scipy.signal import lfilter
 
 import bootwise as bw
 from bootwise.data.groups import Groups
@@ -99,3 +100,22 @@ def test_counts_and_ties_go_with_absorbed_effects():
     )
     assert found.summary().se_ratio["cr2"] == pytest.approx(repeated.summary().se_ratio["cr2"])
     assert "ties are not kept" in found.assumptions[1]
+
+
+def test_a_series_keeps_its_memory_and_newey_west_falls_short_of_it():
+    rng = np.random.default_rng(0)
+    y = lfilter([1], [1, -0.7], rng.normal(size=600))
+    mixed = rng.permutation(600)
+    drawn = draws(bw.regress(rng.normal(size=600), y[mixed], time=mixed))[:, mixed.argsort()]
+    assert np.mean(drawn[:, 1:] * drawn[:, :-1]) / drawn.var() == pytest.approx(0.7, abs=0.1)
+    fit = bw.regress(np.arange(600), y, method="newey-west(1)")
+    row = bw.audit(fit, methods=fit.method, n_datasets=100, **QUICK).summary().iloc[0]
+    assert row.se_ratio == pytest.approx(np.sqrt(1.7 / (1.7 / 0.3)), abs=0.12)
+
+
+def test_a_fit_among_few_values_is_audited_among_them():
+    rng = np.random.default_rng(0)
+    y = np.r_[np.repeat([0.0, 1, 2], 9), rng.uniform(-50, -9, 36), rng.uniform(9, 50, 37)]
+    fit = bw.regress(np.ones(100), y, intercept=False, loss="l1", n_resamples=99, rng=0)
+    assert fit.method == "weighted"
+    assert max(np.unique(draws(fit, 1), return_counts=True)[1]) > 3

@@ -85,8 +85,8 @@ def audit(
             replace(statistic, column=None) != StatisticOptions() or by or contrast or reference,
             ["a statistic"],
         ),
-        "--absorb or a second --cluster": (
-            roles.absorb or isinstance(design.cluster, list),
+        "--absorb, --time or a second --cluster": (
+            roles.absorb or roles.time or isinstance(design.cluster, list),
             ["a regression"],
         ),
         "--column": (statistic.column, ["a PCA", "a statistic"]),

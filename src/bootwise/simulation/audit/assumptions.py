@@ -37,22 +37,22 @@ def assumptions(model: Model, law: ErrorModel | TiedResponse, has_ties: bool) ->
             f"The {noun}' standard deviation depends on {', '.join(errors.drivers)}, and varies "
             f"{errors.scales.max() / errors.scales.min():.1f}-fold over the rows."
         )
-    dependence = dependence_in_words(model.sampling, errors.dependence, noun)
-    if model.sampling.time:
-        dependence += " No dependence between nearby periods is simulated."
-    return mean, shape, spread, dependence
+    return mean, shape, spread, dependence_in_words(model.sampling, errors.dependence, noun)
 
 
 def dependence_in_words(rows: Sampling, dependence: Dependence | None, noun: str) -> str:
-    if not rows.cluster:
-        return "The rows are independent."
-    text = f"The {rows.cluster.count} clusters are independent."
-    if rows.second_cluster:
+    if rows.time:
+        text = f"The {noun} are stationary over the {rows.time.count} periods, but for any trends."
+    elif rows.second_cluster:
         text = f"Rows are independent unless they share a {' or a '.join(rows.clusterings)}."
+    elif rows.cluster:
+        text = f"The {rows.cluster.count} clusters are independent."
+    else:
+        return "The rows are independent."
     shares = dependence.shares if dependence else {}
     parts = [f"{share:.0%} is {label}" for label, share in shares.items() if share >= 0.005]
     if not parts:
-        return f"{text} No other dependence stood out."
+        return f"{text} No dependence stood out."
     return f"{text} Of the variance that the fit leaves in the {noun}, {'; '.join(parts)}."
 
 

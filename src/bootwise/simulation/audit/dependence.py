@@ -1,4 +1,4 @@
-"""The dependence within clusters, as a sum of shocks whose variances the residuals give.
+"""Dependence within clusters and over time: a sum of shocks whose variances the residuals give.
 
 A fit takes some of every shock out of the residuals, and absorbed effects take out all of some.
 With M the projection on the residuals e and Kⱼ the covariance of shock j, the variances θ solve
@@ -23,10 +23,12 @@ from bootwise.simulation.audit.shocks import Shock
 # The chance that a round of tests admits some shock that is not there.
 _FALSE_ALARMS = 0.05
 _MOST_SLOPES = 8
-# A slope that rests on fewer clusters takes up its own variation, which residuals cannot show.
-_FEWEST_CLUSTERS = 4
 # In median sizes of a residual: five standard deviations of a normal one.
 _GROSS = 7.4
+
+
+def is_dependent(rows: Sampling) -> bool:
+    return bool(rows.cluster or rows.time)
 
 
 @dataclass(frozen=True, eq=False)
@@ -92,20 +94,31 @@ class Dependence:
 
 @dataclass(frozen=True, eq=False)
 class Residuals:
-    """``values`` are what ``hat`` leaves of ``scales`` times the errors."""
+    """A fit's ``residuals`` and ``hat``, with rows that hold the roots of their weights.
 
-    values: Floats
+    The work is on `values`: those of a fit in which each row is divided by its ``scales``.
+    """
+
+    residuals: Floats
     scales: Floats
     hat: Hat
     rng: np.random.Generator = field(default_factory=lambda: np.random.default_rng(0))
 
-    @classmethod
-    def of(cls, standardised: Floats, scales: Floats, hat: Hat) -> "Residuals":
-        """From residuals over their ``scales``, with gross outliers pulled in."""
-        sizes = np.abs(standardised)
+    @cached_property
+    def values(self) -> Floats:
+        """With gross outliers pulled in."""
+        sizes = np.abs(standardised := self.residuals / self.scales)
         edge = _GROSS * np.median(sizes[sizes > 1e-9 * sizes.mean()])
-        clipped = scales * np.clip(standardised, -edge, edge)
-        return cls(hat.residuals(clipped[:, None])[:, 0], scales, hat)
+        return self._hat.residuals(np.clip(standardised / edge, -1, 1)[:, None])[:, 0]
+
+    @cached_property
+    def _hat(self) -> Hat:
+        scales, effects = self.scales / self.scales.mean(), self.hat.effects
+        effects = effects and effects.reweighted(effects.masses / scales**2)
+        columns = Hat(np.empty((len(scales), 0)), effects).residuals(
+            self.hat.basis / scales[:, None]
+        )
+        return Hat(np.linalg.qr(columns)[0], effects)
 
     def dependence(self, rows: Sampling, design: Design) -> tuple[Dependence, Floats]:
         """That of the errors, and a factor for the scale of each row's cluster.
@@ -117,14 +130,9 @@ class Residuals:
         scaled = replace(self, scales=self.scales * factors)
 
         def slopes() -> Iterator[Shock]:
-            for way, cluster in rows.clusterings.items():
-                for j in np.flatnonzero(design.constant == 0):
-                    name = design.names[j]
-                    loadings = self.hat.basis @ design.unit_transform[j] / scaled.scales
-                    sizes = np.bincount(cluster.codes, loadings**2)
-                    if sizes.sum() ** 2 < _FEWEST_CLUSTERS * (sizes @ sizes):
-                        continue
-                    yield Shock.by(f"a slope of {name} that varies by {way}", cluster, loadings)
+            for j in np.flatnonzero(design.constant == 0):
+                loadings = self.hat.basis @ design.unit_transform[j] / scaled.scales
+                yield from shocks.slopes(rows, design.names[j], loadings)
 
         if evident := scaled._evident(found, slopes)[:_MOST_SLOPES]:
             found = scaled._fitted([*found.shocks, *(s for s in slopes() if s.label in evident)])
@@ -133,7 +141,7 @@ class Residuals:
     def patterned(self, rows: Sampling, features: Floats) -> Bools:
         """Which of the ``features`` go with the residuals' sizes more than dependence explains."""
         law, factors = self._without_slopes(rows)
-        sizes = np.abs(replace(self, scales=self.scales * factors)._simulated(law)) / factors
+        sizes = np.abs(replace(self, scales=self.scales * factors)._simulated(law))
         observed, *others = sizes @ features.T / sizes.sum(axis=1, keepdims=True)
         least = -stdtrit(len(others) - 1, _FALSE_ALARMS / 2 / len(features))
         return np.abs(observed - np.mean(others, axis=0)) > least * np.std(others, axis=0) + 1e-9
@@ -154,15 +162,15 @@ class Residuals:
         """The traces come from random signs z, as the products of the MKⱼMz (Hutchinson 1989)."""
         from scipy.optimize import nnls
 
-        n, scales = len(self.values), self.scales / np.sqrt(np.mean(self.scales**2))
+        n, hat = len(self.values), self._hat
         traces, count = np.zeros((len(kinds), len(kinds))), int(np.clip(100_000 // n, 8, 100))
         for _ in range(count):
-            signs = scales * self.hat.residuals(self.rng.choice([-1.0, 1.0], (n, 1)))[:, 0]
-            columns = self.hat.residuals(np.column_stack([scales * k.times(signs) for k in kinds]))
+            signs = hat.residuals(self.rng.choice([-1.0, 1.0], (n, 1)))[:, 0]
+            columns = hat.residuals(np.column_stack([k.times(signs) for k in kinds]))
             traces += columns.T @ columns / count
         left = np.diag(traces) > 1e-10 * traces[0, 0]  # the fit takes out all of the others
         kinds = [kind for kind, used in zip(kinds, left, strict=True) if used]
-        traces, residuals = traces[np.ix_(left, left)], scales * self.values / self.values.std()
+        traces, residuals = traces[np.ix_(left, left)], self.values
         root = np.linalg.cholesky(traces + 1e-6 * np.diag(np.diag(traces)))
         moments = [residuals @ kind.times(residuals) for kind in kinds]
         variances = nnls(root.T, np.linalg.solve(root, moments))[0]
@@ -176,17 +184,17 @@ class Residuals:
         """(1 + draws, n): the residuals, and then others from that ``law``."""
         count = int(np.clip(500_000 // len(self.values), 20, 100))
         errors = np.column_stack([law.draw(self.rng) for _ in range(count)])
-        others = self.hat.residuals((self.scales * law.sd)[:, None] * errors)
+        others = self._hat.residuals(law.sd[:, None] * errors)
         return np.vstack([self.values, others.T])
 
     def _evident(self, law: Dependence, candidates: Callable[[], Iterator[Shock]]) -> list[str]:
         """The labels of the shocks whose eᵀKe / eᵀe is too large for ``law``, clearest first."""
         draws, evidence, tried = self._simulated(law), dict[str, float](), 0
-        draws *= self.scales / np.linalg.norm(draws, axis=1, keepdims=True)
+        draws /= np.linalg.norm(draws, axis=1, keepdims=True)
         for shock in candidates():
             # The cube root of a chi-square is close to normal (Wilson and Hilferty 1931).
             observed, *others = np.cbrt([own @ shock.times(own) for own in draws])
-            if np.mean(others) > 1e-3 * np.cbrt(draws[0] @ draws[0]):
+            if np.mean(others) > 1e-3:
                 score = (observed - np.mean(others)) / (np.std(others) + 1e-6 * observed)
                 evidence[shock.label] = max(evidence.get(shock.label, 0), score)
                 tried += 1

@@ -21,7 +21,7 @@ from bootwise.estimators.regression.working.curvature import Curvature
 from bootwise.estimators.regression.working.leave_one_out import LeaveOneOut
 from bootwise.estimators.regression.working.scales import ScaleModel, candidate_features
 from bootwise.losses import Huber, PiecewiseLinear, Smooth
-from bootwise.simulation.audit.dependence import Dependence, Residuals
+from bootwise.simulation.audit.dependence import Dependence, Residuals, is_dependent
 
 _MOST_ROWS = 20_000
 # Stopping early keeps the law smooth; the exact maximum of the likelihood is a few spikes.
@@ -48,7 +48,7 @@ class ErrorModel:
 
     @classmethod
     def of(cls, model: Model, independent: bool = False) -> "ErrorModel":
-        design, dependent = model.design, bool(model.cluster) and not independent
+        design, dependent = model.design, is_dependent(model.sampling) and not independent
         if model.tied or model.scale == 0:  # the errors have no density to recover
             levels, ones = np.linspace(0, 1, design.n), np.ones(design.n)
             dependence = dependence_of(model, ones)[0] if dependent else None
@@ -194,7 +194,7 @@ def dependence_of(model: Model, scales: Floats) -> tuple[Dependence, Floats]:
 
 def _residuals(model: Model, scales: Floats) -> Residuals:
     design = model.design
-    return Residuals.of(model.fit.residuals / scales, design.weighted(scales), design.hat)
+    return Residuals(design.weighted(model.fit.residuals), design.weighted(scales), design.hat)
 
 
 def _centres(model: Model, errors: ErrorModel) -> Floats:

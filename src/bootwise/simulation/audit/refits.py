@@ -7,6 +7,7 @@ from functools import cached_property, partial
 
 import numpy as np
 
+from bootwise import schemes
 from bootwise.arrays import Floats
 from bootwise.calls.regression.methods import METHODS, lookup
 from bootwise.engine.blocks import Block
@@ -23,7 +24,8 @@ from bootwise.losses import Absolute, Squared
 from bootwise.results.result import Result
 from bootwise.results.uncertainty import Uncertainty
 from bootwise.simulation.audit.world import Method, Sampler
-from bootwise.variance.named import VARIANCES, by_name
+from bootwise.variance.named import VARIANCES, by_name, is_named
+from bootwise.variance.newey_west import is_newey_west
 
 Draw = Callable[[np.random.Generator], Floats]
 _REWEIGHTING = ("pairs", "weighted", "bayesian")
@@ -56,16 +58,23 @@ class Refit:
         return replace(model, fit=with_single_shifts(model.fit, Run.start(0, 1, False)))
 
 
-def methods(model: Model, matrix: Floats) -> Iterator[Method]:
-    """Those that can honour the model's clusters, for the combinations ``matrix``."""
-    rows = replace(model.sampling, strata=None, time=None)
-    sandwiches = (name for name in VARIANCES if name.startswith("cr") == bool(rows.cluster))
-    for name in (*METHODS, *sandwiches):
-        if name == "wild-restricted" and not (rows.cluster and isinstance(model.loss, Squared)):
-            continue
+def methods(model: Model, matrix: Floats, used: str) -> Iterator[Method]:
+    """Those that can honour the model's clusters and time, for the combinations ``matrix``."""
+    rows = replace(model.sampling, strata=None)
+    names = [*METHODS, *(name for name in VARIANCES if name.startswith("cr") == bool(rows.cluster))]
+    if not (rows.cluster and isinstance(model.loss, Squared)):
+        names.remove("wild-restricted")
+    if rows.time and not rows.cluster:
+        names += ["newey-west", "blocks", *[used] * is_serial(used)]
+    for name in dict.fromkeys(names):
         with suppress(MethodError):
             lookup(name).check(rows)
             yield Method(name, (name,), partial(_infer, matrix), *_costs(model, name))
+
+
+def is_serial(method: str) -> bool:
+    """Whether a textbook method takes the rows to be a series."""
+    return is_newey_west(method) or (method in schemes.NAMES and lookup(method).time)
 
 
 def _infer(
@@ -77,7 +86,7 @@ def _infer(
     level: float,
 ) -> tuple:
     (name,) = labels
-    if name in VARIANCES:
+    if is_named(name):
         found = by_name(name, refit.linear, refit.model.names).uncertainty
         return answer(found, matrix, name, level)
     model = refit.left_out if name in _LEAVING_OUT else refit.model
@@ -157,7 +166,11 @@ def _costs(model: Model, name: str) -> tuple[float, float]:
         units = model.cluster.count if model.cluster else n
         each = units * fit.seconds_left_out(n / units)
         fixed += each + 2e-10 * n * p * p + 0.02 * (name == "deconvolution")
-    reweights = name in _REWEIGHTING or (name == "auto" and model.discrete)
+    if name == "wild-restricted":
+        return fixed + 1e-3 * p, p * (1e-6 + 5e-9 * (p + 5) * model.units.n_units)
+    if name == "auto" and model.sampling.time:
+        fixed += 5e-3 * p
+    reweights = name in (*_REWEIGHTING, *schemes.NAMES) or (name == "auto" and model.discrete)
     if not (reweights or name in _NEW_ERRORS):
         return fixed, 0.0
     refit = fit.seconds(reweights) * 2

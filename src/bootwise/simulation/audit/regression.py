@@ -8,6 +8,7 @@ import numpy as np
 from bootwise.calls.regression.result import RegressionResult
 from bootwise.calls.regression.size import peak_values
 from bootwise.checks import check_size
+from bootwise.data.groups import Groups
 from bootwise.errors import MethodError, SizeError, argument
 from bootwise.estimators.effects.effects import Effects
 from bootwise.estimators.regression.model import Model
@@ -16,6 +17,7 @@ from bootwise.losses import PiecewiseLinear
 from bootwise.results.result import Result
 from bootwise.simulation.audit import refits
 from bootwise.simulation.audit.assumptions import assumptions
+from bootwise.simulation.audit.dependence import is_dependent
 from bootwise.simulation.audit.errors import ErrorModel
 from bootwise.simulation.audit.headline import headline
 from bootwise.simulation.audit.ties import Margin, TiedResponse
@@ -35,7 +37,10 @@ def regression_world(fit: RegressionResult, result: Result, rng: np.random.Gener
     if not fit._model.fit.residuals.any():
         raise MethodError("the fit is exact, so there are no errors to simulate")
     model = _with_a_row_per_copy(fit._model)
-    design = model.design
+    design, rows = model.design, model.sampling
+    if refits.is_serial(result.method) and not is_dependent(rows):  # it took the rows' order
+        places = np.arange(design.n)
+        model = replace(model, sampling=replace(rows, time=Groups(places, 1.0 * places)))
     matrix = np.eye(design.p) if result._origin is None else result._origin[1]
     if result is fit:
         pooled, nuisance = headline(design, fit._terms)
@@ -48,7 +53,7 @@ def regression_world(fit: RegressionResult, result: Result, rng: np.random.Gener
     truth = tied.truth(model) if tied else np.zeros(design.p)
     # Where an interval's width follows its own error closely, only a plain count of misses serves.
     counted = tied is not None and (tied.probit or isinstance(model.fit.loss, PiecewiseLinear))
-    methods = tuple(refits.methods(model, matrix))
+    methods = tuple(refits.methods(model, matrix, result.method))
     squared = isinstance(model.fit, LeastSquaresFit)
     absorbed = f", with {design.effects.rank} absorbed effects" if design.effects else ""
     return World(

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from itertools import takewhile
 
 import numpy as np
 from scipy.linalg.lapack import dtbtrs
@@ -14,6 +15,8 @@ from bootwise.estimators.effects.tables import parents
 # A mixture of autoregressions whose memories grow by this factor is close to any between them.
 _SPACING = 3.0
 _ALTERNATING = -0.6
+# A slope that rests on fewer clusters takes up its own variation, which residuals cannot show.
+_FEWEST = 4
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,34 +72,70 @@ def effects(rows: Sampling) -> Iterator[Shock]:
 def serial(rows: Sampling) -> Iterator[list[Shock]]:
     """For each series and each way to order it, shocks that can mimic any memory along it.
 
-    The series are the clusters and the absorbed levels within them. Any factor that cuts across
+    With a time, the series are all the rows together, the clusters and the absorbed levels. Without
+    one, they are the clusters and the absorbed levels within them, and any factor that cuts across
     the clusters may be the period. Failing one, the period is the order of the rows.
     """
     factors = rows.clusterings | rows.absorbed
+    if rows.time:
+        yield over_time(rows.time, "serial correlation over time")
+        for name, series in factors.items():
+            earlier = takewhile(name.__ne__, factors)
+            if any(np.array_equal(factors[other].codes, series.codes) for other in earlier):
+                continue
+            yield along(series, _periods(rows.time), f"serial correlation within each {name}")
+        return
     for name, cluster in rows.clusterings.items():
         inner = {n: own for n, own in factors.items() if parents(own, cluster) is not None}
         periods = {n: own.codes for n, own in factors.items() if n not in inner}
         finer = {n: own for n, own in inner.items() if own.count > cluster.count}
-        for label, series in {name: cluster, **finer}.items():
+        for part, series in {name: cluster, **finer}.items():
             for order, period in (periods or {"the order of the rows": _ranks(series)}).items():
-                yield along(series, period, f"within each {label} along {order}")
+                yield along(series, period, f"serial correlation within each {part} along {order}")
 
 
-def along(series: Groups, period: Ints, where: str) -> list[Shock]:
+def slopes(rows: Sampling, name: str, loadings: Floats) -> Iterator[Shock]:
+    """A coefficient, which has those ``loadings`` on the rows, that varies by cluster or period."""
+
+    def shown_by(groups: Groups) -> bool:
+        sizes = np.bincount(groups.codes, loadings**2)
+        return groups.count < len(loadings) and sizes.sum() ** 2 >= _FEWEST * (sizes @ sizes)
+
+    for way, cluster in rows.clusterings.items():
+        if shown_by(cluster):
+            yield Shock.by(f"a slope of {name} that varies by {way}", cluster, loadings)
+    if rows.time and shown_by(rows.time):
+        for shock in over_time(rows.time, f"a slope of {name} that varies over time"):
+            yield replace(shock, loadings=loadings / np.sqrt(np.mean(loadings**2)))
+
+
+def over_time(time: Groups, label: str) -> list[Shock]:
+    """`along` one series of all the rows."""
+    return along(Groups(0 * time.codes, np.zeros(1)), _periods(time), label)
+
+
+def _periods(time: Groups) -> Ints:
+    """Each row's time, in whole multiples of the usual step."""
+    steps = np.diff(time.levels)
+    steps = np.clip(np.rint(steps / np.median(steps)), 1, time.count).astype(np.int64)
+    return np.r_[0, steps.cumsum()][time.codes]
+
+
+def along(series: Groups, period: Ints, label: str) -> list[Shock]:
     """Autoregressions from no memory to the series' whole length, and a trend of each series."""
     span = int(period.max()) + 1
     keys, cells = np.unique(series.codes * span + period, return_inverse=True)
     gaps, same = np.diff(keys, prepend=0), np.diff(keys // span, prepend=-1) == 0
     if not same.any():
         return []
-    plain = Shock(f"serial correlation {where}", cells, len(keys))
+    plain = Shock(label, cells, len(keys))
     memories = _SPACING ** np.arange(np.log(span) // np.log(_SPACING) + 1)
     rhos = [_ALTERNATING, *np.exp(-1 / memories)]
     shocks = [replace(plain, links=same * rho**gaps) for rho in rhos]
     if len(keys) < len(cells):
-        shocks.append(replace(plain, label=f"a shock to each period {where}"))
+        shocks.append(plain)
     if series.count > 1:
-        shocks.append(Shock.by(plain.label, series, period - period.mean()))
+        shocks.append(Shock.by(label, series, period - period.mean()))
     return shocks
 
 

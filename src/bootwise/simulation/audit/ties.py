@@ -21,7 +21,7 @@ from bootwise.engine.algebra import gram_of
 from bootwise.estimators.regression.design import Design
 from bootwise.estimators.regression.model import Model
 from bootwise.losses import Squared
-from bootwise.simulation.audit.dependence import Dependence
+from bootwise.simulation.audit.dependence import Dependence, is_dependent
 from bootwise.simulation.audit.errors import ErrorModel, dependence_of
 
 # A value with this share of the rows is a quarter of a normal standard deviation wide.
@@ -143,7 +143,7 @@ class TiedResponse:
         above, p = margin.counts[1:], model.design.p
         spike = len(above) > 1 and margin.counts[0] > _SPIKE * above.max() and above.sum() > 5 * p
         law = _hurdle(model.design, margin) if spike else _with_scales(model, margin, rng)
-        return _clustered(law, model, rng) if model.cluster else law
+        return _dependent(law, model, rng) if is_dependent(model.sampling) else law
 
     def draw(self, rng: np.random.Generator) -> Floats:
         return self.at(self.errors.chances(rng))
@@ -278,7 +278,7 @@ def _imputed(law: TiedResponse, rng: np.random.Generator) -> Floats:
     return law.means + law.errors.scales * np.clip(errors, np.maximum(low, -8), np.minimum(high, 8))
 
 
-def _clustered(law: TiedResponse, model: Model, rng: np.random.Generator) -> TiedResponse:
+def _dependent(law: TiedResponse, model: Model, rng: np.random.Generator) -> TiedResponse:
     """With latent errors that share enough for the responses to be as dependent as the data's."""
     design, margin = model.design, law.margin
 
