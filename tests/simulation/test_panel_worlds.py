@@ -114,8 +114,7 @@ def test_a_series_keeps_its_memory_and_newey_west_falls_short_of_it():
 
 
 def test_a_fit_among_few_values_is_audited_among_them():
-    rng = np.random.default_rng(0)
-    y = np.r_[np.repeat([0.0, 1, 2], 9), rng.uniform(-50, -9, 36), rng.uniform(9, 50, 37)]
-    fit = bw.regress(np.ones(100), y, intercept=False, loss="l1", n_resamples=99, rng=0)
+    y = np.repeat(np.arange(-8.0, 9), [1, 2, 2, 3, 3, 4, 4, 7, 7, 7, 4, 4, 3, 3, 2, 2, 1])
+    fit = bw.regress(np.ones(59), y, intercept=False, loss="l1", n_resamples=99, rng=0)
     assert fit.method == "weighted"
-    assert max(np.unique(draws(fit, 1), return_counts=True)[1]) > 3
+    assert not (draws(fit, 3) % 1).any()
