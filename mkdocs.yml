@@ -17,6 +17,8 @@ nav:
       - Which method when: methods.md
       - Regression: regression.md
       - Regression's default: regression-default.md
+      - Series: series.md
+      - An event study: event-study.md
       - Any statistic: statistics.md
       - PCA: pca.md
       - Theory: theory.md
@@ -32,6 +34,7 @@ nav:
   - API: api.md
   - Coverage:
       - Regression: coverage/regression.md
+      - Series: coverage/series.md
       - Any statistic: coverage/statistics.md
       - PCA: coverage/pca.md
       - Audit: coverage/audit.md

@@ -123,6 +123,7 @@ def cells(half):
     if half == "development":
         return {
             "100, white noise": series(100, _ar()),
+            "120, AR −.5": series(120, _ar(-0.5)),
             "100, AR .7": series(100, _ar(0.7)),
             "100, AR .9": series(100, _ar(0.9)),
             "200, AR .9": series(200, _ar(0.9)),
@@ -144,7 +145,7 @@ def cells(half):
         }
     return {
         "120, white noise": series(120, _ar()),
-        "120, AR −.5": series(120, _ar(-0.5)),
+        "180, AR −.4": series(180, _ar(-0.4)),
         "150, AR .5": series(150, _ar(0.5)),
         "120, AR .9": series(120, _ar(0.9)),
         "300, AR .9": series(300, _ar(0.9)),

@@ -63,6 +63,8 @@ def regression():
     ):
         undefined = not METHODS[method].clusters or (method == "wild" and loss != "squared")
         leaves_out = "jackknife" in method or method in ("predicted", "deconvolution")
+        if method == "wild-restricted" and not (clustered and loss == "squared"):
+            continue
         if method == "classical" or (clustered and undefined):
             continue
         if loss != "squared" and leaves_out and (p > 500 or (n > 10**5 and method != "jackknife")):
@@ -84,4 +86,15 @@ def regression():
                 *flags(loss=loss, method=method, resamples=total, cluster=cluster),
             ],
             loop(n, p, loss, method, total, clustered),
+        )
+    for (n, p), method in product(SHAPES[:-1], ("auto", "newey-west")):
+        data = table(n, p).rename(columns={"cluster": "period"})
+        X, call = data.iloc[:, : p - 1].to_numpy(), partial(bw.regress, method=method)
+        yield Job(
+            f"squared, {method}, time, p = {p}",
+            data,
+            partial(call, X, data.y.to_numpy(), time=data.period.to_numpy()),
+            partial(call, "y ~ .", data, time="period"),
+            ["regress", "y ~ .", *flags(method=method, time="period")],
+            loop(n, p, "squared", "auto", B),
         )

@@ -1,5 +1,7 @@
 """The names of methods in words. A name that is not listed speaks for itself."""
 
+import re
+
 _BOOTSTRAPS = {
     "multinomial": "bootstrap",
     "bayesian": "Bayesian bootstrap",
@@ -71,6 +73,8 @@ PCA_LEGEND = (
 
 def method_in_words(method: str) -> str:
     """`Result.method`, which lists several if the components differ."""
+    if found := re.fullmatch(r"(newey-west|driscoll-kraay)\((\d+)\)", method):
+        return f"{found[1].title()} standard errors up to lag {found[2]}"
     return _in_words(method, _BOOTSTRAPS | _FORMULAS)
 
 

@@ -164,6 +164,9 @@ def _sampling(
         values[name if name in factors.given else f"column {name!r}"] = labels
     implied = time is None and options["cluster"] is None and not factors.clusters
     options["time"] = date_index(given.values()) if implied else None if time is False else time
+    frame = options["frame"]
+    if isinstance(time, str) and frame is not None and time in {*frame.index.names} - {*frame}:
+        options["time"] = frame.index.get_level_values(time)
     found = factors.bind(Sampling.of(values, given=given | factors.given, **options))
     if implied and found.time and found.time.count < FEWEST_PERIODS:
         return replace(found, time=None)

@@ -8,7 +8,7 @@ null (Roodman, MacKinnon, Nielsen and Webb 2019).
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial, reduce
 from operator import iadd
 
@@ -33,6 +33,7 @@ from bootwise.variance.cr import CR1
 _FEWEST_FOR_SIGNS = 10
 # Multipliers in a block: few enough to stay in the cache, and for at least this many replicates.
 _BLOCK, _FEWEST_IN_BLOCK = 2**16, 16
+_WORTH_THREADS = 2**22
 
 
 @dataclass(frozen=True)
@@ -63,8 +64,9 @@ class Multipliers:
         """``task`` of (count, b) multipliers, for all of them, joined on its last axis."""
         size = max(_BLOCK // self.count, _FEWEST_IN_BLOCK)
         size = max(min(size, BLOCK_BYTES // (8 * self.count * width)), 1)
+        run = self.run if self.count * self.total > _WORTH_THREADS else replace(self.run, workers=1)
         with one_blas_thread():
-            found = self.run.map(lambda block: task(self._draw(block)), self.total, size)
+            found = run.map(lambda block: task(self._draw(block)), self.total, size)
             return np.concatenate(list(found), axis=-1)
 
     def _draw(self, block: Block) -> Floats:

@@ -37,6 +37,9 @@ class NeweyWest(CR1):
     """
 
     def __init__(self, linear: Linearisation, lags: int | None = None) -> None:
+        if linear.counts is not None and not linear.time:
+            problem = f"repeated rows have no place in time without {argument('time', '')}"
+            raise MethodError(problem, "give their periods", option="freq_weights")
         rows = np.arange(len(linear.basis))
         super().__init__(replace(linear, cluster=linear.time or Groups(rows, rows)))
         count = self.cluster.count
@@ -50,6 +53,10 @@ class NeweyWest(CR1):
         window = self.lags + 1
         totals = np.pad(super().root(), ((window, window - 1), (0, 0))).cumsum(axis=0)
         return (totals[window:] - totals[:-window]) / np.sqrt(window)
+
+    def _residual_df(self) -> float:
+        """As in ``fixest``, the periods' own effects count."""
+        return self.linear.residual_df
 
     def df(self, directions: Floats) -> float:
         return float(min(self.count - 1, self.linear.residual_df))

@@ -12,7 +12,8 @@ from bootwise.engine.jit import simd_kernel
 from bootwise.estimators.effects.tables import Table
 from bootwise.estimators.regression.tuning import TUNING
 
-_MEMORIES = 12
+# The grid's length, and its shortest memory in half-waves of the fastest movement that is fitted.
+_MEMORIES, _SHORTEST = 12, 0.1
 # A movement that keeps less than this share of its variance in the residuals is left out.
 _LEAST_KEPT = 0.05
 
@@ -36,18 +37,20 @@ class Persistence:
     ) -> None:
         self.residuals, self._tables, count = residuals, tables, len(times)
         steps = np.diff(times)
-        # In usual steps: from too short for the slow movements to show, to the series' length.
-        memories = np.geomspace(
-            TUNING.shortest * count / slow.shape[1], TUNING.longest * count, _MEMORIES
-        )
-        self._decays = np.exp(-np.outer(1 / memories, steps / np.median(steps)))
-        self._shares = np.array(TUNING.lasting)[:, None, None, None]
+        usual = np.minimum(steps, np.quantile(steps, 0.97)).mean()  # a few long gaps do not count
+        span = usual * count
+        self.memories = span * np.geomspace(_SHORTEST / slow.shape[1], TUNING.longest, _MEMORIES)
+        # Times that nearly coincide would give a singular covariance.
+        self._decays = np.exp(-np.outer(1 / self.memories, np.maximum(steps, usual / 1000)))
+        self.shares = np.array([1, TUNING.lasting])
         kept, axes = np.linalg.eigh(slow.T @ self.left(slow))
         slow = slow @ axes[:, kept > _LEAST_KEPT]
         seen, self.df = residuals @ slow, slow.shape[1]
-        prior = softmax(-np.outer(TUNING.tilt, np.log(memories)), axis=1).ravel()
+        # Noise hides a long memory from the likelihood, so there the prior leans toward one.
+        logs = np.log(self.memories / span)
+        prior = softmax(np.outer([-TUNING.tilt, TUNING.tilt], logs), axis=1).ravel()
         if seen @ seen <= 1e-20 * level:
-            self._shares, self.df = 0 * self._shares, count - 1
+            self.shares, self.df = 0 * self.shares, count - 1
             self.chances, self.scales = prior / prior.sum(), np.full(len(prior), level)
             self.memory = 0.0
             return
@@ -61,8 +64,7 @@ class Persistence:
         volumes = np.log(np.einsum("mjj->mj", roots)[:, :-1]).sum(axis=1)
         self.chances = softmax(np.log(prior) - volumes - self.df / 2 * np.log(squares))
         self.scales = unit**2 * squares / self.df
-        logs = np.tile(np.log(memories / count), len(self._shares))
-        self.memory = float(np.exp(self.chances @ logs))
+        self.memory = float(np.exp(self.chances @ np.tile(logs, 2)))
 
     def covariances(self, columns: Floats, spread: Floats | None = None) -> Floats:
         """Of the residuals' products with ``columns``: M + M(Σ − I)M between them, for M = I − P.
@@ -86,7 +88,8 @@ class Persistence:
     def _of_errors(self, columns: Floats) -> Floats:
         width, roots = columns.shape[1], np.empty((_MEMORIES, *columns.shape))
         _on_innovations(np.ascontiguousarray(columns), self._decays, roots)
-        mixed = self._shares * (roots.mT @ roots) + (1 - self._shares) * (columns.T @ columns)
+        shares = self.shares[:, None, None, None]
+        mixed = shares * (roots.mT @ roots) + (1 - shares) * (columns.T @ columns)
         return mixed.reshape(-1, width, width)
 
 

@@ -16,8 +16,9 @@ from bootwise.results.uncertainty import HypothesisTest, Uncertainty
 from bootwise.variance.cluster_variance import ClusterVariance
 from bootwise.variance.default import Variance
 from bootwise.variance.joint import with_singles
+from bootwise.variance.panel import PanelVariance
 from bootwise.variance.row_variance import RowVariance
-from bootwise.variance.series import PanelVariance, SeriesVariance
+from bootwise.variance.series import SeriesVariance
 from bootwise.variance.two_way import TwoWayVariance
 
 # Past this many (rows x combinations), as in predicting a large data set, variances come from the

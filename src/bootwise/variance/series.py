@@ -10,12 +10,11 @@ model is fitted to the slow movements of r alone, which are all that matter. It 
 degrees of freedom, and stands in where the cosines show little.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy.sparse import csr_array
 
 from bootwise.arrays import Floats
 from bootwise.data.groups import Groups
@@ -24,24 +23,30 @@ from bootwise.estimators.effects.schur import reciprocal
 from bootwise.estimators.hat import summing_matrix
 from bootwise.estimators.linearisation import Linearisation
 from bootwise.estimators.regression.tuning import TUNING
-from bootwise.variance.cluster_variance import ClusterVariance
 from bootwise.variance.default import summed
 from bootwise.variance.persistence import Persistence, cosines
-from bootwise.variance.two_way import either_way
 
-# A longer series is cut into this many runs of periods, which bounds the cost.
-_MOST_PERIODS = 600
+# These bound the cost: a series of more periods is cut into runs, and the cosines are capped.
+_MOST_PERIODS, _RUNS, _MOST_COSINES = 600, 240, 40
 _POWER_STEPS = 4
 
 
 class Found(NamedTuple):
-    """A variance and its degrees of freedom; the share of it that the cosines show; the factor on
-    them that makes up for that; and the working model's memory, as a share of the series."""
+    """What is found for one estimate.
+
+    Attributes
+    ----------
+    seen : the share of the variance that the cosines would show of independent errors
+    gain : the factor on their mean square in ``variance``
+    borrowed : the part of ``variance`` that is the working model's, were rows independent
+    memory : that of the working model, as a share of the series
+    """
 
     variance: float
     df: float
     seen: float
     gain: float
+    borrowed: float
     memory: float
 
 
@@ -55,9 +60,9 @@ class SeriesVariance:
         self.periods, self.level_df = _in_runs(linear.time), linear.working.df
         count = self.periods.count
         wanted = max(int(TUNING.cosines * linear.time.count ** (2 / 3)), TUNING.fewest_cosines)
-        waves = cosines(count, min(wanted, _MOST_PERIODS // 10))
+        waves = cosines(count, min(wanted, _MOST_COSINES))
         self.cosines = waves * np.sqrt(count / waves.shape[1])  # so that their squares add up to 1
-        self._slow = cosines(count, min(TUNING.slow * wanted, _MOST_PERIODS // 6))
+        self._slow = cosines(count, min(TUNING.slow * wanted, 2 * _MOST_COSINES))
         self._sizes = np.bincount(self.periods.codes)
         self._level = float(self.residuals @ self.residuals) / linear.residual_df
         self._found: dict[bytes, Found] = {}
@@ -89,7 +94,7 @@ class SeriesVariance:
 
     def _estimate(self, direction: Floats) -> Found:
         if not (self._level and direction.any()):
-            return Found(0.0, self.periods.count - 1.0, 1.0, 1.0, 0.0)
+            return Found(0.0, self.periods.count - 1.0, 1.0, 1.0, 0.0, 0.0)
         lengths, model = self._along(self.linear.basis @ direction)
         waves = lengths[:, None] * self.cosines
         spread = _spread(lengths, model.residuals)
@@ -100,14 +105,18 @@ class SeriesVariance:
         seen = np.sum(waves * model.left(waves)) / (lengths @ lengths)
 
         # Where the cosines show little, or have few degrees of freedom, the model stands in.
-        evidence = np.clip(TUNING.series_gain * seen, 0, 1) / np.maximum(noises, 1 / len(waves.T))
+        evidence = np.clip(TUNING.most_gain * seen, 0, 1) / np.maximum(noises, 1 / len(waves.T))
         own = evidence / (evidence + TUNING.model_df)
-        gains, modelled = own * truths / means, (1 - own) * model.scales * truths
-        logs, chances = np.log(gains * observed + modelled), model.chances
+        # It is blind to fast movements, so what b has of those gets at least r's own variance.
+        fast = lengths.var() * len(lengths) - np.sum((lengths @ self._slow) ** 2)
+        modelled = np.maximum(model.scales * truths, fast * np.mean(model.residuals**2))
+        gains, chances = own * truths / means, model.chances
+        logs = np.log(gains * observed + (1 - own) * modelled)
         noise = chances @ (own**2 * noises + (1 - own**2) / model.df)
         noise += 1 / self.level_df
         gain = np.exp(chances @ np.log(np.maximum(gains, 1e-300)))
-        return Found(np.exp(chances @ logs), max(1 / noise, 1.0), seen, gain, model.memory)
+        borrowed = (1 - chances @ own) * self._level * (lengths @ lengths)
+        return Found(np.exp(chances @ logs), max(1 / noise, 1), seen, gain, borrowed, model.memory)
 
     def _along(self, loadings: Floats) -> tuple[Floats, Persistence]:
         """The b of an estimate, and the working model of its r."""
@@ -153,48 +162,6 @@ class SeriesVariance:
         return np.bincount(self.periods.codes, values).astype(float, copy=False)
 
 
-@dataclass(frozen=True, eq=False)
-class PanelVariance:
-    """Rows may also depend on all others of their cluster (Chiang, Hansen and Sasaki 2024).
-
-    Both variances count the dependence between nearby periods of one cluster, so it is taken once.
-    """
-
-    clusters: ClusterVariance
-    series: SeriesVariance
-
-    @classmethod
-    def of(cls, linear: Linearisation) -> "PanelVariance":
-        return cls(ClusterVariance(linear), SeriesVariance(linear))
-
-    @property
-    def ways(self) -> tuple[ClusterVariance, SeriesVariance]:
-        return self.clusters, self.series
-
-    @cached_property
-    def cov(self) -> Floats:
-        cov = self.clusters.cov + self.series.cov
-        variances = self.each(np.eye(len(cov)))[0]
-        scale = np.sqrt(variances * reciprocal(np.diag(cov)))
-        return scale[:, None] * cov * scale
-
-    def each(self, directions: Floats) -> tuple[Floats, Floats]:
-        variance, df, _, gain, _ = np.array([self.series.of(own) for own in directions]).T
-        ways = np.stack([self.clusters.each(directions), (variance, df)], axis=1)
-        shared = gain * np.array([self._within_clusters(own) for own in directions])
-        return either_way(ways[0], ways[1], np.minimum(shared, ways[0].max(axis=0)))
-
-    def total(self, directions: Floats) -> tuple[float, float]:
-        return summed(self, directions)
-
-    def _within_clusters(self, direction: Floats) -> float:
-        """The sum over clusters of the mean square of their own cosine projections."""
-        series = self.series
-        terms = series.linear.basis @ direction * series.residuals
-        table = csr_array((terms, (self.clusters.cluster.codes, series.periods.codes)))
-        return np.sum((table @ series.cosines) ** 2)
-
-
 def _spread(lengths: Floats, residuals: Floats) -> Floats:
     """The periods' relative standard deviations, for variances that rise with b² along a line."""
     excess, squares = lengths**2 / np.mean(lengths**2) - 1, residuals**2
@@ -205,7 +172,7 @@ def _spread(lengths: Floats, residuals: Floats) -> Floats:
 def _in_runs(periods: Groups) -> Groups:
     if periods.count <= _MOST_PERIODS:
         return periods
-    run = np.arange(periods.count) // -(-periods.count // _MOST_PERIODS)
+    run = np.arange(periods.count) * _RUNS // periods.count
     return replace(
         periods,
         codes=run[periods.codes],

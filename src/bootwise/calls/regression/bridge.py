@@ -50,7 +50,7 @@ def from_statsmodels(fitted: Any, options: Mapping[str, Any], check: Check) -> M
     if fitted is not model:
         _check_plain_fit(fitted)
         own["cluster"] = _clusters(fitted)
-    roles = own | {role: value for role, value in options.items() if value is not None}
+    roles = {**options, **{role: value for role, value in own.items() if options[role] is None}}
     index = model.data.row_labels
     y = model.endog if index is None else pd.Series(model.endog, index)
     if roles.get("absorb") is not None:

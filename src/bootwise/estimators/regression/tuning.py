@@ -21,18 +21,16 @@ class Tuning:
     most_gain: float = 4  # on what a cluster's residuals show; the rest is borrowed from others
     pooling: float = 0.4  # a cluster borrows this times its share of the variance, in any case
 
-    # The variance of a series
-    cosines: float = 0.4  # this × periods^(2/3) are averaged,
-    fewest_cosines: int = 8  # or this many
-    slow: int = 4  # the working model is fitted to this times as many
-    shortest: float = 0.1
-    longest: float = 0.25
-    tilt: tuple[float, ...] = (0, 0)
-    lasting: tuple[float, ...] = (1, 0.5)
-    model_df: float = 2
-    series_gain: float = 4
-    rise: float = 1.5
-    level_prior: float = 10
+    # The variance of a series; these are moved by benchmarks/coverage_series.py --tune
+    cosines: float = 0.4  # this × periods^(2/3) of them are averaged,
+    fewest_cosines: int = 7  # or this many
+    slow: int = 5  # the working model is fitted to this times as many
+    longest: float = 0.3  # its longest memory, as a share of the series
+    lasting: float = 0.4  # the share of the variance that lasts, in the models that have noise
+    tilt: float = 0.55  # the prior goes as memory^−tilt without noise, and memory^tilt with it
+    model_df: float = 1.5  # the weight of the working model
+    rise: float = 1.5  # on the slope of squared residuals in b², which the fit flattens
+    level_prior: float = 10  # the weight of equal variances against that slope, in periods
 
     # The scale model
     cap: float = 2.7  # on squared standardised errors: about their 90% point
