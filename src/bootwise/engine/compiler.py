@@ -39,14 +39,17 @@ class _Cache(FunctionCache):
 
 
 class _Library(JITCodeLibrary):
-    """The code of a kernel that other kernels call. They inline it, so it is never assembled."""
+    """The code of a kernel that another calls, which inlines, optimises and assembles it."""
+
+    def _optimize_final_module(self) -> None:
+        pass
 
     def _finalize_final_module(self) -> None:
         self._finalized = True
 
 
 class _Callee(Compiler):
-    """Numba's pipeline without the machine code, which would take a fifth of the time."""
+    """Numba's pipeline without the machine code, which it would make again for each caller."""
 
     def __init__(self, *arguments: Any) -> None:
         super().__init__(*arguments)

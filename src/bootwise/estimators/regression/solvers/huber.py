@@ -15,8 +15,8 @@ from bootwise.estimators.regression.solvers.guesses import BATCH, huber_guess
 from bootwise.estimators.regression.solvers.neighbourhood import Neighbourhood, near_count
 from bootwise.estimators.regression.solvers.newton import (
     Hessian,
+    Restart,
     empty_hessian,
-    leave_out_each,
     minimise_each,
 )
 from bootwise.estimators.regression.solvers.omitted import Omitted
@@ -29,12 +29,21 @@ _MOST_ROWS = 2000
 
 
 def clipped_shifts(
-    basis: Floats, weights: Floats, residuals: Floats, low: float, high: float
+    basis: Floats,
+    weights: Floats,
+    residuals: Floats,
+    low: float,
+    high: float,
+    pulls: Floats | None = None,
+    restart: Restart | None = None,
 ) -> Floats:
-    """Minimisers for the score ``clip(e, low, high)``; weights or residuals may be a block."""
+    """Minimisers for the score ``clip(e, low, high)``, plus ``pulls``. Any input may be a block."""
+    p, hessian = basis.shape[1], empty_hessian(basis)
     weights, residuals = np.atleast_2d(weights, residuals)
-    out = np.zeros((max(len(weights), len(residuals)), basis.shape[1]))
-    problem = basis, weights, residuals, float(low), float(high), empty_hessian(basis)
+    pulls = np.zeros((1, p)) if pulls is None else pulls
+    restart = restart or Restart(hessian, np.empty((0, p)), np.empty(0, np.int64))
+    out = np.zeros((max(len(weights), len(residuals), len(pulls)), p))
+    problem = basis, weights, residuals, float(low), float(high), pulls, hessian, restart
     call_stoppable(minimise_each, *problem, out, operations=operations(basis, len(out)))
     return out
 
@@ -81,23 +90,8 @@ class HuberFit(Fit):
 
     def pulled(self, pulls: Floats) -> Floats:
         basis, edge = self.design.basis, self.loss.threshold
-        masses, shifts = np.tile(self.design.masses, (len(pulls), 1)), np.zeros_like(pulls)
-        problem = (
-            basis,
-            masses,
-            self.residuals,
-            -edge,
-            edge,
-            empty_hessian(basis),
-            empty_hessian(basis),
-            pulls,
-            basis[:0],
-        )
-        bounds = np.zeros(len(pulls) + 1, np.int64)
-        call_stoppable(
-            leave_out_each, *problem, bounds, shifts, operations=operations(basis, len(pulls))
-        )
-        return shifts
+        afresh = Restart(empty_hessian(basis), basis[:0], np.zeros(len(pulls) + 1, np.int64))
+        return clipped_shifts(basis, self.design.masses, self.residuals, -edge, edge, pulls, afresh)
 
     def omitter(self, size: float) -> Omitter:
         basis, weights, edge = self.design.basis, self.design.masses, self.loss.threshold
@@ -136,8 +130,9 @@ class HuberFit(Fit):
         curved = (places < 0) & (np.abs(self.residuals[rows]) <= edge)
         roots = lost[curved] * np.sqrt(lost_weights[curved])[:, None]
         bounds = np.append(0, curved.cumsum())[omitted.bounds]
-        shifts, each = np.zeros_like(pulls), omitted.remaining(self.design, weights, places)
-        problem = basis, each, residuals, -edge, edge, full, empty_hessian(basis), pulls, roots
-        cost = operations(basis, len(shifts))
-        call_stoppable(leave_out_each, *problem, bounds, shifts, operations=cost)
+        each, restart = (
+            omitted.remaining(self.design, weights, places),
+            Restart(full, roots, bounds),
+        )
+        shifts = clipped_shifts(basis, each, residuals, -edge, edge, pulls, restart)
         return self._verified(shifts, omitted, around.radius)

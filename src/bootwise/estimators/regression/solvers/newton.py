@@ -33,6 +33,17 @@ class Hessian(NamedTuple):
     factor: Floats
 
 
+class Restart(NamedTuple):
+    """Problem b starts from ``full`` less the rows ``roots[bounds[b] : bounds[b + 1]]``.
+
+    With no ``bounds``, it starts from that of the problem before it.
+    """
+
+    full: Hessian
+    roots: Floats
+    bounds: Ints
+
+
 def empty_hessian(basis: Floats) -> Hessian:
     n, p = basis.shape
     return Hessian(np.zeros((p, p)), np.zeros((p, p)), np.zeros(n), np.empty((p, p)))
@@ -172,49 +183,26 @@ def minimise_each(
     residuals: Floats,
     low: float,
     high: float,
+    pulls: Floats,
     hessian: Hessian,
+    restart: Restart,
     out: Floats,
     stop: Flag,
 ) -> None:
     """A shift per row of ``out``, which starts at zero. A lone row of input serves them all."""
-    current, no_pull = np.empty(len(basis)), np.zeros(basis.shape[1])
+    n, p = basis.shape
+    current, (full, roots, bounds) = np.empty(n), restart
     for b in range(len(out)):
         copy(residuals[b % len(residuals)], current)
-        own = weights[b % len(weights)]
-        if not minimise(basis, own, low, high, current, out[b], hessian, no_pull, stop):
-            out[b].fill(np.nan)
-
-
-@simd_kernel
-def leave_out_each(
-    basis: Floats,
-    weights: Floats,
-    residuals: Floats,
-    low: float,
-    high: float,
-    full: Hessian,
-    hessian: Hessian,
-    pulls: Floats,
-    roots: Floats,
-    bounds: Ints,
-    out: Floats,
-    stop: Flag,
-) -> None:
-    """A shift per row of ``weights`` and ``pulls``, each starting from the ``full`` fit's Hessian.
-
-    Fit b is also without the outer rows ``roots[bounds[b] : bounds[b + 1]]``.
-    """
-    n, p = basis.shape
-    current = np.empty(n)
-    for b in range(len(out)):
-        copy(residuals, current)
-        copy(full.gram, hessian.gram)
-        copy(full.outer, hessian.outer)
-        copy(full.included, hessian.included)
-        for root in roots[bounds[b] : bounds[b + 1]]:
-            for j in range(p):
-                for k in range(p):
-                    hessian.gram[j, k] -= root[j] * root[k]
-                    hessian.outer[j, k] -= root[j] * root[k]
-        if not minimise(basis, weights[b], low, high, current, out[b], hessian, pulls[b], stop):
+        if len(bounds):
+            copy(full.gram, hessian.gram)
+            copy(full.outer, hessian.outer)
+            copy(full.included, hessian.included)
+            for i in range(bounds[b], bounds[b + 1]):
+                for j in range(p):
+                    for k in range(p):
+                        hessian.gram[j, k] -= roots[i, j] * roots[i, k]
+                        hessian.outer[j, k] -= roots[i, j] * roots[i, k]
+        own, pull = weights[b % len(weights)], pulls[b % len(pulls)]
+        if not minimise(basis, own, low, high, current, out[b], hessian, pull, stop):
             out[b].fill(np.nan)
