@@ -17,7 +17,7 @@ import numpy as np
 from bootwise.arrays import Floats, Ints
 from bootwise.engine.algebra import reciprocal, squared_lengths
 from bootwise.estimators.effects.tables import Table, dense, totals
-from bootwise.estimators.hat import EXACT_LEVERAGE, summing_matrix
+from bootwise.estimators.hat import EXACT_LEVERAGE, by_size, summing_matrix
 from bootwise.estimators.linearisation import Linearisation
 from bootwise.estimators.regression.tuning import TUNING
 from bootwise.variance.critical import exact_df
@@ -25,6 +25,7 @@ from bootwise.variance.default import summed
 
 # Correlations between clusters' terms affect the degrees of freedom only among the largest.
 _PAIRED = 32
+_MOST_SPREAD = 200
 
 
 class Terms(NamedTuple):
@@ -79,6 +80,17 @@ class ClusterVariance:
     def _effects_root(self) -> Floats:
         return np.linalg.qr(self._effects[:, : self.linear.hat.basis.shape[1]]).R.T
 
+    def _spread(self, moves: Floats, fitted: Floats) -> Floats:
+        """What all the clusters' effects add to each one's term, through the fit.
+
+        Past the clusters of which most is ``fitted``, it is taken in proportion to that.
+        """
+        top = _largest(fitted, _MOST_SPREAD)
+        exact = squared_lengths(moves[top] @ self._effects_root)
+        spread = fitted * exact.sum() / (fitted[top].sum() or 1)
+        spread[top] = exact
+        return spread
+
     @cached_property
     def cov(self) -> Floats:
         """A positive semi-definite covariance in the coordinates of the basis.
@@ -90,9 +102,10 @@ class ClusterVariance:
         if effect:
             working += effect * self._effects.T @ self._effects
         seen, taken = self._scores.T @ self._scores, np.zeros_like(working)
-        for column in basis.T:  # Σ of the squares of the clusters' Gram matrices
-            products = summing_matrix(self.cluster, column) @ basis
-            taken += products.T @ products
+        for rows in by_size(self.cluster.codes):  # Σ of the squares of the clusters' Gram matrices
+            parts, few = basis[rows], rows.shape[1] <= len(taken)
+            squared = (parts @ parts.mT) @ parts if few else parts @ (parts.mT @ parts)
+            taken += np.tensordot(parts, squared, ([0, 1], [0, 1]))
         values, vectors = np.linalg.eigh(taken)
         root = (vectors * np.sqrt(np.maximum(values, 0))) @ vectors.T
         return seen + root @ working @ root
@@ -122,7 +135,7 @@ class ClusterVariance:
         if effect:
             sums, moves = totals(self.cluster, loadings * self.shared), np.asarray(tables[0])
             crossed = np.einsum("gj,gj->g", moves, self._effects[:, : moves.shape[1]])
-            kept = sums**2 - 2 * sums * crossed + squared_lengths(moves @ self._effects_root)
+            kept = sums**2 - 2 * sums * crossed + self._spread(moves, fitted)
             t += effect * sums**2
             v += effect * kept * reciprocal(lengths - fitted) * left
         unseen = (left <= EXACT_LEVERAGE * lengths) | (t <= 1e-16 * t.max())
@@ -144,7 +157,7 @@ class ClusterVariance:
         hedge = 1 + (TUNING.hedge - 1) * t / max(t.max(), total / 2)
         weights *= hedge / (t @ hedge / total)
         modelled = borrowed / (t @ hedge)
-        top = np.argpartition(-weights, min(_PAIRED, len(t)) - 1)[:_PAIRED]
+        top = _largest(weights, _PAIRED)
         scale = np.sqrt(weights[top] * reciprocal(left[top]))
         paired = -scale[:, None] * _products(tables, top) * scale
         np.fill_diagonal(paired, weights[top])
@@ -153,6 +166,10 @@ class ClusterVariance:
         squares = np.sum(paired**2) + weights @ weights + modelled**2 / df
         cubes = np.sum(paired @ paired * paired) + weights**2 @ weights + modelled**3 / df**2
         return variance, mean, max(squares / mean**2, 1 / df), cubes / mean**3
+
+
+def _largest(values: Floats, count: int) -> Ints:
+    return np.argpartition(-values, min(count, len(values)) - 1)[:count]
 
 
 def _squared_rows(tables: list[Table]) -> Any:

@@ -120,7 +120,7 @@ def _between_levels(hat: Hat, m: Floats, squares: Floats) -> Floats:
     largest = Hat(hat.basis[:, :0], hat.effects.largest, hat.counts)
     own, rng, total = squares * reciprocal(m), np.random.default_rng(0), np.zeros(len(m))
     for _ in range(_PROBES):
-        errors = (np.sqrt(own) * (2 * rng.integers(2, size=len(m), dtype=np.int8) - 1))[:, None]
+        errors = np.copysign(np.sqrt(own), rng.random(len(m)) - 0.5)[:, None]
         total += squared_lengths(largest.residuals(errors) - hat.residuals(errors))
     copies = counted.times(np.ones(len(m)), hat.counts)
     return total / _PROBES / copies - (hat.leverage - largest.leverage) * own
