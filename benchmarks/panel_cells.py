@@ -94,7 +94,27 @@ def _treated(count, treated, rho, rng):
 
 def few_treated():
     shapes = [(20, 1, 0.8), (20, 1, 0), (8, 1, 0.8), (20, 2, 0.8), (200, 2, 0.8), (40, 5, 0.8)]
-    return {f"{k} of {g} treated, ρ = {rho}": partial(_treated, g, k, rho) for g, k, rho in shapes}
+    equal = {f"{k} of {g} treated, ρ = {rho}": partial(_treated, g, k, rho) for g, k, rho in shapes}
+    return equal | by_size()
+
+
+def _by_size(chosen, shock, rng):
+    """Means of 40 clusters, weighted by sizes that spread a hundredfold."""
+    unit, period = np.divmod(np.arange(400), 10)
+    sizes = np.geomspace(1, 100, 40)[unit]
+    y = _autoregressive(40, 10, 0.7, rng) * np.sqrt(shock + 1 / sizes)
+    post = np.isin(unit, chosen) & (period >= 5)
+    return {"X": post, "y": y, "absorb": [unit, period], "cluster": unit, "weights": sizes}
+
+
+def by_size():
+    chosen = {"the largest": [39], "the two largest": [38, 39], "the smallest": [0]}
+    return {
+        f"weighted, {name} treated, {noise}": partial(_by_size, own, shock)
+        for (name, own), (noise, shock) in product(
+            chosen.items(), {"variance 1 / size": 0, "equal variances": 10}.items()
+        )
+    }
 
 
 def _unequal(count, spread, kind, rng):

@@ -44,6 +44,17 @@ def test_few_treated_clusters_with_serially_dependent_errors(chosen, least, wide
     assert [("two clusters (0, 1)" in note) for note in notes] == {1: [0], 2: [1], 10: []}[chosen]
 
 
+def test_a_large_treated_cluster_keeps_its_shocks_under_weights():
+    def draw(rng):
+        arguments = treated(30, 1, rng)
+        return arguments | {
+            "weights": np.append(1000, np.geomspace(100, 1, 29))[arguments["cluster"]]
+        }
+
+    missed, width = missed_and_width(draw, 150)
+    assert missed < 0.075 and width < 2
+
+
 def test_the_textbook_variance_fails_there():
     assert missed_and_width(lambda rng: treated(20, 1, rng), 50, method="cr1")[0] > 0.5
 

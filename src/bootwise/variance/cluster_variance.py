@@ -26,6 +26,10 @@ from bootwise.variance.default import summed
 # Correlations between clusters' terms affect the degrees of freedom only among the largest.
 _PAIRED = 32
 _MOST_SPREAD = 200
+# If less of a variance than this is borrowed, it hardly matters from whom.
+_LITTLE = 0.01
+# The variance of a shock to a whole cluster, over that of the mean of an average cluster's rows.
+_SLOPES = np.array([0, 0.1, 0.3, 1, 3, 10, 100])
 
 
 class Terms(NamedTuple):
@@ -66,6 +70,11 @@ class ClusterVariance:
                 if effect > 0:
                     return max(own, 0), effect
         return total / linear.residual_df, 0.0
+
+    @cached_property
+    def _sizes(self) -> Floats:
+        sizes = totals(self.cluster, self.shared**2)
+        return (sizes / sizes.mean()).round(9)
 
     @cached_property
     def _scores(self) -> Floats:
@@ -143,29 +152,48 @@ class ClusterVariance:
 
     def _moments(self, direction: Floats) -> tuple[float, float, float, float]:
         """The variance V. Then, if V over the truth is Σ λ χ²₁: Σλ, Σλ² / (Σλ)² and Σλ³ / (Σλ)³."""
-        t, seen, left, tables = self.terms(self.linear.basis @ direction)
+        terms = self.terms(self.linear.basis @ direction)
+        t, seen = terms.modelled, terms.seen
         if not (total := t.sum()):
             return 0.0, 1.0, 1 / self.count, 1 / self.count**2
         ratios = (self._scores @ direction) ** 2 * reciprocal(seen)
         own = np.minimum(t, TUNING.most_gain * seen) * (1 - TUNING.pooling * t / total)
         # Clusters lend alike, but for those that barely count. The model counts as one more.
         lent = np.minimum(seen / np.median(seen[seen > 0]), 1) if seen.any() else seen
-        borrowed = (total - own.sum()) / (lent.sum() + 1)
-        weights = (own + borrowed * lent) / total
-        variance = total * weights @ ratios + borrowed
+        lenders, trend = lent.sum() + 1, np.ones(len(t))
+        if own.sum() < (1 - _LITTLE) * total and np.ptp(self._sizes) and ratios.any():
+            trend = _trend(self._sizes, ratios, lent)
+        variance = own @ ratios + (t - own) @ trend * (lent @ (ratios / trend) + 1) / lenders
+        borrowed = (total - own.sum()) / lenders
+        return variance, *self._law(terms, own + borrowed * lent, borrowed)
 
-        hedge = 1 + (TUNING.hedge - 1) * t / max(t.max(), total / 2)
-        weights *= hedge / (t @ hedge / total)
-        modelled = borrowed / (t @ hedge)
+    def _law(self, terms: Terms, weights: Floats, fixed: float) -> tuple[float, float, float]:
+        """Those sums of λ for V = ``weights`` @ r + ``fixed``, if leading clusters vary more."""
+        t, df = terms.modelled, self.count - 1
+        hedge = 1 + (TUNING.hedge - 1) * t / max(t.max(), t.sum() / 2)
+        weights, fixed = weights * hedge / (t @ hedge), fixed / (t @ hedge)
         top = _largest(weights, _PAIRED)
-        scale = np.sqrt(weights[top] * reciprocal(left[top]))
-        paired = -scale[:, None] * _products(tables, top) * scale
+        scale = np.sqrt(weights[top] * reciprocal(terms.left[top]))
+        paired = -scale[:, None] * _products(terms.tables, top) * scale
         np.fill_diagonal(paired, weights[top])
-        mean, weights[top] = weights.sum() + modelled, 0
-        df = self.count - 1
-        squares = np.sum(paired**2) + weights @ weights + modelled**2 / df
-        cubes = np.sum(paired @ paired * paired) + weights**2 @ weights + modelled**3 / df**2
-        return variance, mean, max(squares / mean**2, 1 / df), cubes / mean**3
+        mean, weights[top] = weights.sum() + fixed, 0
+        squares = np.sum(paired**2) + weights @ weights + fixed**2 / df
+        cubes = np.sum(paired @ paired * paired) + weights**2 @ weights + fixed**3 / df**2
+        return mean, max(squares / mean**2, 1 / df), cubes / mean**3
+
+
+def _trend(sizes: Floats, ratios: Floats, counts: Floats) -> Floats:
+    """How the ``ratios`` grow with the clusters' ``sizes``, as a mean over straight lines.
+
+    A shock to a whole cluster does not average out over its rows (Ferman and Pinto 2019). Each
+    line counts by its normal likelihood.
+    """
+    lines = 1 + _SLOPES[:, None] * sizes
+    levels = (ratios / lines) @ counts / counts.sum()
+    deviances = np.log(lines) @ counts + counts.sum() * np.log(levels)
+    chances = np.exp((deviances.min() - deviances) / 2)
+    trend = np.exp(chances @ np.log(lines) / chances.sum())
+    return trend * counts.sum() / (counts @ trend)
 
 
 def _largest(values: Floats, count: int) -> Ints:
