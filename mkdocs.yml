@@ -17,6 +17,8 @@ nav:
       - Which method when: methods.md
       - Regression: regression.md
       - Regression's default: regression-default.md
+      - Robust losses: regression-robust.md
+      - Panels and clusters: panels.md
       - Series: series.md
       - An event study: event-study.md
       - Any statistic: statistics.md
@@ -34,6 +36,7 @@ nav:
   - API: api.md
   - Coverage:
       - Regression: coverage/regression.md
+      - Tuned constants: coverage/tuning.md
       - Series: coverage/series.md
       - Any statistic: coverage/statistics.md
       - PCA: coverage/pca.md
