@@ -5,6 +5,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -12,7 +13,14 @@ import pandas as pd
 from timing import seconds
 
 CRIME = Path(__file__).parents[1] / "examples" / "uscrime.csv"
-MAIN_JOB = ["-m", "bootwise", "regress", CRIME, "y ~ .", "--loss", "huber"]
+SMALL_JOBS = {
+    "`estimate` of a mean": ["estimate", CRIME, "--stat", "mean", "-c", "y"],
+    "`compare` of means": ["compare", CRIME, "--stat", "mean", "-c", "y", "--by", "So"],
+    "`regress`, least squares": ["regress", CRIME, "y ~ ."],
+    "`regress`, Huber": ["regress", CRIME, "y ~ .", "--loss", "huber"],
+    "`regress`, logistic": ["regress", CRIME, "So ~ Ed + Po1", "--family", "binomial"],
+    "`regress`, absorbed effects": ["regress", CRIME, "y ~ Ed + Po1 | So"],
+}
 SCRIPT = """
 import sys, numpy as np, pandas as pd
 data, rng = pd.read_csv(sys.argv[1]), np.random.default_rng(0)
@@ -26,6 +34,7 @@ for _ in range(999):
 
 def python(arguments, **environment):
     command = [sys.executable, *arguments]
+    environment["PYTHONDONTWRITEBYTECODE"] = ""  # an installed package has its bytecode
     subprocess.run(command, env=os.environ | environment, check=True, capture_output=True)
 
 
@@ -38,13 +47,18 @@ def warm(job, arguments, target="", repeats=3):
 
 
 def main(folder):
-    print("| job | seconds | target |\n|---|---|---|")
+    print("| job on `uscrime.csv` | seconds | target | first run | target |\n|---|---|---|---|---|")
+    for at, (job, arguments) in enumerate(SMALL_JOBS.items()):
+        run = partial(python, ["-m", "bootwise", *arguments], NUMBA_CACHE_DIR=str(folder / str(at)))
+        python(["-m", "bootwise", *arguments])  # brings the libraries from the disk
+        began = time.perf_counter()
+        run()
+        first = time.perf_counter() - began
+        print(f"| {job} | {seconds(run):.2f} | 0.7 | {first:.2f} | 4 |", flush=True)
+
+    print("\n| job | seconds | target |\n|---|---|---|")
     warm("`import bootwise`", ["-c", "import bootwise"], 0.2)
     warm("`bootwise --help`", ["-m", "bootwise", "--help"], 0.4)
-    warm("Huber regression of `uscrime.csv`", MAIN_JOB, 3)
-    began = time.perf_counter()
-    python(MAIN_JOB, NUMBA_CACHE_DIR=str(folder / "kernels"))
-    row("the same, compiling its kernels", time.perf_counter() - began, 15)
 
     rng = np.random.default_rng(0)
     for n in (100, 10_000, 100_000):

@@ -46,7 +46,11 @@ def foostrap(x, repeats=3, **options):
 def mean():
     x = rng.normal(size=10_000)
     rivals = {"foostrap": foostrap(x), "SciPy": in_scipy(x, np.mean)}
-    report("mean, BCa, n=10,000, B=9999", ours(x, "mean"), rivals, 4)
+    report("mean, BCa, n=10,000, B=9999", ours(x, "mean"), rivals, 5)
+    x = rng.lognormal(size=9500)
+    rivals = {"foostrap": foostrap(x)}
+    report("mean, BCa, n=9500, lognormal", ours(x, "mean", repeats=15), rivals, 5)
+    print(f"| the same, default interval | {ours(x, 'mean', 'auto'):.3g} | | | |")
 
 
 def small():

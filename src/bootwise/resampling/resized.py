@@ -7,7 +7,6 @@ ones. They are simulated instead from a fit that is shrunk until their own fits 
 from dataclasses import replace
 
 import numpy as np
-from scipy.optimize import isotonic_regression
 
 from bootwise.arrays import Floats
 from bootwise.engine.blocks import Block
@@ -66,6 +65,8 @@ def resized_point(model: GLM, run: Run) -> tuple[Floats, float]:
         found = signal(model, points, y)
         found[list(lost)] = np.nan
         signals.append(np.median(np.nan_to_num(found, nan=10 * observed)))
+    from scipy.optimize import isotonic_regression  # slow to load
+
     size = float(np.interp(observed, isotonic_regression(signals).x, _SIZES))
     return shrunken(model, size), size
 
