@@ -114,3 +114,11 @@ def test_a_table_of_odds_ratios_keeps_the_facts_of_its_models(run):
 )
 def test_options_that_do_not_go_together(run, flags, message):
     assert message in run(f"regress anes96.csv 'TVnews ~ vote' {flags}").err
+
+
+def test_time_is_read_from_dates_in_a_file(run_json):
+    crime = pd.read_csv("uscrime.csv").assign(day=pd.date_range("2020-01-01", periods=47))
+    crime[::-1].to_csv("daily.csv", index=False)
+    found = run_json('regress daily.csv "y ~ Ed" --time day')
+    expected = bw.regress("y ~ Ed", crime, time="day")
+    assert [row["se"] for row in found["rows"]] == pytest.approx(expected.se)

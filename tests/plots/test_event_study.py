@@ -17,6 +17,8 @@ D = pd.DataFrame({"unit": UNIT, "year": 2000 + YEAR, "treated": TREATED * 1, "fl
 D["since"], D["date"] = YEAR - 3, pd.to_datetime(D.year.astype(str))
 D["rel"], D["far"] = D.since.where(TREATED, -1) * 1.0, D.since.where(TREATED, -1000)
 D["y"] = np.random.default_rng(0).normal(size=240) + UNIT + YEAR + np.maximum(D.rel + 1, 0)
+D["near"] = D.since.where(TREATED, 9)
+D["label"] = D.since.astype(str).replace({"-3": "<=-3", "2": "2+"}).where(TREATED, "never")
 DUMMIES = {f"lead{-t}" if t < 0 else f"lag_{t}": t for t in TIMES}
 D = D.assign(**{name: D.rel == t for name, t in DUMMIES.items()})
 GAPS = D.groupby(["since", "treated"]).y.mean().unstack().diff(axis=1)[1]
@@ -40,6 +42,8 @@ def fit(terms="C(rel, contr.treatment(-1)) | unit + year", data=D, **options):
         "C(rel, contr.treatment(-1)) | unit + year",
         "C(rel) | unit + year",
         "C(far, contr.treatment(base=-1)) | unit + year",
+        "label | unit + year",
+        "C(near, contr.treatment(-1)) | unit + year",
         "C(far) + C(unit) + C(year)",
         "treated:C(since, contr.treatment(-1)) | unit + year",
         "C(since):flag | unit + year",
@@ -79,6 +83,14 @@ def test_the_figure_has_both_bands_and_the_reference_at_zero():
     assert_allclose(ax.lines[1].get_xydata(), [[-1, 0]])
     assert len(fit().plot(names=fit().names[1:3]).patches) == 3
     assert np.isfinite(fit().plot(alternative="less").get_ylim()).all()
+
+
+def test_a_count_outcome_and_the_restricted_bootstrap_draw_one_too():
+    counts = D.assign(y=np.exp(D.y - D.unit - YEAR).round())
+    poisson = fit("treated * C(year, contr.treatment(2002))", counts, family="poisson")
+    assert_allclose(poisson.event_study().estimate, poisson.estimate[-5:])
+    for own in (poisson, fit(method="wild-restricted", rng=0)):
+        assert len(own.plot().patches) == 6
 
 
 def test_what_is_no_event_study_is_not_drawn_as_one():

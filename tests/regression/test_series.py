@@ -188,6 +188,14 @@ def test_contrasts_tests_and_predictions_allow_for_time(series, loss):
     assert_allclose(many.se[:120], few.se, 0.3)
 
 
+def test_a_family_allows_for_time(series):
+    timed, plain = (
+        bw.regress("I(y > 0) ~ x", series, family="binomial", time=t) for t in ("t", None)
+    )
+    assert timed.se[0] > 1.5 * plain.se[0] and timed.n_periods == 120
+    assert serial(plain) and not serial(timed)
+
+
 def test_a_single_periods_dummy_borrows_its_error_and_says_so(series):
     fit = bw.regress("y ~ I(t == 50)", series, time="t")
     assert 0.7 < fit.se[1] / series.y.std() < 1.5

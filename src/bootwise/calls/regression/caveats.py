@@ -3,15 +3,11 @@
 import numpy as np
 from scipy.special import ndtr
 
-from bootwise.calls.regression.diagnostics import variance_shares, zero_width_notes
-from bootwise.calls.regression.few_clusters import MOST
-from bootwise.display import listed
+from bootwise.calls.regression.diagnostics import zero_width_notes
 from bootwise.errors import argument
-from bootwise.estimators.linearisation import Linearisation
 from bootwise.estimators.regression.model import Model
 from bootwise.losses import PiecewiseLinear, Squared
 from bootwise.resampling.jackknife import Jackknife
-from bootwise.resampling.wild_restricted import Multipliers
 
 
 def jackknife_notes(model: Model, found: Jackknife, note: str) -> tuple[str, ...]:
@@ -26,22 +22,6 @@ def jackknife_notes(model: Model, found: Jackknife, note: str) -> tuple[str, ...
         )
         return note, inconsistent, *rest
     return note, *rest
-
-
-def restricted_notes(
-    model: Model, linear: Linearisation, multipliers: Multipliers
-) -> tuple[str, ...]:
-    """With one or two treated clusters the test all but never rejects (MacKinnon and Webb 2017)."""
-    units, se = ("clusters", "CR1") if model.cluster else ("rows", "HC1")
-    drawn = f"The tests use {multipliers} for the {multipliers.count:,} {units}, and {se} errors."
-    resting = np.partition(variance_shares(linear), -2, axis=0)[-2:].sum(axis=0) >= MOST
-    if not resting.any():
-        return (drawn,)
-    return drawn, (
-        f"One or two {units} decide {listed(model.names, resting)}, as when no more are treated. "
-        "This method then all but never rejects, and its interval is of no use; "
-        f"use {argument('method', 'auto')}."
-    )
 
 
 def few_clusters(model: Model, drawn: str) -> str:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from numbers import Real
 from typing import Any
 
@@ -11,11 +12,12 @@ import numpy as np
 from bootwise.arrays import Floats
 from bootwise.checks import check_names
 from bootwise.display import listed
-from bootwise.errors import DataError, MethodError, OptionError, argument
+from bootwise.errors import DataError, MethodError, OptionError
 from bootwise.estimators.regression.design import Coordinates
 from bootwise.results.result import Result
 
 _DUMMY = re.compile(r"(.*?)(?:(lead|pre)|lag|post)_?(\d+)(?:\[T?\.?True\])?", re.IGNORECASE)
+_NUMBER = re.compile(r"(?:(?<!\d)-)?\d+(?:\.\d+)?")
 _BASE = re.compile(r"[Tt]reatment\(\s*(?:\w+\s*=\s*)?['\"]?([^'\")]+)")
 # A time this far from the rest, in lengths of their range, marks units that are never treated.
 _FAR = 3
@@ -55,13 +57,14 @@ class Path:
     base: str | None = None
     interacted: bool = False
 
-    @property
+    @cached_property
     def times(self) -> dict[str, float]:
-        try:
-            times = {period: float(period) for period in self.columns}
-        except ValueError:
+        """The number in each name, such as "<=-5", if at most one has none; or else its place."""
+        numbers = {period: _NUMBER.findall(period) for period in self.columns}
+        times = {period: float(own[0]) for period, own in numbers.items() if len(own) == 1}
+        if len(set(times.values())) < max(len(times), len(numbers) - 1):
             return {period: float(at) for at, period in enumerate(self.columns)}
-        ordered = sorted((own for own in times if np.isfinite(times[own])), key=times.__getitem__)
+        ordered = sorted(times, key=times.__getitem__)
         for end in (0, -1):
             rest = [times[own] for own in (ordered[1:] if end == 0 else ordered[:-1])]
             if len(rest) > 2 and np.ptp([*rest, times[ordered[end]]]) > (1 + _FAR) * np.ptp(rest):
@@ -94,7 +97,9 @@ class Path:
         if reference not in self.times:
             remedy = f"use one of {listed(list(self.times))}"
             raise OptionError(f"there is no period {reference}", remedy, option="reference")
-        periods = [own for own in self.times if own != reference]
+        # A column that is empty, or that absorbed effects determine, has no effect to show.
+        empty = np.flatnonzero(~design.kept)[~design.aliases.any(axis=0)].tolist()
+        periods = [own for own in self.times if own != reference and self.columns[own] not in empty]
         matrix = np.zeros((len(periods), len(design.kept) + 1))  # the last is for no column
         places = {own: -1 if j is None else j for own, j in self.columns.items()}
         matrix[np.arange(len(periods)), [places[own] for own in periods]] = 1
@@ -115,36 +120,23 @@ def best_paths(
     """Those most like an event study, among those that ``term`` picks; see `event_study`."""
     names = design.columns
     if isinstance(term, Mapping):
-        return [
-            _of_dummies(
-                "those columns",
-                dict(zip(term.values(), check_names(list(term), names), strict=True)),
-            )
-        ]
+        columns = dict(zip(term.values(), check_names(list(term), names), strict=True))
+        return [_of_dummies("those columns", columns)]
     paths = [*_of_factors(names, levels), *_named_dummies(names)]
-    paths = [own for own in paths if term is None or term in own.title]
+    paths = [own for own in paths if str(term or "") in own.title and _has_estimates(own, design)]
     paths = [own for own in paths if own.title == term] or paths
-
-    def rank(path: Path) -> tuple[bool, ...]:
-        return path.is_relative, path.interacted, path.base is not None
-
-    paths = [
-        own for own in paths if any(j is not None and design.kept[j] for j in own.columns.values())
-    ]
-    return [own for own in paths if rank(own) == max(map(rank, paths))]
+    ranks = [(own.is_relative, own.interacted, own.base is not None) for own in paths]
+    best = max(ranks, default=None)
+    return [own for own, rank in zip(paths, ranks, strict=True) if rank == best]
 
 
 def event_study(fit: Any, design: Coordinates, paths: list[Path], reference: Any) -> EventStudy:
-    if len(paths) != 1:
-        raise MethodError(
-            f"several terms could be the event study: {listed([own.title for own in paths])}"
-            if paths
-            else "no such term of the model runs over periods",
-            f"name one as {argument('term')} of .event_study()"
-            if paths
-            else 'write one as in "y ~ C(rel, contr.treatment(-1)) | unit + year"',
-            option="term",
-        )
+    if not paths:
+        remedy = 'write one as in "y ~ C(rel, contr.treatment(-1)) | unit + year"'
+        raise MethodError("no such term of the model runs over periods", remedy, option="term")
+    if len(paths) > 1:
+        problem = f"several terms could be the event study: {listed([own.title for own in paths])}"
+        raise MethodError(problem, "pass one to .event_study()", option="term")
     (path,) = paths
     reference = path.reference(design) if reference is None else _period(reference)
     periods, matrix = path.contrasts(design, reference)
@@ -160,6 +152,10 @@ def event_study(fit: Any, design: Coordinates, paths: list[Path], reference: Any
     )
 
 
+def _has_estimates(path: Path, design: Coordinates) -> bool:
+    return any(j is not None and design.kept[j] for j in path.columns.values())
+
+
 def _of_factors(names: Sequence[str], levels: Mapping[str, Sequence[Any]]) -> Iterator[Path]:
     """A path for each factor, and for each column that it is crossed with."""
     for factor, own in levels.items():
@@ -169,10 +165,10 @@ def _of_factors(names: Sequence[str], levels: Mapping[str, Sequence[Any]]) -> It
         for j, name in enumerate(names):
             if (parts := pattern.fullmatch(name)) and parts[2] in periods:
                 title = f"{parts[1] or ''}{factor}{parts[3] or ''}"
-                found.setdefault(title, dict.fromkeys(periods.values()))[periods[parts[2]]] = j
+                found.setdefault(title, {})[periods[parts[2]]] = j
         base = (named := _BASE.search(factor)) and _period(named[1].strip())
         for title, columns in found.items() if len(own) > 2 else ():
-            yield Path(title, columns, base, title != factor)
+            yield Path(title, dict.fromkeys(periods.values()) | columns, base, title != factor)
 
 
 def _named_dummies(names: Sequence[str]) -> Iterator[Path]:

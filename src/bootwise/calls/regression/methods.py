@@ -1,7 +1,7 @@
 """The methods of `regress` by name, and what each runs."""
 
 from collections.abc import Callable, Collection
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
@@ -12,32 +12,29 @@ from bootwise.arrays import Floats
 from bootwise.calls.regression.caveats import (
     few_clusters,
     jackknife_notes,
-    restricted_notes,
     verdict,
 )
 from bootwise.calls.regression.diagnostics import zero_width_notes
 from bootwise.calls.regression.discrete import discrete
 from bootwise.calls.regression.few_clusters import few_clusters_notes
 from bootwise.calls.regression.few_rows import few_rows_notes
-from bootwise.calls.regression.series import series_notes
+from bootwise.calls.regression.series import by_period, check_time, series_notes
+from bootwise.calls.regression.wild_restricted import wild_restricted
 from bootwise.checks import check_choice
-from bootwise.data.groups import Groups, crossed
 from bootwise.data.sampling import ROLES, Sampling
-from bootwise.data.time import FEWEST_PERIODS
 from bootwise.engine.run import Run
-from bootwise.errors import DataError, MethodError, OptionError, argument
+from bootwise.errors import MethodError, OptionError, argument
 from bootwise.estimators.hat import EXACT_LEVERAGE, HatBlocks
 from bootwise.estimators.linearisation import Linearisation
 from bootwise.estimators.regression.model import Model
 from bootwise.estimators.regression.working.linearise import with_working_model
-from bootwise.losses import PiecewiseLinear, Squared
+from bootwise.losses import PiecewiseLinear
 from bootwise.resampling import residuals
 from bootwise.resampling.bootstrap import resample
 from bootwise.resampling.calibrated import calibrated
 from bootwise.resampling.jackknife import delete_one
 from bootwise.resampling.replicates import failure_notes
 from bootwise.resampling.wild import wild_changes
-from bootwise.resampling.wild_restricted import Multipliers, WildRestricted
 from bootwise.results.uncertainty import (
     Factored,
     Inference,
@@ -69,6 +66,11 @@ class RegressionMethod:
     scheme: Scheme | None = None
     time: bool = False
 
+    @property
+    def is_serial(self) -> bool:
+        """Whether it takes rows to be in order of time, even if none is given."""
+        return self.time and self.name != "auto"
+
     def check(self, rows: Sampling) -> None:
         """Refuse a role that the method cannot honour."""
         if self.scheme is not None:
@@ -87,32 +89,13 @@ class RegressionMethod:
                 option="cluster",
             )
         if rows.time:
-            self._check_time(rows.time.count, bool(rows.second_cluster))
+            check_time(rows, self.name, self.time)
         if rows.strata and not self.strata:
             raise MethodError(
                 f"{argument('method', self.name)} cannot honour {argument('strata', '')}",
                 f"use {argument('method', 'pairs')} or {argument('method', 'jackknife')}, or put "
                 "the strata in the model as a factor",
                 option="strata",
-            )
-
-    def _check_time(self, periods: int, two_way: bool) -> None:
-        time = argument("time", "")
-        if not self.time:
-            raise MethodError(
-                f"{argument('method', self.name)} takes no account of time, so it cannot honour "
-                + time,
-                f'use {argument("method", "auto")}, "newey-west" or "blocks"',
-                option="time",
-            )
-        if two_way:
-            problem = f"{time} goes with one clustering, not two"
-            raise MethodError(problem, "it already covers clusters by period", option="time")
-        if periods < FEWEST_PERIODS:
-            raise DataError(
-                f"time must have at least {FEWEST_PERIODS} periods, got {periods}",
-                f"absorb their effects, and give the units as {argument('cluster', '')}",
-                option="time",
             )
 
 
@@ -229,42 +212,15 @@ def _bayesian(model: Model, run: Run, total: int) -> Inference:
 def reweighted(
     name: str, scheme: Scheme, note: str, model: Model, run: Run, total: int
 ) -> Inference:
-    drawn = _by_period(model) if isinstance(scheme, Blocks) else model
+    drawn = by_period(model) if isinstance(scheme, Blocks) else model
     resampled, chosen = resample(drawn, scheme, total, run)
     notes = [*filter(None, [few_clusters(model, "weight") or note]), *chosen]
     return _replicated(name, model, resampled.replicates - model.estimate, notes, scheme)
 
 
-def _by_period(model: Model) -> Model:
-    """With any periods as the units of resampling, in order within each stratum."""
-    if not (time := (rows := model.sampling).time):
-        return model
-    units = crossed([rows.strata, time] if rows.strata else [time], labelled=False)
-    return replace(model, sampling=replace(rows, cluster=units))
-
-
 def _wild(model: Model, run: Run, total: int) -> Inference:
     note = few_clusters(model, "multiplier") or verdict(model, 1.0, "it is too narrow")
     return _replicated("wild", model, wild_changes(model, total, run), [note])
-
-
-def _wild_restricted(model: Model, run: Run, total: int) -> Inference:
-    method = argument("method", "wild-restricted")
-    if not isinstance(model.loss, Squared):
-        remedy = f"use {argument('method', 'auto')}"
-        raise MethodError(f"{method} is defined for squared loss only", remedy, option="loss")
-    if model.design.counts is not None and not model.cluster:
-        raise MethodError(
-            f"{method} honours {argument('freq_weights')} only with {argument('cluster', '')}",
-            f"use {argument('method', 'wild')}, or repeat the rows",
-            option="freq_weights",
-        )
-    rows = model.sampling.rows
-    cluster = model.cluster or Groups(np.arange(len(rows)), rows)
-    linear = replace(model.linearise(), cluster=cluster)
-    multipliers = Multipliers.of(cluster.count, total, run)
-    notes = restricted_notes(model, linear, multipliers)
-    return Inference("wild-restricted", WildRestricted.of(linear, multipliers), notes)
 
 
 def _from_pool(
@@ -341,7 +297,7 @@ METHODS = {
         RegressionMethod("weighted", _weighted, strata=True),
         RegressionMethod("bayesian", _bayesian, strata=True),
         RegressionMethod("wild", _wild),
-        RegressionMethod("wild-restricted", _wild_restricted),
+        RegressionMethod("wild-restricted", wild_restricted),
         RegressionMethod("jackknife", _jackknife, strata=True),
         RegressionMethod("corrected-jackknife", _corrected_jackknife, strata=True),
         RegressionMethod("classical", _classical, clusters=False),

@@ -155,8 +155,8 @@ def regress(
         inference = named.infer(model, run, total)
         weak = diagnostics.weak_in(model)
         notes = (*inference.notes, *diagnostics.notes(model, weak, named.name == "auto"))
-        if not (rows.time or (named.time and named.name != "auto")):
-            notes += tuple(ignored_time_notes(model))
+        if not named.is_serial:
+            notes += tuple(ignored_time_notes(design, rows, model.fit.scores))
         explained = diagnostics.r_squared(model)
     absorbed = None
     if table.factors and rows.absorbed:

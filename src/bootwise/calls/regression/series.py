@@ -1,13 +1,18 @@
-"""Notes on dependence over time: where it is ignored, and where too little shows its size."""
+"""Time in `regress`: what is refused, and notes where it is ignored or shows too little."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 
-from bootwise.data.time import lag_one
+from bootwise.arrays import Floats
+from bootwise.data.groups import crossed
+from bootwise.data.sampling import Sampling
+from bootwise.data.time import FEWEST_PERIODS, lag_one
 from bootwise.display import listed
 from bootwise.engine.algebra import unit_rows
-from bootwise.errors import argument
+from bootwise.errors import DataError, MethodError, argument
+from bootwise.estimators.regression.design import Design
 from bootwise.estimators.regression.model import Model
 from bootwise.variance.sandwich import Sandwich
 from bootwise.variance.series import SeriesVariance
@@ -21,16 +26,42 @@ _LONG_MEMORY = 0.1
 _LEAST_SEEN = 0.02
 
 
-def ignored_time_notes(model: Model) -> Iterator[str]:
-    """For a method that takes rows to be independent. Only the first rows are looked at."""
-    design = model.design
-    if model.cluster or design.counts is not None:
+def check_time(rows: Sampling, method: str, honoured: bool) -> None:
+    time = argument("time", "")
+    if not honoured:
+        raise MethodError(
+            f"{argument('method', method)} takes no account of time, so it cannot honour " + time,
+            f'use {argument("method", "auto")}, "newey-west" or "blocks"',
+            option="time",
+        )
+    if rows.second_cluster:
+        problem = f"{time} goes with one clustering, not two"
+        raise MethodError(problem, "it already covers clusters by period", option="time")
+    if rows.time and (periods := rows.time.count) < FEWEST_PERIODS:
+        raise DataError(
+            f"time must have at least {FEWEST_PERIODS} periods, got {periods}",
+            f"absorb their effects, and give the units as {argument('cluster', '')}",
+            option="time",
+        )
+
+
+def by_period(model: Model) -> Model:
+    """With any periods as the units of resampling, in order within each stratum."""
+    if not (time := (rows := model.sampling).time):
+        return model
+    units = crossed([rows.strata, time] if rows.strata else [time], labelled=False)
+    return replace(model, sampling=replace(rows, cluster=units))
+
+
+def ignored_time_notes(design: Design, rows: Sampling, scores: Floats) -> Iterator[str]:
+    """For rows that are taken to be independent. Only the first are looked at."""
+    if rows.time or rows.cluster or design.counts is not None:
         return
-    scores = np.sqrt(design.weights[:_ROWS]) * model.fit.scores[:_ROWS]
-    if (correlation := lag_one(scores, _FALSE_ALARMS)) <= 0:
+    weights, scores = design.weights[:_ROWS], scores[:_ROWS]
+    if (correlation := lag_one(np.sqrt(weights) * scores, _FALSE_ALARMS)) <= 0:
         return
     loadings = design.unit_transform[:_COEFFICIENTS] @ design.basis[:_ROWS].T
-    terms = unit_rows(loadings * (design.weights[:_ROWS] * model.fit.scores[:_ROWS]))[0]
+    terms = unit_rows(loadings * (weights * scores))[0]
     if np.vecdot(terms[:, 1:], terms[:, :-1]).max() > _MATTERS:
         yield (
             f"The residuals look serially dependent (lag-1 autocorrelation {correlation:.2f}), but "

@@ -4,6 +4,7 @@ from bootwise.calls.regression.glm import notes
 from bootwise.calls.regression.glm.checks import check_outcome
 from bootwise.calls.regression.glm.result import GLMResult
 from bootwise.calls.regression.methods import RegressionMethod
+from bootwise.calls.regression.series import ignored_time_notes
 from bootwise.data.model_frame import ModelFrame
 from bootwise.display import listed
 from bootwise.engine.run import Run
@@ -32,23 +33,27 @@ def fit_family(
         )
     inference = method.infer(model, run, total)
     event = None if table.labels is None else table.labels[1]
+    residuals = table.response - model.trials * family.mean(model.eta)
+    serial = () if method.is_serial else ignored_time_notes(design, rows, residuals)
     return GLMResult.about(
         model,
         inference,
-        notes=(*notes.about(model, table, inference), *inference.notes),
+        notes=(*notes.about(model, table, inference), *inference.notes, *serial),
         seed=run.seed,
         n_rows=rows.count,
         n_dropped=rows.n_dropped,
-        residuals=table.response - model.trials * family.mean(model.eta),
+        residuals=residuals,
         scale=1.0,
         weakly_determined=(),
         response=table.response_name,
         clusters={name: own.count for name, own in rows.clusterings.items()},
+        n_periods=rows.time and rows.time.count,
         family=family.name,
         link=family.link,
         event=event,
         separated=model.separated,
         _encode=table.encode,
         _terms=table.terms,
+        _levels=table.levels,
         _changes=table.changes,
     )

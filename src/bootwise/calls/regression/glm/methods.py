@@ -9,6 +9,7 @@ from bootwise import schemes
 from bootwise.calls.regression import methods as linear
 from bootwise.calls.regression.few_clusters import few_clusters_notes
 from bootwise.calls.regression.methods import RegressionMethod
+from bootwise.calls.regression.series import series_notes
 from bootwise.engine.run import Run
 from bootwise.errors import MethodError, argument
 from bootwise.estimators.glm.model import GLM
@@ -47,7 +48,7 @@ def robust(model: GLM) -> Sandwich:
 
 def _auto(model: GLM, run: Run, total: int) -> Inference:
     wald = robust(model)
-    notes = tuple(few_clusters_notes(model.names, wald))
+    notes = *few_clusters_notes(model.names, wald), *series_notes(model.names, wald)
     return Inference("penalised-profile", Profiled(Profile(model, run), wald), notes)
 
 
