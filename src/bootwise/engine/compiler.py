@@ -41,8 +41,11 @@ class _Cache(FunctionCache):
 class _Library(JITCodeLibrary):
     """The code of a kernel that another calls, which inlines, optimises and assembles it."""
 
+    reordered = False
+
     def _optimize_final_module(self) -> None:
-        pass
+        if self.reordered:  # once inlined, its sums would not always vectorise
+            super()._optimize_final_module()
 
     def _finalize_final_module(self) -> None:
         self._finalized = True
@@ -55,10 +58,12 @@ class _Callee(Compiler):
         super().__init__(*arguments)
         context = self.state.targetctx  # a copy, for this function alone
         self.state.library = _Library(context.codegen(), "callee")
+        self.state.library.reordered = bool(self.state.flags.fastmath)
         context.get_executable = lambda *_: object().__sizeof__  # any new built-in serves as a key
 
 
 def _jit(function: Callable[..., Any], reordered: bool, **options: Any) -> Any:
+    # Without inlining, callees would not vectorise with the loops that call them.
     options |= {
         "nogil": True,
         "error_model": "numpy",
