@@ -75,7 +75,8 @@ def method_in_words(method: str) -> str:
     """`Result.method`, which lists several if the components differ."""
     if found := re.fullmatch(r"(newey-west|driscoll-kraay)\((\d+)\)", method):
         return f"{found[1].title()} standard errors up to lag {found[2]}"
-    return _in_words(method, _BOOTSTRAPS | _FORMULAS)
+    name, _, lags = method.removesuffix(")").partition("(")  # as in newey-west(4)
+    return _in_words(name, _BOOTSTRAPS | _FORMULAS) + (lags and f" to lag {lags}")
 
 
 def limits_in_words(interval: str) -> str:
