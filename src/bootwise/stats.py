@@ -23,22 +23,32 @@ from bootwise.estimators.statistics.moments import (
 )
 from bootwise.estimators.statistics.order import quantile, trimmed_mean
 from bootwise.estimators.statistics.ranks import auc, spearman
+from bootwise.estimators.statistics.scales import correlation_matrix, cronbach_alpha, smd
+from bootwise.estimators.statistics.tables import accuracy, f1, odds_ratio, precision, recall
 
 __all__ = [
     "NAMES",
     "Builtin",
+    "accuracy",
     "auc",
+    "correlation_matrix",
     "cov",
+    "cronbach_alpha",
     "estimator",
+    "f1",
     "kurtosis",
     "lookup",
     "mean",
     "median",
+    "odds_ratio",
     "pearson",
+    "precision",
     "quantile",
     "ratio",
+    "recall",
     "sharpe",
     "skew",
+    "smd",
     "spearman",
     "std",
     "trimmed_mean",
@@ -53,7 +63,8 @@ def median() -> Builtin:
 
 
 _MAKERS: list[Callable[..., Builtin]] = [mean, var, std, median, quantile, trimmed_mean, skew]
-_MAKERS += [kurtosis, sharpe, ratio, cov, pearson, spearman, auc]
+_MAKERS += [kurtosis, sharpe, ratio, cov, pearson, spearman, auc, smd, odds_ratio]
+_MAKERS += [accuracy, precision, recall, f1, cronbach_alpha, correlation_matrix]
 _BY_NAME = {make.__name__: make for make in _MAKERS}
 _BY_NAME |= {"min": partial(quantile, 0), "max": partial(quantile, 1)}
 NAMES = tuple(_BY_NAME)
@@ -69,13 +80,13 @@ def _parse_arguments(text: str) -> tuple[list[Any], dict[str, Any]]:
 
 
 def lookup(text: str) -> Builtin:
-    """The built-in statistic of a name, which may carry numbers as arguments.
+    """The built-in statistic of a name, which may carry literals as arguments.
 
     >>> lookup("quantile(0.9)").name, lookup("var(ddof=1)")([1, 2, 3])
     ('quantile(0.9)', 1.0)
     """
     name, bracket, rest = text.partition("(")
-    make = _BY_NAME[check_choice("statistic", name.strip().casefold(), NAMES)]
+    make = _BY_NAME[check_choice("statistic", name.strip().casefold().replace("-", "_"), NAMES)]
     try:
         arguments, options = _parse_arguments(rest) if bracket else ([], {})
     except (SyntaxError, ValueError):
@@ -87,6 +98,6 @@ def lookup(text: str) -> Builtin:
     except TypeError:
         raise OptionError(
             f"the statistic {text!r} has the wrong arguments",
-            "those that take any are written like quantile(0.9), trimmed_mean(0.1) and var(ddof=1)",
+            "those that take any are written like quantile(0.9), var(ddof=1) and recall('yes')",
             option="statistic",
         ) from None

@@ -23,6 +23,17 @@ def correlation(x, y):
     return np.corrcoef(x, y)[0, 1]
 
 
+def odds_ratio(x, y):
+    table = np.bincount(2 * x + y, minlength=4)
+    d, c, b, a = table + 0.5 * (table == 0).any()
+    return a * d / (b * c)
+
+
+def smd(group, x):
+    a, b = x[group == 1], x[group == 0]
+    return (a.mean() - b.mean()) / np.sqrt((len(a) * a.var() + len(b) * b.var()) / (len(x) - 2))
+
+
 def moment(x, power):
     return (((x - x.mean()) / x.std()) ** power).mean()
 
@@ -46,6 +57,14 @@ PLAIN = {
     "pearson": correlation,
     "spearman": lambda x, y: correlation(stats.rankdata(x), stats.rankdata(y)),
     "auc": auc,
+    "smd": smd,
+    "odds_ratio": odds_ratio,
+    "accuracy": lambda t, p: np.mean(t == p),
+    "precision": lambda t, p: t[p == 1].mean(),
+    "recall": lambda t, p: p[t == 1].mean(),
+    "f1": lambda t, p: 2 * (t @ p) / (t.sum() + p.sum()),
+    "cronbach_alpha": lambda x, y: 2 * (1 - (x.var() + y.var()) / (x + y).var()),
+    "correlation_matrix": correlation,
 }
 STEPS = ("median", "quantile(0.8)", "min", "max")
 SMOOTH = [name for name in PLAIN if name not in STEPS]
@@ -61,10 +80,13 @@ DESIGNS = {
     "strata": {"strata": np.arange(N) % 3},
     "all": {"cluster": CLUSTER, "strata": CLUSTER % 2, "weights": rng.uniform(1, 3, N)},
 }
+PREDICTED = np.where(np.arange(N) % 2, 1 - LABELS, LABELS)
 
 
 def data(name):
-    return (LABELS, Y) if name == "auc" else (X, Y)[: bw.stats.lookup(name).arity]
+    if name in ("odds_ratio", "accuracy", "precision", "recall", "f1"):
+        return LABELS, PREDICTED
+    return (LABELS, Y) if name in ("auc", "smd") else (X, Y)[: bw.stats.lookup(name).arity]
 
 
 def test_the_contract_covers_every_built_in():
@@ -106,7 +128,7 @@ def test_frequency_weights_equal_repeated_rows(name, most):
 def test_the_fast_path_has_the_law_of_the_general_path(name, units):
     options = {"scheme": "multinomial", "paired": True, **DESIGNS[units]}
     fast = bw.bootstrap(data(name), name, n_resamples=4000, rng=0, **options)
-    if name == "auc" and units == "plain":
+    if name in ("auc", "smd") and units == "plain":
         options["strata"] = LABELS
     slow = bw.bootstrap(data(name), PLAIN[name], n_resamples=1000, rng=1, **options)
     assert fast.estimate == pytest.approx(slow.estimate)
@@ -172,7 +194,7 @@ def test_units_do_not_matter(name, scale, shift):
         shift = 0
     located = name in ("mean", "trimmed_mean(0.1)", *STEPS)
     power = 2 if name.startswith(("var", "cov")) else 1 if located or name == "std" else 0
-    moved = tuple(x if x is LABELS else x * scale + shift for x in data(name))
+    moved = tuple(x if x.dtype.kind == "i" else x * scale + shift for x in data(name))
     a, b = (bw.bootstrap(own, name, n_resamples=399, rng=0) for own in (data(name), moved))
     assert b.se / scale**power == pytest.approx(a.se, rel=1e-4)
     for method in ("auto", "bca") if name not in ("min", "max") else ("auto",):

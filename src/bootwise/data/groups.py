@@ -106,6 +106,12 @@ def crossed(factors: Sequence[Groups], labelled: bool = True) -> Groups:
     return Groups(cells.codes, np.fromiter(labels, dtype=object, count=cells.count))
 
 
+def baseline(levels: Sequence[Any]) -> int:
+    """The place of the level that others are set against: one called control, or the first."""
+    named = (at for at, level in enumerate(levels) if str(level).strip().casefold() == "control")
+    return next(named, 0)
+
+
 def members(codes: Ints, count: int = 0) -> tuple[Ints, Ints, Ints]:
     """The rows in the order of their codes; where each code's start; how many it has."""
     sizes = np.bincount(codes, minlength=count)

@@ -1,5 +1,6 @@
 """The user's data, checked and copied, with what is known of each row."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from math import prod
@@ -99,6 +100,11 @@ class Sample(Sampling):
     def take(self, rows: Ints) -> Self:
         arrays = tuple(containers.take(array, rows) for array in self.arrays)
         return replace(super().take(rows), arrays=arrays)
+
+    def with_columns(self, columns: Sequence[tuple[str, Any]]) -> "Sample":
+        """The same rows, with these named columns as their arrays."""
+        names, arrays = zip(*columns, strict=True)
+        return replace(self, arrays=arrays, stems=names, is_tuple=len(names) > 1, named={})
 
     def without_roles(self) -> "Sample":
         """With the columns that play a role taken out of the frames."""

@@ -18,7 +18,7 @@ from bootwise.errors import DataError, InputTypeError, OptionError, argument
 if TYPE_CHECKING:
     import pandas as pd
 
-LABELS, WEIGHTS = ("by", "cluster", "strata"), ("weights", "freq_weights")
+LABELS, WEIGHTS = ("by", "within", "cluster", "strata"), ("weights", "freq_weights")
 ROLES = (*LABELS, *WEIGHTS)
 MEASURES = ("trials", "offset", "exposure")
 NAN_POLICIES = ("raise", "omit", "propagate")
@@ -45,6 +45,7 @@ class Sampling:
     nan_policy: str
     named: dict[str, str]
     by: Groups | None = None
+    within: Groups | None = None
     cluster: Groups | None = None
     strata: Groups | None = None
     weights: Floats | None = None
@@ -199,8 +200,8 @@ def groups_of(role: str, labels: "pd.Series") -> Groups:
     try:
         if role == "time":
             return periods_of(labels)
-        # Only the order of `by` means anything, and no other should change a seeded result.
-        groups = Groups.of(labels, as_declared=role == "by")
+        # Only the order of groups and segments matters. No other should change a seeded result.
+        groups = Groups.of(labels, as_declared=role in ("by", "within"))
     except InputTypeError:
         raise
     except TypeError as error:

@@ -61,6 +61,14 @@ class Units:
             np.concatenate(masses) if len(masses) == len(all_units) else None,
         )
 
+    def take(self, used: Ints) -> "Units":
+        """Those units, which are in order, without their rows."""
+        copies, masses = (None if own is None else own[used] for own in (self.copies, self.masses))
+        bounds = np.unique(used.searchsorted(self.bounds))
+        return Units(
+            bounds, self.labels[used], None, copies, self.clustered, self.stratified, masses
+        )
+
     @property
     def n_units(self) -> int:
         return int(self.bounds[-1])

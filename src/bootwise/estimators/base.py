@@ -46,6 +46,7 @@ class Estimator:
     null: Floats | float = np.nan  # the value that it is natural to test, if any
     last_error = ""
     notes: tuple[str, ...] = ()
+    n_rows = 0  # if it has only some rows of its sample, how many
 
     def at(self, weights: Floats) -> Floats:
         """T at (b, units) weights, of shape (b, k). It is not finite where T is undefined."""
@@ -103,6 +104,17 @@ class Estimator:
     def parts(self) -> Sequence["Estimator"]:
         """The statistics that this one lists side by side."""
         return (self,)
+
+    @property
+    def alone(self) -> "Estimator":
+        """This statistic on only the units that it depends on."""
+        return self
+
+    def for_subsets(self) -> None:
+        """Make T at weights of 0 and 1 the statistic of those units alone, if it is not already."""
+
+    def rename(self, names: Sequence[str]) -> None:
+        self.names = tuple(names)
 
     @cached_property
     def estimate(self) -> Floats:

@@ -10,7 +10,8 @@ from bootwise.arrays import Floats, Ints
 from bootwise.checks import check_size
 from bootwise.data.units import Units
 from bootwise.engine.blocks import Block
-from bootwise.estimators.base import Choice, Estimator
+from bootwise.estimators.base import Estimator
+from bootwise.estimators.statistics.callables import OfData
 from bootwise.estimators.statistics.sums import Sums
 from bootwise.results.function import Function
 from bootwise.schemes import Multinomial, Scheme
@@ -33,6 +34,10 @@ class _Composite(Estimator):
     def estimate(self) -> Floats:
         return np.concatenate([member.estimate for member in self.members])
 
+    def for_subsets(self) -> None:
+        for member in self.members:
+            member.for_subsets()
+
     @property
     def last_error(self) -> str:  # type: ignore[override]
         return max(member.last_error for member in self.members)
@@ -41,8 +46,29 @@ class _Composite(Estimator):
 class SideBySide(_Composite):
     """Statistics of the same units, under the same weights."""
 
-    def __init__(self, members: Sequence[Estimator]) -> None:
-        super().__init__([part for member in members for part in member.parts], members[0].units)
+    def __init__(self, members: Sequence[Estimator], units: Units | None = None) -> None:
+        parts = [part for member in members for part in member.parts]
+        super().__init__(parts, units or members[0].units)
+
+    @cached_property
+    def alone(self) -> Estimator:  # type: ignore[override]
+        some = [member for member in self.members if isinstance(member, OnSomeUnits)]
+        if len(some) < len(self.members):
+            return self
+        masses = np.zeros(self.units.n_units)
+        for member in some:
+            own = member.inner.units.masses
+            masses[member.places] += 1 if own is None else own
+        used = np.unique(np.concatenate([member.places for member in some]))
+        units = replace(self.units, masses=masses).take(used)
+        return SideBySide(
+            [OnSomeUnits.of(m.inner, units, used.searchsorted(m.places)) for m in some], units
+        )
+
+    def rename(self, names: Sequence[str]) -> None:
+        self.names, rest = tuple(names), iter(names)
+        for member in self.members:
+            member.rename([next(rest) for _ in member.names])
 
     @property
     def parts(self) -> Sequence[Estimator]:
@@ -57,27 +83,41 @@ class SideBySide(_Composite):
     def nudged(self, own: Floats, rest: Floats) -> Floats | None:
         return _together([member.nudged(own, rest) for member in self.members])
 
-    def _fused(self, scheme: Scheme | None) -> list[Sums]:
-        sums = [m for m in self.members if isinstance(m, Sums) and m.is_fused(scheme)]
-        return sums if len(sums) == len(self.members) else []
+    @cached_property
+    def _sums(self) -> list[Sums]:
+        """The members as functions of sums over all the units, if they all are."""
+        sums = [m.as_sums() if isinstance(m, OnSomeUnits) else m for m in self.members]
+        found = [own for own in sums if isinstance(own, Sums)]
+        return found if len(found) == len(sums) else []
+
+    def _is_fused(self, scheme: Scheme | None) -> bool:
+        return bool(self._sums) and self._sums[0].is_fused(scheme)
 
     @cached_property
     def _terms(self) -> Floats:
-        return np.vstack([member.varying for member in self._fused(Multinomial())])
+        return np.vstack([member.varying for member in self._sums])
 
     def resample(self, scheme: Scheme, block: Block) -> Floats:
-        if not self.compiled:  # each draws the same rows, and sees them in the order drawn
-            return np.hstack([member.resample(scheme, block) for member in self.members])
-        if not (members := self._fused(scheme)):
+        if self._is_fused(scheme):
+            sums = Multinomial().sums(self._terms, self.units, block)[:, 0]
+            own = np.split(sums, np.cumsum([len(m.varying) for m in self._sums[:-1]]), axis=1)
+            return np.hstack([m.of_varying(part) for m, part in zip(self._sums, own, strict=True)])
+        if self.real_weights or scheme.picks(self.units, block) is None:
             return super().resample(scheme, block)
-        sums = Multinomial().sums(self._terms, self.units, block)[:, 0]
-        own = np.split(sums, np.cumsum([len(member.varying) for member in members[:-1]]), axis=1)
-        return np.hstack([m.of_varying(part) for m, part in zip(members, own, strict=True)])
+        # A function of the rows sees them in the order drawn, and the others get their counts.
+        counts = Scheme.weights(scheme, self.units, block)
+        return np.hstack(
+            [
+                m.resample(scheme, block) if isinstance(m, OfData) else m.at(counts)
+                for m in self.members
+            ]
+        )
 
     def block_size(self, total: int, scheme: Scheme | None = None) -> int:
-        fused = self._fused(scheme)
-        size = fused[0].block_size(total, scheme) if fused else super().block_size(total)
-        return max(size // (1 + len(self.members) // 8), 1)
+        if self._is_fused(scheme):
+            return max(self._sums[0].block_size(total, scheme) // (1 + len(self.members) // 8), 1)
+        held = sum(member.alone.units.n_units for member in self.members) / self.units.n_units
+        return max(super().block_size(total) // (1 + int(held) // 8), 1)
 
 
 class Independent(_Composite):
@@ -115,38 +155,78 @@ class Independent(_Composite):
         return np.vstack(blocks)
 
 
-class OnSomeRows(_Composite):
-    """``inner``, which has only the ``rows`` of a sample, as a function of all of its ``units``.
+class OnSomeUnits(_Composite):
+    """``inner``, whose units are those at ``places`` among ``units``, as a function of them all.
 
-    So a column with gaps is resampled together with the others, and keeps its covariances.
+    So a segment, or a column with gaps, is resampled together with the others and keeps its
+    covariances with them, at a cost that follows its own size.
     """
 
-    scalar = True
+    def __init__(self, inner: Estimator, units: Units, places: Ints) -> None:
+        super().__init__([inner], units)
+        self.inner: Estimator = inner
+        self.places: Ints = places
+        self.scalar, self.bounds = inner.scalar, inner.bounds
+        self.notes, self.n_rows = inner.notes, inner.n_rows
 
-    def __init__(self, inner: Estimator, units: Units, rows: Ints) -> None:
+    @classmethod
+    def of(cls, inner: Estimator, units: Units, places: Ints) -> Estimator:
+        """With one layer around each statistic in ``inner``, or none if it has all the units."""
+        if isinstance(inner, SideBySide):
+            return SideBySide([cls.of(part, units, places) for part in inner.parts], units)
+        if isinstance(inner, OnSomeUnits):
+            inner.inner.n_rows = inner.n_rows
+            places, inner = places[inner.places], inner.inner
         own = inner.units
-        self.inner, self.bounds, self._places = inner, inner.bounds, np.empty(own.n_units, np.int64)
-        self._places[own.unit_of_row] = units.unit_of_row[rows]
-        masses = np.zeros(units.n_units)
-        masses[self._places] = 1 if own.masses is None else own.masses
-        super().__init__([inner], replace(units, masses=masses))
+        same = np.array_equal(own.bounds, units.bounds) and (np.diff(places) == 1).all()
+        return inner if same else cls(inner, units, places)
 
     @property
-    def usual_range(self) -> tuple[float, float]:
-        return self.inner.usual_range
+    def alone(self) -> Estimator:
+        return self.inner
 
-    def exact_interval(self) -> Choice | None:
-        return self.inner.exact_interval()
+    def rename(self, names: Sequence[str]) -> None:
+        self.names = self.inner.names = tuple(names)
+
+    def as_sums(self) -> Sums | None:
+        """With terms of zero for the other units, unless those are most of them."""
+        if not isinstance(self.inner, Sums) or 8 * len(self.places) < self.units.n_units:
+            return None
+        return Sums(self._spread(self.inner.terms), self.inner.finish, self.units, self.bounds)
+
+    def _spread(self, values: Floats) -> Floats:
+        whole = np.zeros((*values.shape[:-1], self.units.n_units))
+        whole[..., self.places] = values
+        return whole
 
     def at(self, weights: Floats) -> Floats:
-        return self.inner.at(weights[:, self._places])
+        return self.inner.at(weights.take(self.places, axis=1))
 
     def gradient(self, weights: Floats) -> Floats | None:
-        if (own := self.inner.gradient(weights[:, self._places])) is None:
+        own = self.inner.gradient(weights.take(self.places, axis=1))
+        return None if own is None else self._spread(own)
+
+    def nudged(self, own: Floats, rest: Floats) -> Floats | None:
+        units, inner = self.units, self.inner.units
+        stratum = np.repeat(np.arange(units.n_strata), np.diff(units.bounds))
+        held = stratum[self.places[inner.bounds[:-1]]]
+        if (stratum[self.places] != inner.spread(held)).any():
             return None
-        whole = np.zeros((*own.shape[:2], self.units.n_units))
-        whole[..., self._places] = own
-        return whole
+        inside, outside = (self.inner.nudged(x, rest[held]) for x in (own[held], 0 * own[held]))
+        if inside is None or outside is None:
+            return None
+        by_stratum = np.tile(self.estimate, (units.n_strata, 1))
+        by_stratum[held] = outside[inner.bounds[:-1]]
+        values = by_stratum[stratum]
+        values[self.places] = inside
+        return values
+
+
+def places_of(own: Units, units: Units, rows: Ints) -> Ints:
+    """Where the units of some ``rows`` of a sample lie among the ``units`` of all of it."""
+    places = np.empty(own.n_units, np.int64)
+    places[own.unit_of_row] = rows if units.unit is None else units.unit[rows]
+    return places
 
 
 class Mapped(_Composite):

@@ -44,8 +44,10 @@ def draw(
     )
 
 
-def failure_notes(estimator: Estimator, replicates: Floats, by_name: bool) -> tuple[str, ...]:
-    """`moments.check_failures`, with the cause."""
+def failure_notes(
+    estimator: Estimator, replicates: Floats, by_name: bool, automatic: bool = False
+) -> tuple[str, ...]:
+    """`moments.check_failures`, with the cause. An ``automatic`` interval may be exact."""
     cause = (
         f"raised {estimator.last_error}" if estimator.last_error else "was singular or not finite"
     )
@@ -53,4 +55,9 @@ def failure_notes(estimator: Estimator, replicates: Floats, by_name: bool) -> tu
         f"the estimate {cause}. If it needs every group or class, pass those as strata; "
         "Bayesian weights never leave a row out"
     )
-    return moments.check_failures(replicates, estimator.names, remedy, by_name)
+    if not np.isnan(replicates).any():
+        return ()
+    exact = [p.alone.exact_interval() is not None for p in estimator.parts for _ in p.names]
+    return moments.check_failures(
+        replicates, estimator.names, remedy, by_name, np.array(exact) & automatic
+    )

@@ -86,12 +86,14 @@ class Resampled:
         return cls(estimator, parts[0].scheme, replicates, parts[0].run, "resampling", expansion)
 
     def parts(self) -> list["Resampled"]:
-        """The same for each of the statistics that stand side by side."""
+        """The same for each of the statistics that stand side by side, on their own units."""
         parts = self.estimator.parts
-        if len(parts) == 1:
+        if parts[0].alone is self.estimator:
             return [self]
         own = np.split(self.replicates, np.cumsum([len(p.names) for p in parts[:-1]]), axis=1)
-        return [replace(self, estimator=p, replicates=r) for p, r in zip(parts, own, strict=True)]
+        return [
+            replace(self, estimator=p.alone, replicates=r) for p, r in zip(parts, own, strict=True)
+        ]
 
     @cached_property
     def linear(self) -> Influence:

@@ -61,6 +61,17 @@ class Raised(Wrapper):
 
 
 @dataclass(frozen=True, eq=False)
+class Image(Wrapper):
+    """An exact curve through a ``rising`` function that keeps its ends."""
+
+    inner: Curve
+    rising: Callable[[Floats], Floats]
+
+    def limit(self, z: Floats) -> Floats:
+        return self.rising(self.inner.limit(z))
+
+
+@dataclass(frozen=True, eq=False)
 class Bounded(Wrapper):
     """``inner`` held within ``usual_range``, for a statistic that cannot leave ``bounds``."""
 

@@ -89,6 +89,35 @@ class OrderStatistics(Curve):
 
 
 @dataclass(frozen=True, eq=False)
+class OddsScore(Curve):
+    """The score interval for the odds ratio ad / bc of ``cells`` (Miettinen and Nurminen 1985).
+
+    A limit is the odds ratio of the table with the same margins, δ away in each cell, at which
+    δ² Σ(1 / cell) (n − 1) / n is the square of t(``df``). An empty cell leaves one side unbounded.
+    """
+
+    cells: Floats
+    df: float = np.inf
+
+    def limit(self, z: Floats) -> Floats:
+        t, n = min(abs(t_quantile(z, self.df)[0]), 1e6), self.cells.sum()
+        a, b, c, d = (self.cells if z[0] < 0 else self.cells[[1, 0, 3, 2]]).tolist()
+
+        def excess(shift: float) -> float:
+            spread = 1 / (a - shift) + 1 / (b + shift) + 1 / (c + shift) + 1 / (d - shift)
+            return shift * shift * spread * (n - 1) / n - t * t
+
+        low, most = 0.0, min(a, d)
+        if most > 0:
+            shift = _root(excess, most * 1e-15, most * (1 - 1e-15))
+            low = (a - shift) * (d - shift) / ((b + shift) * (c + shift))
+        return np.array([low if z[0] < 0 else 1 / low if low else np.inf])
+
+    def end(self, side: int) -> float:
+        return np.inf if side > 0 else 0.0
+
+
+@dataclass(frozen=True, eq=False)
 class AucScore(Curve):
     """A score interval for the area under the ROC curve (after Newcombe 2006).
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from bootwise.arrays import Floats, Ints
+from bootwise.arrays import Bools, Floats, Ints
 from bootwise.display import listed
 from bootwise.errors import MethodError
 
@@ -42,18 +42,25 @@ def count_failed(replicates: Floats) -> Ints:
 
 
 def check_failures(
-    replicates: Floats, names: Sequence[str], remedy: str, by_name: bool = False
+    replicates: Floats,
+    names: Sequence[str],
+    remedy: str,
+    by_name: bool = False,
+    exact: Bools | bool = False,
 ) -> tuple[str, ...]:
     """The one rule for failed replicates: a note on them or, past a tenth, an error.
 
     A textbook method that was asked for ``by_name`` gives its answer unless every component is
-    past that, so that one rare level does not cost a regression all its other coefficients.
+    past that, so that one rare level does not cost a regression all its other coefficients. A
+    component with an ``exact`` interval needs no replicates for it, and only gets the note.
     """
     counts = count_failed(replicates)
     if not counts.any():
         return ()
     message = f"{counts.max()} of {len(replicates)} replicates failed"
-    if (counts.min() if by_name else counts.max()) > _TOLERATED * len(replicates):
+    if (counts.min() if by_name else np.where(exact, 0, counts).max()) > _TOLERATED * len(
+        replicates
+    ):
         raise MethodError(f"{message}, enough to bias the answer", remedy)
     if np.ptp(counts):
         return (f"Up to {message} and were left out, for {listed(names, counts > 0)}.",)

@@ -59,17 +59,16 @@ class Link:
 
     def __call__(self, x: Floats) -> tuple[Floats, Floats]:
         """The values on this scale, and its slope there."""
+        above, below = np.maximum(x - self.low, 0), np.maximum(self.high - x, 0)
         if np.isinf(self.low):
-            return x, np.ones_like(x)
-        above = np.maximum(x - self.low, 0)
+            return (x, np.ones_like(x)) if np.isinf(self.high) else (-np.log(below), 1 / below)
         if np.isinf(self.high):
             return np.log(above), 1 / above
-        below = np.maximum(self.high - x, 0)
         return np.log(above / below), 1 / above + 1 / below
 
     def inverse(self, y: Floats) -> Floats:
         if np.isinf(self.low):
-            return y
+            return y if np.isinf(self.high) else self.high - np.exp(np.minimum(-y, 700))
         if np.isinf(self.high):
             return self.low + np.exp(np.minimum(y, 700))
         return self.low + (self.high - self.low) * expit(y)

@@ -1,80 +1,38 @@
-"""From a statistic as the user names it, and a sample, to a function of the weights."""
+"""From a statistic and a sample to a function of the weights."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 
-from bootwise import stats
-from bootwise.arrays import Ints
+from bootwise.arrays import Bools, Floats, Ints
+from bootwise.calls.statistics.statistic import Several, Statistic, as_arguments
+from bootwise.checks import check_size
 from bootwise.data import containers
-from bootwise.data.frames import as_series
+from bootwise.data.frames import as_series, is_unusable
 from bootwise.data.groups import Groups
 from bootwise.data.sample import Sample
 from bootwise.data.units import Units
-from bootwise.errors import DataError, InputTypeError, MethodError
+from bootwise.errors import DataError, MethodError
 from bootwise.estimators.base import Estimator
-from bootwise.estimators.compose import OnSomeRows, SideBySide
+from bootwise.estimators.compose import OnSomeUnits, SideBySide, places_of
 from bootwise.estimators.statistics.builtin import Builtin
 from bootwise.estimators.statistics.callables import OfData, OfWeights
-from bootwise.estimators.statistics.functions import Weighted, arity, is_metric, parameters
-from bootwise.estimators.statistics.learners import Refit, by_sample_weight, is_estimator
+from bootwise.estimators.statistics.functions import Weighted, arity
+from bootwise.estimators.statistics.learners import Refit, by_sample_weight
 from bootwise.estimators.statistics.ranks import two_classes
 
-Statistic = Builtin | Weighted | Callable[..., Any]
 
-_MOST_REPEATED = 100_000
-_KNOWN: list[tuple[Any, str]] = [(np.mean, "mean"), (np.median, "median"), (np.var, "var")]
-_KNOWN += [(np.std, "std"), (np.min, "min"), (np.max, "max"), (np.amin, "min"), (np.amax, "max")]
-_KNOWN += [(min, "min"), (max, "max")]
+class Listed(SideBySide):
+    """`Several` statistics. Each component has the name of its entry, and its own in that."""
 
-
-def resolve(statistic: Any) -> Statistic:
-    """A name, a maker of a built-in, or a model, as the statistic that it stands for."""
-    if isinstance(statistic, str):
-        return stats.lookup(statistic)
-    if is_estimator(statistic):
-        return stats.estimator(statistic)
-    if any(statistic is getattr(stats, name, resolve) for name in stats.NAMES):
-        return stats.lookup(statistic.__name__)
-    if isinstance(statistic, Weighted) or callable(statistic):
-        return statistic
-    raise InputTypeError(
-        f"statistic must be a name such as 'mean', or a function, got {statistic!r}"
-    )
-
-
-def recognise(statistic: Statistic, samples: Sequence[Sample], each: bool) -> Statistic:
-    """The built-in that a library's function equals on these data, or else the function.
-
-    ``each`` says that the function is applied to one array, or pair, at a time.
-    """
-    arrays = [array for sample in samples for array in sample.arrays]
-    numbers = all(len(array.shape) == 1 for array in arrays)
-    if not (each or (numbers and np.asarray(arrays[-1]).dtype.kind in "biuf")):
-        return statistic
-    for function, name in _KNOWN:
-        if statistic is function:
-            return stats.lookup(name)
-    is_auc = is_metric(statistic, "roc_auc_score") and (numbers or len(arrays) == 1)
-    return stats.auc() if is_auc and len(samples) == 1 and (each or len(arrays) == 2) else statistic
-
-
-def needs_rows(statistic: Statistic) -> bool:
-    """Whether it is a function of the resampled rows, which cannot be given weights instead."""
-    if isinstance(statistic, Refit):
-        return not statistic.splits_rows
-    return not isinstance(statistic, Builtin | Weighted)
-
-
-def counts_as_weights(statistic: Statistic, sample: Sample) -> bool:
-    """Whether the counts are too large to repeat, and a ``sample_weight`` can stand for them."""
-    if sample.count <= max(_MOST_REPEATED, 2 * len(sample.rows)):
-        return False
-    if isinstance(statistic, Refit):
-        return statistic.weights_are_counts
-    return "sample_weight" in parameters(statistic)
+    def __init__(self, members: dict[str, Estimator], units: Units) -> None:
+        self.keys = [(name, own) for name, member in members.items() for own in member.names]
+        for name, member in members.items():
+            label(member, name)
+        super().__init__(list(members.values()), units)
 
 
 def classes(statistic: Statistic, sample: Sample) -> Ints | None:
@@ -83,11 +41,12 @@ def classes(statistic: Statistic, sample: Sample) -> Ints | None:
         return None
     labels = sample.columns[0][1]
     plain = labels.dtype.kind in "biuf"
-    found = two_classes(
-        np.asarray(labels) if plain else Groups.of(as_series(labels, "labels")).codes
-    )
+    codes = np.asarray(labels) if plain else Groups.of(as_series(labels, "labels")).codes
+    found = two_classes(codes, statistic.name)
     if (np.bincount(found, sample.freq_weights) < 2).any():
-        raise DataError("auc needs at least two rows of each class to have an error, but got one")
+        raise DataError(
+            f"{statistic.name} needs at least two rows of each class to have an error, but got one"
+        )
     return found
 
 
@@ -105,8 +64,13 @@ def bind(
     ``real_weights`` asks a function to use its ``sample_weight`` if it has one, and ``each``
     applies a function of one or two arrays to each of more, as a built-in would be.
     """
+    again = partial(bind, vectorized=vectorized, real_weights=real_weights)
+    if isinstance(statistic, Several):
+        return _several(statistic, samples, units, partial(again, each=each), each)
     if isinstance(statistic, Builtin):
         return _builtin(statistic, samples[0], units)
+    if apart := as_arguments(statistic, samples):
+        samples, each = apart, True
     if isinstance(statistic, Refit):
         samples, real_weights = [samples[0].without_roles()], real_weights or statistic.splits_rows
     weighs = any(sample.mass is not None for sample in samples)
@@ -115,10 +79,9 @@ def bind(
         members = []
         for array, stem in zip(sample.arrays[shared:], sample.stems[shared:], strict=True):
             own = [replace(sample, arrays=(*sample.arrays[:shared], array), is_tuple=shared > 0)]
-            member = bind(statistic, own, units, vectorized=vectorized, real_weights=real_weights)
-            label(member, containers.columns(array, stem)[0][0])
-            members.append(member)
-        return SideBySide(members)
+            members.append(again(statistic, own, units))
+            label(members[-1], containers.columns(array, stem)[0][0])
+        return SideBySide(members, units)
     if not isinstance(statistic, Weighted) and (weighs or real_weights) and len(samples) == 1:
         statistic = by_sample_weight(statistic, sample.count) or statistic
     if isinstance(statistic, Weighted):
@@ -134,31 +97,68 @@ def bind(
 def label(estimator: Estimator, name: str) -> None:
     """Name a statistic's components after the group or column that it describes."""
     names = estimator.names
-    estimator.names = (name,) if len(names) == 1 else tuple(f"{name}: {own}" for own in names)
+    estimator.rename([name] if len(names) == 1 else [f"{name}: {own}" for own in names])
+
+
+def _several(
+    statistic: Several,
+    samples: Sequence[Sample],
+    units: Units,
+    bound: Callable[..., Estimator],
+    comparing: bool,
+) -> Estimator:
+    members = {}
+    for entry in statistic.entries:
+        own, first = [entry.sample(sample) for sample in samples], entry.statistic
+        present = None
+        if own[0].nan_policy == "omit" and len(own) == 1:
+            needed = first.shared if isinstance(first, Builtin) and not comparing else None
+            gaps = [is_unusable(values) for _, values in own[0].columns[:needed]]
+            present = ~np.any(gaps, axis=0) if gaps else None
+
+        def build(some: Sample, units: Units, _: Any, own: Any = own, f: Any = first) -> Estimator:
+            return bound(f, [some, *own[1:]], units)
+
+        members[entry.name] = _on_rows(build, own[0], units, present, entry.name)
+    return Listed(members, units)
 
 
 def _builtin(statistic: Builtin, sample: Sample, units: Units) -> Estimator:
-    """The statistic of each column or, if it takes several, of the first few with each other."""
-    shared, count = statistic.arity - 1, len(sample.columns)
-    if count <= shared:
-        raise DataError(
-            f"{statistic.name} needs {statistic.arity} columns, got {count}",
-            "pass a tuple such as (x, y), or a frame of those columns",
-        )
-    found = classes(statistic, sample)
-    first = [sample.floats(j) for j in range(shared)] if found is None else [found.astype(float)]
-    members: list[Estimator] = []
-    for j in range(shared, count):
-        name, columns = sample.columns[j][0], [*first, sample.floats(j)]
-        if sample.nan_policy != "omit" or (present := np.isfinite(columns[-1])).all():
-            members.append(statistic.build(columns, sample.mass, units))
-        else:
-            own = sample.take(rows := np.flatnonzero(present))
-            own_units = own.units(where=f" with a value of {name!r}")
-            inner = statistic.build([x[rows] for x in columns], own.mass, own_units)
-            inner.names = (name,)
-            members.append(OnSomeRows(inner, units, rows))
-            members[-1].notes = (f"Rows used for {name!r}: {own.count} of {sample.count}.",)
-        members[-1].names = (statistic.name if count == statistic.arity else name,)
-        members[-1].null = statistic.null
-    return members[0] if len(members) == 1 else SideBySide(members)
+    sets, columns = statistic.sets([name for name, _ in sample.columns]), []
+    for j, (_, values) in enumerate(sample.columns):
+        coded = statistic.encoded(j, values)
+        if j == 0 and not statistic.labels and (found := classes(statistic, sample)) is not None:
+            coded = found.astype(float)
+        columns.append(sample.floats(j) if coded is None else coded)
+    if statistic.takes == "pairs":
+        check_size("the pairs of columns", 12 * len(sets) * units.n_units, "use fewer columns")
+
+    def build(name: str, own: list[Floats], some: Sample, units: Units, rows: Any) -> Estimator:
+        estimator = statistic.build([x[rows] for x in own], some.mass, units)
+        estimator.names, estimator.null = (name,), statistic.null
+        return estimator
+
+    members = []
+    for name, places in sets:
+        own = [columns[j] for j in places]
+        present = np.logical_and.reduce(np.isfinite(own)) if sample.nan_policy == "omit" else None
+        members.append(_on_rows(partial(build, name, own), sample, units, present, name))
+    return members[0] if len(members) == 1 else SideBySide(members, units)
+
+
+def _on_rows(
+    build: Callable[[Sample, Units, Any], Estimator],
+    sample: Sample,
+    units: Units,
+    present: Bools | None,
+    name: str,
+) -> Estimator:
+    """``build(sample, units, rows)`` on the rows that are ``present``, under the weights of all."""
+    if present is None or present.all():
+        return build(sample, units, slice(None))
+    some = sample.take(rows := np.flatnonzero(present))
+    own = some.units(where=f" with a value of {name!r}")
+    inner = build(some, own, rows)
+    for part in inner.parts:
+        part.n_rows = part.n_rows or some.count
+    return OnSomeUnits.of(inner, units, places_of(own, units, rows))

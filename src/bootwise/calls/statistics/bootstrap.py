@@ -16,6 +16,7 @@ def bootstrap(
     *,
     paired: bool | None = None,
     by: Any = None,
+    within: Any = None,
     scheme: str | Scheme | None = None,
     vectorized: bool | None = None,
     cluster: Any = None,
@@ -37,9 +38,11 @@ def bootstrap(
         partition, for the built-in functions of sums.
     statistic : a name such as ``"median"``, a value from `bootwise.stats`, a scikit-learn model,
         `bootwise.weighted`, or a function of the data, which gets a tuple's arrays as separate
-        arguments. It may return a number, a sequence, a dict or a Series.
+        arguments. It may return a number, a sequence, a dict or a Series. For several on the same
+        resamples, pass a dict such as ``{"ctr": ("ratio", "clicks", "views"), "p95":
+        ("quantile(0.95)", "ms")}``, or a list of such entries or of bare statistics.
     paired : whether the rows of a tuple's arrays go together; needed if that is not evident
-    by : a label per row, or a column's name, for a result per group
+    by, within : a label per row, or a column's name, for a result per group and per segment
     scheme : a name or a value from `bootwise.schemes`. Left out, the scheme and the default
         interval are chosen for the statistic; named, it comes with its textbook interval.
     vectorized : whether the function takes many resamples at once, along its argument ``axis``.
@@ -61,7 +64,7 @@ def bootstrap(
     (5.0, [2.8, 7.2])
     """
     run = Run.start(rng, workers, progress)
-    roles = dict(zip(ROLES, (by, cluster, strata, weights, freq_weights), strict=True))
+    roles = dict(zip(ROLES, (by, within, cluster, strata, weights, freq_weights), strict=True))
     named = None if scheme is None else lookup(scheme)
     options = {"paired": paired, "vectorized": vectorized, "nan_policy": nan_policy, **roles}
     problem = prepare(data, statistic, named, n_resamples, run, **options)

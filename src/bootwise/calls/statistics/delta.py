@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 
 from bootwise.calls.statistics.jackknife import looks_like_steps
-from bootwise.calls.statistics.problem import Part, Problem
+from bootwise.calls.statistics.parts import Part
+from bootwise.calls.statistics.problem import Problem
 from bootwise.calls.statistics.result import StatisticResult
 from bootwise.calls.statistics.series import dependence_notes
 from bootwise.checks import check_choice
@@ -31,6 +32,7 @@ def delta(
     method: str = "delta",
     paired: bool | None = None,
     by: Any = None,
+    within: Any = None,
     cluster: Any = None,
     strata: Any = None,
     weights: Any = None,
@@ -56,7 +58,7 @@ def delta(
     """
     run = Run.start(0, workers, progress)
     check_choice("method", method, ("delta", *VARIANCES))
-    roles = dict(zip(ROLES, (by, cluster, strata, weights, freq_weights), strict=True))
+    roles = dict(zip(ROLES, (by, within, cluster, strata, weights, freq_weights), strict=True))
     problem = Problem.of(
         data, statistic, run, paired=paired, nan_policy=nan_policy, real_weights=True, **roles
     )

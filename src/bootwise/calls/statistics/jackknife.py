@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 
 from bootwise.arrays import Floats
-from bootwise.calls.statistics.problem import Part, Problem
+from bootwise.calls.statistics.parts import Part
+from bootwise.calls.statistics.problem import Problem
 from bootwise.calls.statistics.result import StatisticResult
 from bootwise.calls.statistics.series import dependence_notes
 from bootwise.checks import check_count
@@ -28,6 +29,7 @@ def jackknife(
     groups: int | None = None,
     paired: bool | None = None,
     by: Any = None,
+    within: Any = None,
     cluster: Any = None,
     strata: Any = None,
     weights: Any = None,
@@ -58,7 +60,7 @@ def jackknife(
     16.5
     """
     run = Run.start(rng, workers, progress)
-    roles = dict(zip(ROLES, (by, cluster, strata, weights, freq_weights), strict=True))
+    roles = dict(zip(ROLES, (by, within, cluster, strata, weights, freq_weights), strict=True))
     problem = Problem.of(data, statistic, run, paired=paired, nan_policy=nan_policy, **roles)
     d, total = check_count("d", d), check_count("n_resamples", n_resamples, 2)
     parts = [_jackknife(part, d, groups, total, run) for part in problem.parts]

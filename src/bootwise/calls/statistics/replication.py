@@ -6,7 +6,8 @@ import numpy as np
 
 from bootwise.arrays import Floats
 from bootwise.calls.statistics import series
-from bootwise.calls.statistics.problem import Part, Problem
+from bootwise.calls.statistics.parts import Part
+from bootwise.calls.statistics.problem import Problem
 from bootwise.checks import check_count
 from bootwise.data import containers
 from bootwise.data.partitions.source import is_partitioned
@@ -14,6 +15,7 @@ from bootwise.data.sampling import ROLES
 from bootwise.engine.blocks import Block
 from bootwise.engine.run import Run
 from bootwise.errors import MethodError
+from bootwise.estimators.base import Estimator
 from bootwise.resampling import subsampling
 from bootwise.resampling.bootstrap import Bootstrapped, resample, textbook
 from bootwise.resampling.default import choose, dominance_notes
@@ -62,19 +64,23 @@ def replicate(
     for at, part in enumerate(problem.parts):
         stream = "resampling" if len(problem.parts) == 1 else f"resampling {at + 1}"
         resampled, own = _resample(part, scheme, int(total), run, stream)
-        extremes = np.zeros(len(part.estimator.names), dtype=bool)
-        if scheme is None and not part.estimator.extreme:
-            extremes = subsampling.like_extremes(part.estimator, resampled.replicates, run)
+        estimator = part.estimator
+        extremes = np.zeros(len(estimator.names), dtype=bool)
+        if scheme is None and not _all_extreme(estimator):
+            extremes = subsampling.like_extremes(estimator, resampled.replicates, run)
+            extremes |= [p.extreme for p in estimator.parts for _ in p.names]
         if extremes.any():
             resampled, more = _subsample_instead(resampled, extremes)
             own += more
-        own += failure_notes(part.estimator, resampled.replicates, scheme is not None)
+        own += failure_notes(
+            part.estimator, resampled.replicates, scheme is not None, scheme is None
+        )
         components = [(p, j) for p in resampled.parts() for j in range(len(p.estimator.names))]
         for (owner, j), extreme in zip(components, extremes, strict=True):
-            automatic = scheme is None and not (extreme or part.estimator.extreme)
+            automatic = scheme is None and not (extreme or owner.estimator.extreme)
             choices.append(choose(owner, j) if automatic else textbook(owner, j, extreme))
         if scheme is None and not problem.partitioned:
-            tailed = (p for p in part.estimator.parts if np.ptp(p.bounds) > 1)  # not proportions
+            tailed = (p.alone for p in estimator.parts if np.ptp(p.bounds) > 1)  # not proportions
             own += [note for p in tailed for note in dominance_notes(p)]
         parts.append(resampled)
         notes += own
@@ -84,6 +90,10 @@ def replicate(
     return Bootstrapped(whole, parts, choices, automatic=scheme is None), notes
 
 
+def _all_extreme(estimator: Estimator) -> bool:
+    return all(part.extreme for part in estimator.parts)
+
+
 def _resample(
     part: Part, scheme: Scheme | None, total: int, run: Run, stream: str
 ) -> tuple[Resampled, list[str]]:
@@ -91,7 +101,7 @@ def _resample(
     notes: list[str] = []
     if part.drawn is not None:
         return Resampled(estimator, Poisson(), part.drawn, run, stream), notes
-    if scheme is None and estimator.extreme:
+    if scheme is None and _all_extreme(estimator):
         scheme = Subsample()
         notes.append("The bootstrap fails for a maximum or minimum, so subsampling was used.")
     if isinstance(scheme, Parametric):

@@ -1,13 +1,13 @@
 """The result of `bootstrap`, `compare`, `jackknife` and `delta`."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
-from bootwise.arrays import Floats
+from bootwise.arrays import Floats, Ints
 from bootwise.calls.statistics.problem import Analysis, Problem
 from bootwise.checks import check_count
 from bootwise.engine.blocks import Block
@@ -43,6 +43,7 @@ class StatisticResult(Result):
     leave_out: Any = None
     _estimator: Estimator
     _run: Run
+    _square: Sequence[str] = ()
     _linear: Callable[[], Influence] | None = None
 
     @classmethod
@@ -54,7 +55,7 @@ class StatisticResult(Result):
         analysis: Analysis,
         estimator: Estimator | None = None,
         **fields: Any,
-    ) -> "StatisticResult":
+    ) -> Self:
         """The result is of the problem's own estimator, unless another is given."""
         estimator = estimator or problem.estimator
         n_dropped, uncertainty = problem.n_dropped, found.uncertainty
@@ -76,6 +77,7 @@ class StatisticResult(Result):
             analysis=analysis,
             _estimator=estimator,
             _run=run,
+            _square=problem.square if estimator is problem.estimator else (),
             **fields,
         )
 
@@ -103,6 +105,23 @@ class StatisticResult(Result):
         """
         order, values = self._influence
         return values[order] if np.ndim(self.estimate) else values[order, 0]
+
+    def matrix(self, values: Any = None) -> "pd.DataFrame":
+        """A ``correlation_matrix`` as a labelled square: its estimates, or other ``values``.
+
+        >>> import bootwise as bw
+        >>> result = bw.delta({"a": [1, 2, 3, 4], "b": [1, 3, 2, 4]}, "correlation_matrix")
+        >>> result.matrix().round(2).to_dict("list")
+        {'a': [1.0, 0.8], 'b': [0.8, 1.0]}
+        """
+        import pandas as pd
+
+        if not (names := self._square):
+            raise MethodError("only a correlation_matrix without groups has a matrix")
+        square = np.full((len(names), len(names)), 1.0 if values is None else np.nan)
+        rows, columns = np.triu_indices(len(names), 1)
+        square[rows, columns] = square[columns, rows] = self.estimate if values is None else values
+        return pd.DataFrame(square, index=names, columns=names)
 
     def jackknife_after_bootstrap(self, max_units: int = 200) -> "pd.DataFrame":
         """How the bootstrap would look without each unit (Efron 1992).
@@ -147,3 +166,24 @@ class StatisticResult(Result):
                 rows.append([name, label, influence[unit, j], len(own), *found])
         columns = ["name", "unit", "influence", "n_replicates", "mean", "se"]
         return pd.DataFrame(rows, columns=columns + [f"q{percent:02}" for percent in _PERCENTS])
+
+
+def sides(group: Floats, reference: Floats, n_group: Ints, n_reference: Ints) -> dict[str, Any]:
+    """The columns that give each side of a contrast: its own estimate, and its rows."""
+    return {"group": group, "reference": reference, "n_group": n_group, "n_reference": n_reference}
+
+
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
+class Comparison(StatisticResult):
+    """The result of `compare`. Its `summary` ends with the columns of ``sides``.
+
+    Attributes
+    ----------
+    sides : for each contrast, the estimate in the ``group`` and in the ``reference``, and the rows
+        of each, ``n_group`` and ``n_reference``
+    """
+
+    sides: Mapping[str, Any]
+
+    def summary(self, confidence_level: float = 0.95, **options: Any) -> "pd.DataFrame":
+        return super().summary(confidence_level, **options).assign(**self.sides)

@@ -6,7 +6,8 @@ from itertools import islice
 import numpy as np
 
 from bootwise.arrays import Floats
-from bootwise.calls.statistics.problem import Part, Problem
+from bootwise.calls.statistics.parts import Part
+from bootwise.calls.statistics.problem import Problem
 from bootwise.data.time import lag_one
 from bootwise.errors import argument
 

@@ -65,6 +65,12 @@ def open_data(data: Any, options: Mapping[str, Any]) -> tuple[Partitions, Roles]
             "leave them out, which errs on the wide side, or load the data into memory",
             option="strata",
         )
+    if "within" in given:
+        raise MethodError(
+            f"{argument('within')} cannot be honoured on partitioned data",
+            "take one segment at a time, or load the data into memory",
+            option="within",
+        )
     if "freq_weights" in given and "cluster" not in given:
         raise MethodError(
             "on partitioned data, freq_weights can be honoured only with "

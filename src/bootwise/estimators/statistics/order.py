@@ -200,27 +200,36 @@ class TrimmedMean(_Sorted):
     """The mean without a share of the weight at each end."""
 
     kinked = True
+    _rows_cut_from: Floats | None
 
     def __init__(
         self, cut: float, columns: Sequence[Floats], mass: Floats | None, units: Units
     ) -> None:
         super().__init__(columns, mass, units)
-        total = np.round(self._total(units.observed), 6)
-        self.cut = np.floor(cut * total) / total  # whole rows, as scipy.stats.trim_mean cuts
+        self._fraction, self._rows_cut_from = cut, self._total(units.observed)
+
+    def for_subsets(self) -> None:
+        self._rows_cut_from = None
+
+    def _cut(self, total: Floats) -> Floats:
+        """The share at each end: whole rows of the data, as `scipy.stats.trim_mean` cuts."""
+        rows = np.round(total if self._rows_cut_from is None else self._rows_cut_from, 6)
+        return np.floor(self._fraction * rows) / rows
 
     def _span(self, total: Floats) -> tuple[Floats, Floats]:
-        return self.cut * total, (1 - 2 * self.cut) * total
+        cut = self._cut(total)
+        return cut * total, (1 - 2 * cut) * total
 
     def gradient(self, weights: Floats) -> Floats:
         # Where a cut falls between two rows, the mean of the derivatives from either side.
         total, x = self._total(weights), np.broadcast_to(self.x, (len(weights), len(self.x)))
-        if self.cut > 0:
+        if np.all((cut := self._cut(total)) > 0):
             sliver = 1e-7 * total
-            ends = (self.cut * total - sliver, (1 - self.cut) * total - sliver)
+            ends = (cut * total - sliver, (1 - cut) * total - sliver)
             x = np.clip(x, *(self._window(weights, end, 2 * sliver) for end in ends))
         x = x - x[:, :1]
         x -= (self._rows(weights) * x).sum(axis=1, keepdims=True) / total[:, None]
-        return self._by_unit(x / ((1 - 2 * self.cut) * total[:, None]))
+        return self._by_unit(x / ((1 - 2 * cut) * total)[:, None])
 
 
 def quantile(q: float) -> Builtin:

@@ -224,13 +224,13 @@ class Auc(OfRows):
         return Choice("score", AucScore(auc, sizes, ratio, df))
 
 
-def two_classes(labels: np.ndarray) -> Ints:
+def two_classes(labels: np.ndarray, name: str = "auc") -> Ints:
     """1 for the larger of two labels, and 0 for the smaller."""
     low, high = labels.min(), labels.max()
     positive = labels == high
     if low == high or not (positive | (labels == low)).all():
         raise DataError(
-            "auc needs labels of two classes, then scores, but the first column holds "
+            f"{name} needs labels of two classes, then scores, but the first column holds "
             f"{len(np.unique(labels))} distinct values"
         )
     return positive.astype(np.int64)

@@ -16,6 +16,8 @@ from bootwise.schemes.subsets import Smaller
 _STEP = 1e-20
 # A variance under this share of its sum of squares is rounding.
 ROUNDING = 1e-13
+# Past this many terms, their products cost more than forming the weights does.
+_MOST_TERMS = 8
 
 
 @kernel
@@ -62,7 +64,7 @@ class Sums(Estimator):
         values = self.finish(sums.T)[:, None]
         return values if self.bounds is UNBOUNDED else np.clip(values, *self.bounds)
 
-    def _derivatives(self, sums: Floats, which: np.ndarray | slice = slice(None)) -> Floats:
+    def derivatives(self, sums: Floats, which: np.ndarray | slice = slice(None)) -> Floats:
         """The (b, d) derivatives of ``finish``, by ``which`` of the sums."""
         steps = 1j * _STEP * np.eye(len(self.terms))[:, which]
         return self.finish(sums.T[:, :, None] + steps[:, None]).imag / _STEP
@@ -71,7 +73,7 @@ class Sums(Estimator):
         return self.of_sums(np.dot(weights, self.terms.T))
 
     def gradient(self, weights: Floats) -> Floats:
-        return np.dot(self._derivatives(np.dot(weights, self.terms.T)), self.terms)[:, None]
+        return np.dot(self.derivatives(np.dot(weights, self.terms.T)), self.terms)[:, None]
 
     def nudged(self, own: Floats, rest: Floats) -> Floats:
         units = self.units
@@ -125,13 +127,13 @@ class Sums(Estimator):
         return np.vstack([centred, centred[i] * centred[j]]), i, j
 
     def studentize(self, block: Block) -> Floats | None:
-        if not self.units.has_few_copies:
+        if not self.units.has_few_copies or len(self.terms) > _MOST_TERMS:
             return None
         (terms, i, j), d = self._second_order, len(self.varying)
         drawn = Multinomial().sums(terms, self.units, block, by_stratum=True)
         first, second = drawn[:, :, :d], drawn[:, :, d:].sum(axis=1)
         sums = self._all_sums(self.varying @ self.units.observed + first.sum(axis=1))
-        slopes = self._derivatives(sums, self._varies)
+        slopes = self.derivatives(sums, self._varies)
         squares = (second * slopes[:, i] * slopes[:, j]) @ np.where(i == j, 1.0, 2.0)
         means = np.einsum("bsd,bd->bs", first, slopes) ** 2 @ (1 / self.units.sizes)
         variance = np.where(squares - means > ROUNDING * squares, squares - means, 0)
@@ -144,6 +146,7 @@ class Sums(Estimator):
             return super().block_size(total)
         # A block has a fixed cost in Python of about a hundred microseconds, so it is kept long.
         held = 8 * len(self.terms) ** 2 * len(self.units.segments[1])
+        held += 32 * self.units.n_units * (len(self.terms) > _MOST_TERMS)  # to studentize
         return block_size(
             total, seconds_each=1e-10 * max(len(self.varying) * self.units.size, 1), bytes_each=held
         )

@@ -127,7 +127,7 @@ class Autoregression:
 
 
 def _groupings(sample: Sample) -> list[Ints]:
-    return [groups.codes for groups in (sample.by, sample.strata) if groups]
+    return [groups.codes for groups in (sample.by, sample.within, sample.strata) if groups]
 
 
 def _cells(groupings: list[Ints], count: int) -> Ints:

@@ -6,10 +6,11 @@ from typing import Any
 import numpy as np
 
 from bootwise.arrays import Floats
-from bootwise.calls.statistics.binding import label, recognise, resolve
 from bootwise.calls.statistics.partitioned.sums import Summed, summed
 from bootwise.calls.statistics.partitioned.survey import Reader
-from bootwise.calls.statistics.problem import Analysis, Part, Problem
+from bootwise.calls.statistics.parts import Component, Part, check_finite, described
+from bootwise.calls.statistics.problem import Analysis, Problem
+from bootwise.calls.statistics.statistic import Several, recognise, resolve
 from bootwise.data.partitions.rows import open_data
 from bootwise.data.units import Units
 from bootwise.engine.run import Run
@@ -21,7 +22,6 @@ from bootwise.schemes import Poisson, Scheme
 
 # A group with fewer clusters needs an interval of its own, which pools shared with others deny it.
 _FEWEST_CLUSTERS = 200
-_OF_SUMS = "mean, var, std, skew, kurtosis, sharpe, ratio, cov and pearson"
 
 
 def partitioned_problem(
@@ -53,37 +53,46 @@ def partitioned_problem(
         )
     table, roles = open_data(data, options)
     names = table.chosen or [name for name in table.columns if name not in roles.names]
-    if len(names) < builtin.arity:
-        raise DataError(f"{builtin.name} needs {builtin.arity} columns, got {len(names)}")
-    if len(names) > builtin.arity and not each and not isinstance(resolve(statistic), Builtin):
+    titles, members = zip(*builtin.sets(names), strict=True)
+    if len(members) > 1 and not each and not isinstance(resolve(statistic), Builtin):
         raise OptionError(f"for the {builtin.name} of each column, pass {builtin.name!r} by name")
-    reader = Reader(roles, names, builtin.arity - 1, of_sums.centred, apart=not each)
-    sums = summed(table, reader, of_sums, total, run)
-    titles = [builtin.name] if len(names) == builtin.arity else names[reader.shared :]
-    parts, notes = _parts(sums, titles, builtin.null, roles.cluster is not None)
-    groups = [] if roles.by is None else list(sums.plans)
+    apart = [] if each or builtin.shared is None else names[builtin.shared :]
+    sums = summed(table, Reader(roles, names, members, of_sums.centred, apart), of_sums, total, run)
+    parts, components, notes = _parts(sums, titles, builtin.null, roles.cluster is not None)
+    notes += tuple(note for part in parts for own in part.estimator.parts for note in own.notes)
     counts = sum(own.rows for own in sums.totals.values()), sums.n_dropped
 
     def analysis(procedure: Callable[..., Any], **more: Any) -> Analysis:
         return Analysis(procedure, data, builtin, {**options, "paired": paired, **more})
 
-    return Problem([], analysis, parts, groups, notes, *counts)
+    square = names if builtin.takes == "pairs" and roles.by is None else ()
+    return Problem([], analysis, parts, components, notes, *counts, square)
 
 
 def _function_of_sums(statistic: Any) -> tuple[Builtin, OfSums]:
     found = recognise(resolve(statistic), [], each=True)
+    if isinstance(found, Several):
+        raise MethodError(
+            "partitioned data take one statistic at a time",
+            "choose its columns and pass its name, or load the columns into memory",
+            option="statistic",
+        )
     if isinstance(found, Builtin) and isinstance(found.build, OfSums):
+        if found.labels is not None and found.labels.positive is not None:
+            rule = "on partitioned data the classes must be 0 and 1, and 1 is the positive one"
+            raise OptionError(rule, f"pass {found.name!r} alone", option="statistic")
         return found, found.build
     name = found.name if isinstance(found, Builtin) else "a function of your own"
     raise MethodError(
         f"{name} cannot be taken partition by partition",
-        f"only the built-in functions of sums can: {_OF_SUMS}. Load the columns into memory",
+        "only the built-in functions of sums can, and not quantiles or ranks. Load the columns "
+        "into memory",
     )
 
 
 def _parts(
     sums: Summed, titles: Sequence[str], null: float, clustered: bool
-) -> tuple[list[Part], tuple]:
+) -> tuple[list[Part], list[Component], tuple]:
     """A part for each group, or one for all if they may have clusters in common."""
     groups, kind = list(sums.plans), "cluster" if clustered else "row"
     held = {group: sums.totals[group].masses > 0 for group in groups}
@@ -103,18 +112,21 @@ def _parts(
     if pooled:
         notes.append(f"The data were read by partition, with a Poisson weight for each {kind}.")
     sets = [groups] if joint else [[group] for group in groups]
-    return [_part(sums, own, titles, null, clustered) for own in sets], tuple(notes)
+    parts, components = zip(
+        *(_part(sums, own, titles, null, clustered) for own in sets), strict=True
+    )
+    return list(parts), [each for own in components for each in own], tuple(notes)
 
 
 def _part(
     sums: Summed, groups: Sequence[Any], titles: Sequence[str], null: float, clustered: bool
-) -> Part:
+) -> tuple[Part, list[Component]]:
     masses = np.sum([sums.totals[group].masses for group in groups], axis=0)
     used, plan = np.flatnonzero(masses), sums.plans[groups[0]]
     clustered = clustered or plan.slots.pooled
     unequal = masses[used] if clustered or plan.mean_weight is not None else None
     units = Units(np.array([0, len(used)]), used, clustered=clustered, masses=unequal)
-    members, drawn = [], list[Floats]()
+    members, components, drawn = [], [], list[Floats]()
     for group in groups:
         totals = sums.totals[group]
         pairs = zip(sums.plans[group].recipes, totals.terms, strict=True)
@@ -124,11 +136,10 @@ def _part(
         with np.errstate(all="ignore"):
             drawn += [f.of_sums(each.T) for f, each in zip(own, totals.drawn, strict=False)]
         members.append(own[0] if len(own) == 1 else SideBySide(own))
-        if group is not None:
-            label(members[-1], str(group))
+        components += described(members[-1], group, None, totals.rows)
     whole = members[0] if len(members) == 1 else SideBySide(members)
-    whole.names = tuple(name for member in members for name in member.names)
+    check_finite(whole)
     replicates = (
         np.where(np.isfinite(values := np.hstack(drawn)), values, np.nan) if drawn else None
     )
-    return Part(whole, drawn=replicates)
+    return Part(whole, drawn=replicates), components

@@ -97,7 +97,7 @@ def _plan(
 
 
 def _check_size(plans: Mapping[Any, Plan], reader: Reader, total: int) -> None:
-    nothing = [np.empty(0)] * (reader.shared + 1)
+    nothing = [np.empty(0)] * len(reader.members[0])
     width = sum(len(recipe.values(*nothing)) for recipe in next(iter(plans.values())).recipes)
     length = sum(plan.slots.count + total * plan.slots.pooled for plan in plans.values())
     check_sums_size(

@@ -35,26 +35,21 @@ class Group:
 
 @dataclass(frozen=True)
 class Reader:
-    """Splits a piece into groups. A statistic of two columns has its first ``shared``.
+    """Splits a piece into groups. ``members`` are the columns of each statistic.
 
-    The other columns are analysed ``apart``, unless they are compared.
+    The columns that are analysed ``apart`` would each have their own rows, in memory.
     """
 
     roles: Roles
     names: Sequence[str]
-    shared: int
+    members: Sequence[Sequence[int]]
     centred: bool
-    apart: bool
-
-    @property
-    def members(self) -> list[list[int]]:
-        """The columns of each of the statistics that stand side by side."""
-        return [[0] * self.shared + [j] for j in range(self.shared, len(self.names))]
+    apart: Sequence[str]
 
     def read(self, frame: pd.DataFrame) -> tuple[Piece, Iterator[Group]]:
         columns = {name: as_floats(frame[name], f"column {name!r}") for name in self.names}
         if self.apart and self.roles.nan_policy == "omit":
-            _check_gaps_agree({name: columns[name] for name in self.names[self.shared :]})
+            _check_gaps_agree({name: columns[name] for name in self.apart})
         piece = self.roles.piece(frame, {f"column {n!r}": x for n, x in columns.items()})
         return piece, self._groups(frame, piece, [piece.kept(columns[n]) for n in self.names])
 
