@@ -28,8 +28,6 @@ _FORMULAS = {
     "cluster-sandwich": "standard errors that allow for dependence within clusters",
     "series-sandwich": "standard errors that allow for dependence over time",
     "penalised-profile": "Firth's bias-reduced fit",
-    "newey-west": "Newey–West standard errors",
-    "driscoll-kraay": "Driscoll–Kraay standard errors",
     "corrected-jackknife": "jackknife corrected for leverage",
     "classical": "classical standard errors",
     "delta": "delta method",
@@ -75,8 +73,7 @@ def method_in_words(method: str) -> str:
     """`Result.method`, which lists several if the components differ."""
     if found := re.fullmatch(r"(newey-west|driscoll-kraay)\((\d+)\)", method):
         return f"{found[1].title()} standard errors up to lag {found[2]}"
-    name, _, lags = method.removesuffix(")").partition("(")  # as in newey-west(4)
-    return _in_words(name, _BOOTSTRAPS | _FORMULAS) + (lags and f" to lag {lags}")
+    return _in_words(method, _BOOTSTRAPS | _FORMULAS)
 
 
 def limits_in_words(interval: str) -> str:

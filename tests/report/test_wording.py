@@ -22,7 +22,7 @@ def test_a_printed_result_has_no_internal_words_zeros_or_tiny_pvalues():
 
 def test_the_lags_of_a_series_are_in_words():
     fit = bw.regress(X, NOISE, time=np.arange(300), method="newey-west(4)")
-    assert "Newey–West standard errors to lag 4" in repr(fit)
+    assert "Newey-West standard errors up to lag 4" in repr(fit)
 
 
 def test_a_bias_that_matters_is_printed():
