@@ -176,6 +176,8 @@ def cells(half):
         ),
         "panel 40 × 25, shocks .6, clusters": panel(40, 25, 0.6, 0.9, cluster=True),
         "panel 40 × 25, no shocks, clusters": panel(40, 25, None, 0.9, cluster=True),
+        "3000, AR .98": series(3000, _ar(0.98)),
+        "120, AR .98": series(120, _ar(0.98)),
         "real series, 100": partial(_placebo, half, 100),
         "real series, 190": partial(_placebo, half, 190),
     }
