@@ -58,6 +58,108 @@ def arms(first, second):
     return lambda rng: (first(rng), second(rng))
 
 
+def cells(n, *chances, size=1):
+    """Two 0/1 columns whose pairs 11, 10, 01 and 00 have those chances. In a cluster of ``size``
+    rows, each copies the first with a chance of a half."""
+
+    def generate(rng):
+        cell = rng.choice(4, (n // size, size), p=chances)
+        cell = np.where(rng.random(cell.shape) < 0.5, cell[:, :1], cell).ravel()
+        return cell < 2, cell % 2 == 0
+
+    return generate
+
+
+def trial(sizes, risks):
+    """The generator, and the odds ratio of the second arm."""
+    arm, odds = np.repeat([0, 1], sizes), [risk / (1 - risk) for risk in risks]
+    return lambda rng: (arm, rng.random(len(arm)) < np.take(risks, arm)), odds[1] / odds[0]
+
+
+def shifted(sizes, d, law="normal"):
+    group = np.repeat([0, 1], sizes)
+    return lambda rng: (group, getattr(rng, law)(size=len(group)) + d * group)
+
+
+def items(n, k, law="normal"):
+    """Each is a common factor plus as much noise, so alpha is k / (k + 1)."""
+    return lambda rng: getattr(rng, law)(size=(n, 1)) + getattr(rng, law)(size=(n, k))
+
+
+def two_classifiers(n, only_old, only_new):
+    def generate(rng):
+        truth, u = rng.random(n) < 0.5, rng.random(n)
+        both = u > 0.9
+        return truth, truth ^ (both | (u < only_old)), truth ^ (0.9 - only_new < u)
+
+    return generate
+
+
+def of_tables_and_scales():
+    few = {"n_resamples": 999}
+    clusters, paired = few | {"cluster": np.arange(120) // 8}, few | {"call": bw.compare}
+    common, rare = (0.24, 0.06, 0.1, 0.6), (0.02, 0.01, 0.01, 0.96)
+    yield "effect size .5, n=10, 10", shifted((10, 10), 0.5), 0.5, "smd", few
+    yield (
+        "effect size .8, exponential, n=20, 40",
+        shifted((20, 40), 0.8, "exponential"),
+        0.8,
+        "smd",
+        few,
+    )
+    yield "odds ratio, risks .3, .5, n=30, 30", *trial((30, 30), (0.3, 0.5)), "odds_ratio", few
+    yield (
+        "odds ratio, risks .01, .04, n=100, 100",
+        *trial((100, 100), (0.01, 0.04)),
+        "odds_ratio",
+        few,
+    )
+    yield (
+        "odds ratio, risks .02, .02, n=200, 25",
+        *trial((200, 25), (0.02, 0.02)),
+        "odds_ratio",
+        few,
+    )
+    yield "odds ratio 24, 15 clusters", cells(120, *common, size=8), 24, "odds_ratio", clusters
+    yield "accuracy .98, n=50", cells(50, *rare), 0.98, "accuracy", few
+    yield "accuracy .84, 15 clusters", cells(120, *common, size=8), 0.84, "accuracy", clusters
+    yield "precision .71, n=60", cells(60, *common), 24 / 34, "precision", few
+    yield "precision .67, 3% positive, n=200", cells(200, *rare), 2 / 3, "precision", few
+    yield "recall .8, n=60", cells(60, *common), 0.8, "recall", few
+    yield "recall .8, 15 clusters", cells(120, *common, size=8), 0.8, "recall", clusters
+    yield "F1 .75, n=60", cells(60, *common), 0.75, "f1", few
+    yield "F1 .67, 3% positive, n=200", cells(200, *rare), 2 / 3, "f1", few
+    yield "alpha .83, 5 items, n=25", items(25, 5), 5 / 6, "cronbach_alpha", few
+    yield (
+        "alpha .91, 10 exponential items, n=60",
+        items(60, 10, "exponential"),
+        10 / 11,
+        "cronbach_alpha",
+        few,
+    )
+    yield (
+        "correlation matrix .5, 3 columns, n=30",
+        items(30, 3),
+        np.full(3, 0.5),
+        "correlation_matrix",
+        few,
+    )
+    yield (
+        "two accuracies, 15% discordant, n=100",
+        two_classifiers(100, 0.1, 0.05),
+        0.05,
+        "accuracy",
+        paired,
+    )
+    yield (
+        "two accuracies, 3% discordant, n=60",
+        two_classifiers(60, 0.025, 0.005),
+        0.02,
+        "accuracy",
+        paired,
+    )
+
+
 def problems():
     """Name, generator, truth, statistic, options, and the highest miss rate aimed for."""
     equal, equal_labels = clustered([10] * 8)
@@ -151,6 +253,7 @@ def problems():
             "auc",
             {"call": bw.compare, **few},
         ),
+        *of_tables_and_scales(),
     ]:
         yield name, *rest, None
 

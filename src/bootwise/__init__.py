@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from bootwise.calls.statistics.compare import compare as compare
     from bootwise.calls.statistics.delta import delta as delta
     from bootwise.calls.statistics.jackknife import jackknife as jackknife
+    from bootwise.calls.statistics.permutation.call import permutation_test as permutation_test
     from bootwise.data.partitions.parquet import parquet as parquet
     from bootwise.report.table import table as table
     from bootwise.results.interval import Interval as Interval
@@ -39,6 +40,7 @@ _HOMES = {
     "jackknife": "calls.statistics.jackknife",
     "parquet": "data.partitions.parquet",
     "pca": "calls.pca.pca",
+    "permutation_test": "calls.statistics.permutation.call",
     "regress": "calls.regression.regress",
     "simulate": "simulation.simulate",
     "table": "report.table",

@@ -21,6 +21,8 @@ _BOOTSTRAPS = {
     "wild": "wild bootstrap",
     "wild-restricted": "wild bootstrap under the null",
     "resized": "parametric bootstrap from a shrunken fit",
+    "permutation": "random permutations",
+    "exact-permutation": "every permutation",
     "spectral": "simulation from the estimated population",
 }
 _FORMULAS = {

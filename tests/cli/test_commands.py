@@ -214,3 +214,25 @@ def test_start_up_loads_no_heavy_library(code):
     heavy = {"pandas", "scipy", "numba", "matplotlib", "pyarrow", "formulaic"}
     check = f"{code}; import sys; assert not {heavy} & set(sys.modules)"
     subprocess.run([sys.executable, "-c", check], check=True, capture_output=True)
+
+
+def test_several_statistics_and_segments_with_adjusted_p_values(run_json):
+    options = "anes96.csv --by vote --within TVnews --stat r=ratio:age,educ --stat mean:age -B 499"
+    named = {"r": ("ratio", "age", "educ"), "mean of age": ("mean", "age")}
+    keywords = {"by": "vote", "within": "TVnews", "n_resamples": 499, "rng": 3}
+    for command, call in (("compare", bw.compare), ("permutation-test", bw.permutation_test)):
+        rows = pd.DataFrame(run_json(f"{command} {options} --adjust stepdown")["rows"])
+        expected = call(pd.read_csv("anes96.csv"), named, **keywords).summary(adjust="stepdown")
+        assert list(rows["name"]) == list(expected.index)
+        columns = ["estimate", "pvalue", "n_group"]
+        np.testing.assert_allclose(rows[columns], expected[columns])
+
+
+def test_statistics_of_text_labels_and_of_many_columns(run_json):
+    survey = pd.read_csv("anes96.csv")
+    output = run_json("estimate anes96.csv --stat smd -c vote,age -B 99")
+    assert output["rows"][0]["estimate"] == pytest.approx(bw.stats.smd()(survey.vote, survey.age))
+    output = run_json("estimate anes96.csv --stat correlation_matrix -c age,educ,PID -B 99")
+    assert output["matrix"][2]["age"] == pytest.approx(survey.age.corr(survey.PID))
+    output = run_json("permutation_test anes96.csv -c age --by educ -B 99")
+    assert output["overall"][0]["name"] == "all groups"

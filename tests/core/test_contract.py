@@ -45,6 +45,8 @@ SMOOTH = {
     "std": statistic("std", 1),
     "pearson": statistic("pearson", 2),
     "spearman": statistic("spearman", 2),
+    "alpha": statistic("cronbach_alpha", 3),
+    "matrix": statistic("correlation_matrix", 3),
     "squared": regression("squared"),
     "huber": regression(bw.losses.Huber(scale=1)),
     "covariance": pca(False),

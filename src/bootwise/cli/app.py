@@ -20,6 +20,7 @@ from bootwise.cli.messages import as_flag, describe, say
 from bootwise.cli.options import RunOptions, Source
 from bootwise.cli.output import Output
 from bootwise.cli.pca import pca
+from bootwise.cli.permutation import permutation_test
 from bootwise.cli.process import take_over
 from bootwise.cli.regress import regress
 from bootwise.cli.reproduce import reproduce
@@ -28,7 +29,16 @@ from bootwise.cli.theory import theory
 from bootwise.errors import arguments_spelled
 from bootwise.report.report import Report
 
-COMMANDS: list[Callable[..., Report]] = [regress, estimate, compare, pca, audit, reproduce, theory]
+COMMANDS: list[Callable[..., Report]] = [
+    regress,
+    estimate,
+    compare,
+    permutation_test,
+    pca,
+    audit,
+    reproduce,
+    theory,
+]
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -44,8 +54,11 @@ def main(arguments: Sequence[str] | None = None) -> int:
     )
     app.callback()(_root)
     # Building a command's options is slow, so only help on all of them builds them all.
-    for command in [c for c in COMMANDS if c.__name__ == arguments[0]] or COMMANDS:
-        register = app.command(command.__name__, cls=_Command, help=command.__doc__)
+    named = {command.__name__.replace("_", "-"): command for command in COMMANDS}
+    if (typed := arguments[0].replace("_", "-")) in named:  # as in Python, or with hyphens
+        named = {arguments[0]: named[typed]}
+    for name, command in named.items():
+        register = app.command(name, cls=_Command, help=command.__doc__)
         register(_adapt(command, arguments))
     try:
         return app(arguments, prog_name="bootwise", standalone_mode=False) or 0

@@ -14,7 +14,7 @@ from bootwise.cli.model import RegressionRoles
 from bootwise.cli.options import Contrast, Intervals, Level, RoleOptions, RunOptions, Source
 from bootwise.cli.pca import pca as run_pca
 from bootwise.cli.regress import regress
-from bootwise.cli.statistic import StatisticOptions, compare, estimate
+from bootwise.cli.statistic import Groupings, SchemeName, StatisticOptions, compare, estimate
 from bootwise.errors import OptionError
 from bootwise.report.report import Report
 
@@ -60,6 +60,7 @@ def audit(
     datasets: Annotated[
         int | None, Option(min=10, metavar="N", help="Simulated data sets for each method.")
     ] = None,
+    scheme: SchemeName = None,
 ) -> Report:
     """Measure which methods hold their level, on simulated data like the file's.
 
@@ -82,7 +83,11 @@ def audit(
             ["a PCA"],
         ),
         "--stat, --scheme and --by": (
-            replace(statistic, column=None) != StatisticOptions() or by or contrast or reference,
+            replace(statistic, column=None) != StatisticOptions()
+            or scheme
+            or by
+            or contrast
+            or reference,
             ["a statistic"],
         ),
         "--absorb, --time or a second --cluster": (
@@ -118,9 +123,11 @@ def audit(
         if by is None:
             raise OptionError("--contrast and --reference need --by COLUMN", option="by")
         chosen = contrast or "difference"
-        first = compare(source, by, statistic, design, intervals, plain, reference, chosen)
+        first = compare(
+            source, Groupings(by, reference, chosen), statistic, design, intervals, plain, scheme
+        )
     else:
-        first = estimate(source, statistic, design, intervals, plain, by)
+        first = estimate(source, statistic, design, intervals, plain, by, scheme)
     result = first.result
     if name and not pca:
         check_names(name, result.names)  # a misspelling should not cost the whole run

@@ -16,6 +16,10 @@ if TYPE_CHECKING:
 Level = Annotated[
     float, Option("--level", "--confidence-level", metavar="P", help="The confidence level.")
 ]
+Adjust = Annotated[
+    Literal["stepdown", "single-step", "holm", "fdr"] | None,
+    Option(help="Adjust the p-values for testing every row."),
+]
 Contrast = Literal["difference", "ratio", "lift"]
 
 
@@ -151,10 +155,7 @@ class Intervals:
         bool,
         Option("--simultaneous", help="Intervals and p-values that hold for all rows at once."),
     ] = False
-    adjust: Annotated[
-        Literal["stepdown", "single-step", "holm", "fdr"] | None,
-        Option(help="Adjust the p-values for testing every row."),
-    ] = None
+    adjust: Adjust = None
 
     def __post_init__(self) -> None:
         check_fraction("level", self.level)

@@ -30,21 +30,12 @@ def result_report(
     facts: Mapping[str, Any],
 ) -> Report:
     """The report of one result. ``facts`` are those particular to the command."""
-    import numpy as np
-
     from bootwise.plots import kinds
 
     options = intervals.arguments()
     interval = result.interval(**options)
     everything = {
-        "file": "standard input" if source.file == "-" else Path(source.file).name,
-        "n_columns": len(table.names),
-        "n_rows": result.n_rows,
-        "n_dropped": result.n_dropped,
-        **facts,
-        "method": result.method,
-        "n_resamples": None if result.replicates is None else len(result.replicates),
-        "n_failed": int(np.max(result.n_failed)),
+        **run_facts(result, source, table, facts),
         "interval": interval.method,
         "confidence_level": intervals.level,
         "alternative": intervals.alternative,
@@ -66,6 +57,24 @@ def result_report(
         return report
     sentence = partial(pca_finding, level=intervals.level, n_separated=facts["n_separated"])
     return replace(report, finding=sentence, legend=(PCA_LEGEND,))
+
+
+def run_facts(
+    result: "Result", source: Source, table: "Table", facts: Mapping[str, Any]
+) -> dict[str, Any]:
+    """What was read and what was run, around the command's own ``facts``."""
+    import numpy as np
+
+    return {
+        "file": "standard input" if source.file == "-" else Path(source.file).name,
+        "n_columns": len(table.names),
+        "n_rows": result.n_rows,
+        "n_dropped": result.n_dropped,
+        **facts,
+        "method": result.method,
+        "n_resamples": None if result.replicates is None else len(result.replicates),
+        "n_failed": int(np.max(result.n_failed)),
+    }
 
 
 def models_report(

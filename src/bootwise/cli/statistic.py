@@ -1,5 +1,6 @@
-"""``bootwise estimate`` and ``bootwise compare``: a statistic of one or two columns."""
+"""``bootwise estimate`` and ``bootwise compare``: statistics of a file's columns."""
 
+import re
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -18,54 +19,111 @@ if TYPE_CHECKING:
     from bootwise.data.files.table import Role, Table
 
 
+_TYPED = re.compile(r"(?:([^=(:]+)=)?((?:\([^)]*\)|[^:])*)(?::(.*))?", re.DOTALL)
+SchemeName = Annotated[
+    str | None,
+    Option(
+        metavar="NAME",
+        help="multinomial, bayesian, poisson, blocks, subsample, ... Default: as suits --stat.",
+    ),
+]
+
+
 @dataclass(frozen=True)
 class StatisticOptions:
     stat: Annotated[
-        str,
+        list[str] | None,
         Option(
-            metavar="NAME",
-            help="mean, median, var, std, min, max, skew, kurtosis, sharpe, 'quantile(0.9)', "
-            "'trimmed_mean(0.1)'; of two columns: ratio, cov, pearson, spearman, auc.",
+            metavar="[NAME=]STAT[:COLUMNS]",
+            help="mean (default), median, var, std, min, max, skew, kurtosis, sharpe, "
+            "'quantile(0.9)', 'trimmed_mean(0.1)'; of two columns: ratio, cov, pearson, spearman, "
+            "auc, smd, odds_ratio, accuracy, precision, recall, f1; of many: cronbach_alpha, "
+            "correlation_matrix. Repeatable, as in ctr=ratio:clicks,views.",
         ),
-    ] = "mean"
+    ] = None
     column: Annotated[
         list[str] | None,
         Option("--column", "-c", metavar="NAME", help="Repeat it, or list names with commas."),
     ] = None
-    scheme: Annotated[
-        str | None,
-        Option(
-            metavar="NAME",
-            help="multinomial, bayesian, poisson, blocks, subsample, ... Default: as suits --stat.",
-        ),
+    within: Annotated[
+        str | None, Option(metavar="COLUMN", help="Do it all again in each segment of this column.")
     ] = None
 
     def read(self, table: "Table", design: RoleOptions, by: str | None) -> tuple[str, dict]:
         """A title, and the keywords of `bootwise.bootstrap` with the data from ``table``."""
-        statistic = bw.stats.lookup(self.stat.lower())
-        groups = {} if by is None else {"by": by}
+        from bootwise.calls.statistics.statistic import title
+
+        groups = {k: name for k, name in {"by": by, "within": self.within}.items() if name}
         roles: dict[str, Role] = design.roles() | dict.fromkeys(groups.values(), "label")
-        columns = table.select(self.column, without=roles)
-        if not self.column and len(columns) != statistic.arity:
+        names, entries = zip(
+            *(self._entry(s, table, roles) for s in self.stat or ["mean"]), strict=True
+        )
+        used: dict[str, Role] = {}
+        for own, *columns in entries:
+            labelled = len(columns[: own.labels.count]) if own.labels else int(own.labelled)
+            kinds: dict[str, Role] = dict.fromkeys(columns[:labelled], "either")
+            used = roles | kinds | used | dict.fromkeys(columns[labelled:], "number")
+        data, named = table.data(used), groups | design.arguments()
+        titles = [title(own, columns) for own, *columns in entries]
+        statistic: Any = {n or t: e for n, t, e in zip(names, titles, entries, strict=True)}
+        if len(statistic) < len(entries):
+            raise OptionError("two statistics have the same name", "rename one", option="stat")
+        several = len(entries) > 1 or names[0] is not None
+        if not several:
+            statistic, *columns = entries[0]
+        if table.partitioned:
+            data = data if several else replace(data, chosen=tuple(columns))
+        else:
+            named = {key: data[name] for key, name in named.items()}
+            data = data if several else data[columns]
+        named |= {"nan_policy": table.options.nan_policy}
+        return ", ".join(titles), dict(named, data=data, statistic=statistic)
+
+    def _entry(self, typed: str, table: "Table", roles: "dict[str, Role]") -> tuple[Any, tuple]:
+        """The name, if any, and the statistic with its columns."""
+        name, text, own = _TYPED.fullmatch(typed).groups()  # type: ignore[union-attr]
+        statistic, asked = bw.stats.lookup(text), [own] if own else self.column
+        columns = table.select(asked, without=roles)
+        if not asked and len(columns) != statistic.arity and statistic.takes == "each":
             raise OptionError(
                 "name the data with --column",
                 f"the numeric columns are {columns[:12]}",
                 option="column",
             )
-        if statistic.arity == 2 and len(columns) != 2:
+        several = statistic.takes != "each" or statistic.labelled or statistic.labels
+        if len(columns) < statistic.arity or (statistic.arity == 2 < len(columns) and not several):
             raise OptionError(
-                f"{self.stat} takes two columns, got {len(columns)}",
-                "use -c A -c B",
-                option="column",
+                f"{text} takes two columns, got {len(columns)}", "use -c A -c B", option="column"
             )
-        data = table.data(roles | dict.fromkeys(columns, "number"))
-        named = groups | design.arguments()
-        if table.partitioned:
-            data = replace(data, chosen=tuple(columns))
-        else:
-            data, named = data[columns], {key: data[name] for key, name in named.items()}
-        named |= {"scheme": self.scheme, "nan_policy": table.options.nan_policy}
-        return f"{self.stat} of {', '.join(columns)}", dict(named, data=data, statistic=statistic)
+        return name, (statistic, *columns)
+
+
+@dataclass(frozen=True)
+class Groupings:
+    """What a comparison sets against what."""
+
+    by: Annotated[
+        str | None,
+        Option(metavar="COLUMN", help="The column of groups. Without it, columns are compared."),
+    ] = None
+    reference: Annotated[
+        str | None, Option(metavar="GROUP", help="Default: control, or the first in sorted order.")
+    ] = None
+    contrast: Annotated[Contrast, Option(help="lift is the ratio minus 1.")] = "difference"
+
+    def read(
+        self, table: "Table", statistic: StatisticOptions, design: RoleOptions
+    ) -> tuple[str, dict]:
+        """A title, and the keywords of `bootwise.compare`."""
+        title, arguments = statistic.read(table, design, self.by)
+        reference = self.reference
+        if reference is not None and self.by and not table.partitioned:
+            reference = _level(reference, arguments["by"])
+        return title, arguments | {"reference": reference, "contrast": self.contrast}
+
+    def facts(self, statistic: StatisticOptions, design: RoleOptions) -> dict[str, Any]:
+        facts = {"by": self.by, "within": statistic.within, "contrast": self.contrast}
+        return facts | design.arguments()
 
 
 def estimate(
@@ -77,38 +135,33 @@ def estimate(
     by: Annotated[
         str | None, Option(metavar="COLUMN", help="Give a row for each value of this column.")
     ] = None,
+    scheme: SchemeName = None,
 ) -> Report:
     """A mean, median or other statistic, with its interval."""
     table = source.read()
     title, arguments = statistic.read(table, design, by)
     with table.rows_as_in_file():
-        result = bw.bootstrap(**arguments, **sampling.arguments())
-    facts = {"by": by, **design.arguments()}
-    return result_report(f"Estimate: {title}", result, intervals, source, table, facts)
+        result = bw.bootstrap(**arguments, scheme=scheme, **sampling.arguments())
+    facts = {"by": by, "within": statistic.within, **design.arguments()}
+    report = result_report(f"Estimate: {title}", result, intervals, source, table, facts)
+    return replace(report, appendices={"matrix": result.matrix()}) if result.has_matrix else report
 
 
 def compare(
     source: Source,
-    by: Annotated[str, Option(metavar="COLUMN", help="The column that names the groups.")],
+    groups: Groupings,
     statistic: StatisticOptions,
     design: RoleOptions,
     intervals: Intervals,
     sampling: RunOptions,
-    reference: Annotated[
-        str | None, Option(metavar="GROUP", help="Default: the first group in sorted order.")
-    ] = None,
-    contrast: Annotated[Contrast, Option(help="lift is the ratio minus 1.")] = "difference",
+    scheme: SchemeName = None,
 ) -> Report:
     """A statistic in each group against the same in a reference group."""
     table = source.read()
-    title, arguments = statistic.read(table, design, by)
-    if reference is not None:
-        arguments["reference"] = (
-            reference if table.partitioned else _level(reference, arguments["by"])
-        )
+    title, arguments = groups.read(table, statistic, design)
     with table.rows_as_in_file():
-        result = bw.compare(**arguments, contrast=contrast, **sampling.arguments())
-    facts = {"by": by, "contrast": contrast, **design.arguments()}
+        result = bw.compare(**arguments, scheme=scheme, **sampling.arguments())
+    facts = groups.facts(statistic, design)
     return result_report(f"Comparison: {title}", result, intervals, source, table, facts)
 
 

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 
 from bootwise.arrays import Floats
+from bootwise.data.sampling import Sampling
 from bootwise.data.units import Units
 from bootwise.engine.blocks import Block, block_size
 from bootwise.engine.run import Run
@@ -46,7 +47,7 @@ class Estimator:
     null: Floats | float = np.nan  # the value that it is natural to test, if any
     last_error = ""
     notes: tuple[str, ...] = ()
-    n_rows = 0  # if it has only some rows of its sample, how many
+    present: Sampling | None = None  # its own rows, if it has only some of its sample's
 
     def at(self, weights: Floats) -> Floats:
         """T at (b, units) weights, of shape (b, k). It is not finite where T is undefined."""

@@ -167,7 +167,7 @@ class OnSomeUnits(_Composite):
         self.inner: Estimator = inner
         self.places: Ints = places
         self.scalar, self.bounds = inner.scalar, inner.bounds
-        self.notes, self.n_rows = inner.notes, inner.n_rows
+        self.notes, self.present = inner.notes, inner.present
 
     @classmethod
     def of(cls, inner: Estimator, units: Units, places: Ints) -> Estimator:
@@ -175,7 +175,7 @@ class OnSomeUnits(_Composite):
         if isinstance(inner, SideBySide):
             return SideBySide([cls.of(part, units, places) for part in inner.parts], units)
         if isinstance(inner, OnSomeUnits):
-            inner.inner.n_rows = inner.n_rows
+            inner.inner.present = inner.present
             places, inner = places[inner.places], inner.inner
         own = inner.units
         same = np.array_equal(own.bounds, units.bounds) and (np.diff(places) == 1).all()

@@ -160,5 +160,5 @@ def _on_rows(
     own = some.units(where=f" with a value of {name!r}")
     inner = build(some, own, rows)
     for part in inner.parts:
-        part.n_rows = part.n_rows or some.count
+        part.present = part.present or some
     return OnSomeUnits.of(inner, units, places_of(own, units, rows))

@@ -7,15 +7,19 @@ from typing import Any
 import numpy as np
 
 from bootwise.arrays import Floats, Ints
-from bootwise.calls.statistics.pairing import CONTRASTS, Pairing, contrasted
+from bootwise.calls.statistics.pairing import CONTRASTS, Pairing, check_bases, contrasted
+from bootwise.calls.statistics.problem import Problem
 from bootwise.calls.statistics.replication import prepare, replicate
 from bootwise.calls.statistics.result import Comparison, sides
+from bootwise.calls.statistics.statistic import Several, title
 from bootwise.checks import check_choice
+from bootwise.data.frames import is_frame
 from bootwise.data.sampling import ROLES
 from bootwise.engine.run import RNG, Run
 from bootwise.errors import argument
 from bootwise.estimators.base import UNBOUNDED, Choice, Estimator
 from bootwise.estimators.compose import Mapped, SideBySide
+from bootwise.estimators.statistics.builtin import Builtin
 from bootwise.resampling.bootstrap import Bootstrapped, textbook
 from bootwise.resampling.default import choose
 from bootwise.resampling.resampled import Resampled
@@ -78,7 +82,7 @@ def compare(
     problem = prepare(data, statistic, named, n_resamples, run, each=by is None, **options)
     pairing = Pairing.of(problem.components, reference, contrast, by_position=by is None)
     estimate, others, bases = problem.estimator.estimate, pairing.others, pairing.bases
-    pairing.check_bases(estimate, contrast)
+    check_bases(estimate[bases], pairing.names, contrast)
     done, notes = replicate(problem, named, n_resamples, run)
     whole = _contrasts(done.whole, done.se, others, bases, pairing.names, contrast)
     exact = np.array([choice.name in _EXACT for choice in done.choices])
@@ -94,7 +98,16 @@ def compare(
     about = sides(estimate[others], estimate[bases], sizes[others], sizes[bases])
     return Comparison.about(
         problem, run, inference, analysis, whole.estimator, scheme=whole.scheme, sides=about
-    )
+    )._titled(_subject(problem, analysis.statistic, contrast))
+
+
+def _subject(problem: Problem, statistic: Any, contrast: str) -> str:
+    """Such as "Difference in clicks/views". Several statistics are named in their rows."""
+    if isinstance(statistic, Several):
+        return f"{contrast.title()}s"
+    named = problem.samples and is_frame(problem.samples[0].arrays[0]) and problem.samples[0].by
+    columns = problem.samples[0].columns if named and isinstance(statistic, Builtin) else []
+    return f"{contrast.title()} in {title(statistic, [name for name, _ in columns])}"
 
 
 def _contrasts(

@@ -52,20 +52,19 @@ class Pairing:
             cells.setdefault((segment, measure), {})[group] = j
         if sum(map(len, cells.values())) < len(keys):
             raise DataError("the columns or outputs that are compared need names of their own")
-        base = None if by_column else groups[_position(groups, reference, by_position)]
+        base = None if by_column else groups[position(groups, reference, by_position)]
         found, lone = [], []
         for (segment, measure), own in cells.items():
             if by_column:
-                base = list(own)[_position(list(own), reference, by_position)]
+                base = list(own)[position(list(own), reference, by_position)]
             if segment is None and not by_column and len(own) < len(groups):
                 raise DataError("the statistic must have the same components in every group")
-            about = ", ".join(str(word) for word in (measure or None, segment) if word is not None)
             if base not in own or len(own) < 2:
                 lone.append(repr(measure if segment is None else str(segment)))
                 continue
-            prefix, form = about and f"{about}: ", CONTRASTS[contrast]
+            about, form = prefix(measure, segment), CONTRASTS[contrast]
             found += [
-                (j, own[base], prefix + form.format(g, base)) for g, j in own.items() if g != base
+                (j, own[base], about + form.format(g, base)) for g, j in own.items() if g != base
             ]
         if not found:
             raise DataError(f"no segment holds both {str(base)!r} and another group")
@@ -73,28 +72,37 @@ class Pairing:
         note = f"Nothing to compare in {listed(list(dict.fromkeys(lone)))}, which lack a group."
         return cls(np.array(others), np.array(bases), names, (note,) if lone else ())
 
-    def check_bases(self, estimate: Floats, contrast: str) -> None:
-        if contrast != "difference" and (zero := estimate[self.bases] == 0).any():
-            raise DataError(
-                f"a {contrast} needs a reference other than 0, in {listed(self.names, zero)}",
-                f"use {argument('contrast', 'difference')}",
-                option="contrast",
-            )
+
+def check_bases(bases: Floats, names: Sequence[str], contrast: str) -> None:
+    if contrast != "difference" and (zero := bases == 0).any():
+        raise DataError(
+            f"a {contrast} needs a reference other than 0, in {listed(names, zero)}",
+            f"use {argument('contrast', 'difference')}",
+            option="contrast",
+        )
+
+
+def prefix(measure: str, segment: Any) -> str:
+    """What stands before the two groups in the name of a contrast."""
+    about = ", ".join(str(word) for word in (measure or None, segment) if word is not None)
+    return about and f"{about}: "
+
+
+def measures(components: Sequence[Component]) -> list[str]:
+    """What each component measures in its group; nothing, if that is always the same."""
+    widths = Counter((c.group, c.segment, c.entry) for c in components)
+    wide = {entry for (_, _, entry), width in widths.items() if width > 1}
+    return [": ".join(filter(None, (c.entry, c.own * (c.entry in wide)))) for c in components]
 
 
 def _keys(components: Sequence[Component]) -> list[tuple[Any, Any, str]]:
     """The group, the segment and the name of what is measured."""
     if components[0].group is None:
         return [(c.own, c.segment, c.entry) for c in components]
-    widths = Counter((c.group, c.segment, c.entry) for c in components)
-    wide = {entry for (_, _, entry), width in widths.items() if width > 1}
-    return [
-        (c.group, c.segment, ": ".join(filter(None, (c.entry, c.own * (c.entry in wide)))))
-        for c in components
-    ]
+    return [(c.group, c.segment, m) for c, m in zip(components, measures(components), strict=True)]
 
 
-def _position(groups: Sequence[Any], reference: Any, by_position: bool) -> int:
+def position(groups: Sequence[Any], reference: Any, by_position: bool) -> int:
     if reference is None:
         return baseline(groups)
     for j, group in enumerate(groups if isinstance(reference, Hashable) else ()):

@@ -65,7 +65,7 @@ class Component(NamedTuple):
 def described(estimator: Estimator, group: Any, segment: Any, n_rows: int) -> list[Component]:
     """The components of the statistic of one cell, which are then named after the cell."""
     keys = estimator.keys if isinstance(estimator, Listed) else [("", n) for n in estimator.names]
-    sizes = [part.n_rows or n_rows for part in estimator.parts for _ in part.names]
+    sizes = [p.present.count if p.present else n_rows for p in estimator.parts for _ in p.names]
     if place := [str(level) for level in (group, segment) if level is not None]:
         label(estimator, ", ".join(place))
     return [Component(group, segment, *key, n) for key, n in zip(keys, sizes, strict=True)]

@@ -130,7 +130,7 @@ class Problem:
         estimators = [own for part in layout.parts for own in part.estimator.parts]
         notes += [*layout.notes, *(note for own in estimators for note in own.notes)]
         counts = sum(s.count for s in samples), sum(s.n_dropped for s in samples)
-        if any(own.n_rows for own in estimators):
+        if any(own.present for own in estimators):
             notes += gap_notes(layout.components, counts[0])
         analysis = partial(_analysis, samples, statistic)
         square = []

@@ -106,6 +106,11 @@ class StatisticResult(Result):
         order, values = self._influence
         return values[order] if np.ndim(self.estimate) else values[order, 0]
 
+    @property
+    def has_matrix(self) -> bool:
+        """Whether this is a ``correlation_matrix`` without groups."""
+        return bool(self._square)
+
     def matrix(self, values: Any = None) -> "pd.DataFrame":
         """A ``correlation_matrix`` as a labelled square: its estimates, or other ``values``.
 

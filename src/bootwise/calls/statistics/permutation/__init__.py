@@ -1,0 +1,1 @@
+"""Permutation tests: the call, its data as one sample, and its result."""
