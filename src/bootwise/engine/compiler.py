@@ -63,7 +63,7 @@ class _Callee(Compiler):
 
 
 def _jit(function: Callable[..., Any], reordered: bool, **options: Any) -> Any:
-    # Without inlining, callees would not vectorise with the loops that call them.
+    # A callee that is not inlined would be the copy in whichever kernel was loaded first.
     options |= {
         "nogil": True,
         "error_model": "numpy",
