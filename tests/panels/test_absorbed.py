@@ -231,6 +231,8 @@ def test_what_cannot_be_estimated_is_refused(panel):
         apart.predict(panel[:1].assign(year=12))
     with pytest.raises(DataError, match="determine every predictor: state"):
         bw.regress("y ~ state | unit", panel)
+    with pytest.raises(OptionError, match="no coefficients"):
+        bw.regress("y ~ 1 | unit", panel)
     with pytest.raises(MethodError, match=r"C\(unit\)"):
         bw.regress(ABSORBED, panel, loss="huber")
 

@@ -55,6 +55,12 @@ def test_a_large_treated_cluster_keeps_its_shocks_under_weights():
     assert missed < 0.075 and width < 2
 
 
+def test_without_period_effects_the_note_says_that_no_cluster_can_lend():
+    arguments = treated(20, 1, np.random.default_rng(0))
+    fit = bw.regress(**arguments | {"absorb": arguments["cluster"]})
+    assert "one cluster (0)" in fit.notes[0] and "No other cluster" in fit.notes[0]
+
+
 def test_the_textbook_variance_fails_there():
     assert missed_and_width(lambda rng: treated(20, 1, rng), 50, method="cr1")[0] > 0.5
 
@@ -113,5 +119,7 @@ def test_what_cannot_honour_two_clusterings_says_so(panel):
     for method in ("pairs", "wild", "jackknife", "hc1"):
         with pytest.raises(MethodError):
             bw.regress("y ~ x", panel, cluster=["unit", "year"], method=method)
+    with pytest.raises(MethodError, match="no density"):
+        bw.regress("I(y > 2) ~ x", panel, cluster=["unit", "year"], loss="l1")
     with pytest.raises(OptionError, match="one or two"):
         bw.regress("y ~ x", panel, cluster=["unit", "year", "shop"])

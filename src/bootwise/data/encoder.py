@@ -70,7 +70,7 @@ class Encoder:
             raise cannot_count(mixing[0].text)
         variables = Variables(formula, {own.text: value for own, value in pairs[1:]}, rows.n)
         variables.check_labels()
-        check(sampling, variables.width)
+        check(sampling, variables.width if constant or formula.variables else 0)
         layout, matrix = Layout.fit(variables, constant)
         types = {name: values.dtype for name, values in rows.columns.items()}
         encoder = cls(formula, types, states, layout, mixing)

@@ -16,6 +16,9 @@ from bootwise.errors import DataError, OptionError, argument
 if TYPE_CHECKING:
     import pandas as pd
 
+# A longer list holds labels, and not columns.
+_MOST_COLUMNS = 20
+
 
 @dataclass(frozen=True, eq=False)
 class Factors:
@@ -120,7 +123,7 @@ def several(value: Any, n: int) -> list[Any]:
         return [own.rename(str(name)) for name, own in to_pandas(value).items()]
     if isinstance(value, np.ndarray) and value.ndim == 2 and len(value) == n:
         return list(value.T)
-    is_list = isinstance(value, list | tuple) and len(value) != n
+    is_list = isinstance(value, list | tuple) and n != len(value) <= _MOST_COLUMNS
     return list(value) if is_list and all(hasattr(own, "__len__") for own in value) else [value]
 
 

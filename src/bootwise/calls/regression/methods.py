@@ -126,6 +126,13 @@ def _named(name: str, model: Model, run: Run, total: int) -> Inference:
 
 def _auto(model: Model, run: Run, total: int) -> Inference:
     _check_tail(model)
+    if model.discrete and model.sampling.second_cluster:
+        raise MethodError(
+            "so many responses lie on the fit that the errors have no density, and no resampling "
+            "honours two clusterings",
+            f"leave out one of them, or use {argument('loss', 'squared')}",
+            option="cluster",
+        )
     if model.discrete and model.sampling.time:
         return _discrete_series(model, run, total)
     if model.discrete:
