@@ -71,24 +71,22 @@ def main():
     for units, periods in ((50_000, 20), (500, 20), (50, 11)):
         frame, size = panel(units, periods), f"{units:,} × {periods}"
         job, theirs = partial(ours, frame, cluster="unit"), rivals(frame)
-        report(
-            f"{size}, cr1", seconds(partial(job, method="cr1"), 7), theirs, 2 + 2 * (units > 500)
-        )
-        report(f"{size}, default, against their cr1", seconds(job, 7), theirs, 2)
+        report(f"{size}, cr1", seconds(partial(job, method="cr1"), 7), theirs)
+        report(f"{size}, default, against their cr1", seconds(job, 7), theirs)
         name = f"{size}, default without clusters, against their hc1"
-        report(name, seconds(partial(ours, frame), 7), rivals(frame, clustered=False), 2)
+        report(name, seconds(partial(ours, frame), 7), rivals(frame, clustered=False))
     for chain in (False, True):
         frame = worker_firm(100_000, 10_000, chain)
         name = f"workers and firms, 500,000 rows, {'chain-like' if chain else 'well mixed'}, cr1"
         job = partial(ours, frame, cluster="unit", method="cr1")
-        report(name, seconds(job), rivals(frame, graph=True), 5)
+        report(name, seconds(job), rivals(frame, graph=True))
     frame = panel(500, 20)
     within = "w <- function(v) v - ave(v, d$unit); m <- lm(w(y) ~ 0 + w(x) + w(z) + "
     within += "apply(model.matrix(~ factor(other), d)[, -1], 2, w), d)"
     call = f"{within}; conf_int(m, 'CR2', cluster=d$unit, coefs=1:2)"
     theirs = {"clubSandwich": in_r(frame, "library(clubSandwich)", call, 2)}
     job = partial(ours, frame, cluster="unit", method="cr2")
-    report("500 × 20, cr2 with its degrees of freedom", seconds(job, 7), theirs, 100)
+    report("500 × 20, cr2 with its degrees of freedom", seconds(job, 7), theirs)
 
 
 if __name__ == "__main__":

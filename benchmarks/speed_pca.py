@@ -56,18 +56,18 @@ def loops(x, k, correlation):
     return {f"loop, {fastest}": times[fastest] * B / LOOPED}
 
 
-def bootstrap(n, p, c, k, correlation=False, target=2):
+def bootstrap(n, p, c, k, correlation=False):
     x = spiked(n, p, c)
     options = {"correlation": correlation, "method": "bootstrap", "n_resamples": B, "rng": 0}
     ours = seconds(lambda: bw.pca(x, k, **options).interval(), repeats=2)
     job = f"top {k}, {n:,}×{p}, c = {c}" + ", correlation" * correlation
-    report(job, ours, loops(x, k, correlation), target)
+    report(job, ours, loops(x, k, correlation))
 
 
 if __name__ == "__main__":
     header()
-    bootstrap(1000, 300, 0, 1, target=3)
-    bootstrap(1000, 300, 11, 1, target=3)
+    bootstrap(1000, 300, 0, 1)
+    bootstrap(1000, 300, 11, 1)
     bootstrap(1000, 300, 3, 5)
     bootstrap(500, 100, 3, 3, correlation=True)
     bootstrap(100, 2000, 3, 3)

@@ -10,11 +10,11 @@ import bootwise as bw
 
 rng = np.random.default_rng(0)
 header()
-for name, f, n, paired, target in [
-    ("means", np.mean, 10_000, False, 20),
-    ("means", np.mean, 100, False, 1),
-    ("paired means", np.mean, 2000, True, 1),
-    ("medians", np.median, 2000, False, 1),
+for name, f, n, paired in [
+    ("means", np.mean, 10_000, False),
+    ("means", np.mean, 100, False),
+    ("paired means", np.mean, 2000, True),
+    ("medians", np.median, 2000, False),
 ]:
     data = tuple(rng.normal(size=(2, n // 2)))
 
@@ -25,4 +25,4 @@ for name, f, n, paired, target in [
     options = {"permutation_type": kind, "vectorized": True, "batch": 500}
     rival = seconds(partial(stats.permutation_test, data, difference, **options), 1)
     ours = seconds(lambda d=data, f=f, p=paired: bw.permutation_test(d, f, paired=p).pvalue())
-    report(f"{name}, n = {n:,}, B = 9999", ours, {"SciPy": rival}, target)
+    report(f"{name}, n = {n:,}, B = 9999", ours, {"SciPy": rival})

@@ -92,13 +92,12 @@ R_FNB = R_COUNTS % "rq.fit.fnb(X[k, ] * w[k], y[k] * w[k])"
 R_PXY = "f <- rq(y ~ X[, -1]); summary(f, se = 'boot', bsmethod = 'pxy', R = R)"
 R_LEFT_OUT = "for (i in 1:R) rq.fit.fnb(X[-i, ], y[-i])"
 
-# Name: shape, our options, the rivals, and the target ratio.
+# Name: shape, our options and the rivals.
 ROWS = {
     "least squares, pairs, 500×150": (
         (500, 150),
         {"method": "pairs"},
         lambda *s: {"loop": loop(pairs_loop, *s), "R boot": r(*s, "boot", R_BOOT, 200)},
-        2.5,
     ),
     "least squares, pairs, 100,000×20": (
         (100_000, 20),
@@ -107,13 +106,11 @@ ROWS = {
             "loop": loop(pairs_loop, *s, 10),
             "sandwich::vcovBS": r(*s, "sandwich", "vcovBS(lm(y ~ X[, -1]), R = R)", 30),
         },
-        5,
     ),
     "least squares, residual, 100,000×20": (
         (100_000, 20),
         {"method": "residual"},
         lambda *s: {"loop": loop(residual_loop, *s)},
-        3,
     ),
     "Huber, pairs, 500×150": (
         (500, 150),
@@ -122,31 +119,26 @@ ROWS = {
             "IRLS loop": loop(huber_pairs_loop, *s, 10),
             "MASS::rlm": r(*s, "MASS", R_RLM, 20),
         },
-        10,
     ),
     "median, pairs, 500×150": (
         (500, 150),
         {"method": "pairs", "loss": "l1"},
         lambda *s: {"quantreg fnb": r(*s, "quantreg", R_FNB, 200)},
-        5,
     ),
     "median, pairs, 5000×10": (
         (5000, 10),
         {"method": "pairs", "loss": "l1"},
         lambda *s: {"quantreg pxy": r(*s, "quantreg", R_PXY, B)},
-        5,
     ),
     "Huber, all leave-one-out fits, 500×150": (
         (500, 150),
         {"method": "jackknife", "loss": "huber"},
         lambda *s: {"warm IRLS refits": huber_refits(*s)},
-        30,
     ),
     "median, all leave-one-out fits, 500×150": (
         (500, 150),
         {"method": "jackknife", "loss": "l1"},
         lambda *s: {"quantreg fnb refits": r(*s, "quantreg", R_LEFT_OUT, 100, total=500)},
-        30,
     ),
 }
 
@@ -182,9 +174,9 @@ def memory():
 if __name__ == "__main__":
     words = sys.argv[1:]
     header()
-    for name, (shape, options, rivals, target) in ROWS.items():
+    for name, (shape, options, rivals) in ROWS.items():
         if all(word in name for word in words):
-            report(name, ours(*shape, **options), rivals(*shape), target)
+            report(name, ours(*shape, **options), rivals(*shape))
     if words in ([], ["default"]):
         defaults()
         memory()

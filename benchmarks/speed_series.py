@@ -30,7 +30,7 @@ def wild():
         model = smf.ols(FORMULA, data)
         rival = seconds(lambda: wildboottest(model, 9999, cluster=data.g, param="x", show=False))
     job = "wild-restricted with its interval, 10,000 rows, 50 clusters, B = 9999"
-    report(job, ours, {"wildboottest, p-value only": rival}, 15)
+    report(job, ours, {"wildboottest, p-value only": rival})
 
 
 def series(n):
@@ -40,7 +40,7 @@ def series(n):
     rivals = {"statsmodels' HAC": seconds(lambda: smf.ols(FORMULA, data).fit(**hac).conf_int())}
     for method in ("newey-west", "auto"):
         ours = seconds(lambda m=method: bw.regress(FORMULA, data, time="t", method=m).interval())
-        report(f"{method}, {n:,} periods", ours, rivals, 1)
+        report(f"{method}, {n:,} periods", ours, rivals)
 
 
 if __name__ == "__main__":

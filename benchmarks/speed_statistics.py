@@ -46,18 +46,18 @@ def foostrap(x, repeats=3, **options):
 def mean():
     x = rng.normal(size=10_000)
     rivals = {"foostrap": foostrap(x), "SciPy": in_scipy(x, np.mean)}
-    report("mean, BCa, n=10,000, B=9999", ours(x, "mean"), rivals, 5)
+    report("mean, BCa, n=10,000, B=9999", ours(x, "mean"), rivals)
     x = rng.lognormal(size=9500)
     rivals = {"foostrap": foostrap(x)}
-    report("mean, BCa, n=9500, lognormal", ours(x, "mean", repeats=15), rivals, 5)
-    print(f"| the same, default interval | {ours(x, 'mean', 'auto'):.3g} | | | |")
+    report("mean, BCa, n=9500, lognormal", ours(x, "mean", repeats=15), rivals)
+    print(f"| the same, default interval | {ours(x, 'mean', 'auto'):.3g} | | |")
 
 
 def small():
     x = rng.normal(size=100)
     rivals = {"foostrap": foostrap(x, 30)}
-    report("mean, BCa, n=100, B=9999", ours(x, "mean", repeats=30), rivals, 2)
-    report("the same, default interval", ours(x, "mean", "auto", repeats=30), rivals, 2)
+    report("mean, BCa, n=100, B=9999", ours(x, "mean", repeats=30), rivals)
+    report("the same, default interval", ours(x, "mean", "auto", repeats=30), rivals)
 
 
 def large():
@@ -67,25 +67,23 @@ def large():
         m.conf_int(x, "mean", method=m.IID(), n_bootstraps=999, backend="compiled")
 
     rivals = {"tsbootstrap": rival("tsbootstrap", percentile, 1)}
-    report("mean, BCa, n=1,000,000, B=999", ours(x, "mean", repeats=2, n_resamples=999), rivals, 4)
+    report("mean, BCa, n=1,000,000, B=999", ours(x, "mean", repeats=2, n_resamples=999), rivals)
     tracemalloc.start()
     bw.bootstrap(x, "mean", n_resamples=999).interval(method="bca")
-    print(
-        f"| its peak allocation | {tracemalloc.get_traced_memory()[1] / 1e6:.0f} MB | | | 400 MB |"
-    )
+    print(f"| its peak allocation | {tracemalloc.get_traced_memory()[1] / 1e6:.0f} MB | | |")
     tracemalloc.stop()
 
 
 def median():
     x = rng.normal(size=10_000)
     rivals = {"SciPy": in_scipy(x, np.median), "foostrap": foostrap(x, 1, statistic="quantile")}
-    report("median, BCa, n=10,000, B=9999", ours(x, "median"), rivals, 200)
+    report("median, BCa, n=10,000, B=9999", ours(x, "median"), rivals)
 
 
 def pearson():
     x = rng.normal(size=(10_000, 2)).cumsum(axis=1)
     rivals = {"foostrap": foostrap(x, statistic="pearson")}
-    report("Pearson, BCa, n=10,000, B=9999", ours(x, "pearson"), rivals, 2)
+    report("Pearson, BCa, n=10,000, B=9999", ours(x, "pearson"), rivals)
 
 
 def auc():
@@ -106,7 +104,7 @@ def auc():
         "loop": loop_seconds(loop),
         "rapidstats": rival("rapidstats", lambda m: m.Bootstrap(999).roc_auc(labels, scores), 1),
     }
-    report("AUC, n=100,000, B=999", ours((labels, scores), "auc", n_resamples=999), rivals, 3)
+    report("AUC, n=100,000, B=999", ours((labels, scores), "auc", n_resamples=999), rivals)
 
 
 def callable_():
@@ -119,8 +117,8 @@ def callable_():
     alone = seconds(lambda: [spread(sample) for sample in resamples], 5)
     took = ours(x, spread, workers=1)
     rivals = {"bootstrapx": rival("bootstrapx", lambda m: m.bootstrap(x, spread))}
-    report("Python function, BCa, n=1000, B=9999", took, rivals, 1)
-    print(f"| its overhead | {took / alone - 1:.0%} | the calls alone {alone:.3g} | | 20% |")
+    report("Python function, BCa, n=1000, B=9999", took, rivals)
+    print(f"| its overhead | {took / alone - 1:.0%} | the calls alone {alone:.3g} | |")
 
 
 def workers():
@@ -133,7 +131,7 @@ def workers():
         return sample.mean()
 
     two, one = (ours(x, slow, repeats=1, workers=count) for count in (2, 1))
-    report("a function of 1 ms, two workers", two, {"one worker": one}, 1.7)
+    report("a function of 1 ms, two workers", two, {"one worker": one})
 
 
 def more():

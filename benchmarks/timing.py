@@ -36,15 +36,15 @@ def r_seconds(script):
     return float(done.stdout.split()[-1])
 
 
-def report(job, ours, rivals, target):
+def report(job, ours, rivals):
     """Print a Markdown row. ``rivals`` maps names to seconds, or to None where absent."""
     listed = "; ".join(
         f"{name} {'absent' if t is None else f'{t:.3g}'}" for name, t in rivals.items()
     )
     present = [t for t in rivals.values() if t is not None]
     ratio = f"{min(present) / ours:.1f}×" if present else "no rival"
-    print(f"| {job} | {ours:.3g} | {listed} | {ratio} | {target}× |", flush=True)
+    print(f"| {job} | {ours:.3g} | {listed} | {ratio} |", flush=True)
 
 
 def header():
-    print("| job | bootwise, s | rivals, s | ratio | target |\n|---|---|---|---|---|", flush=True)
+    print("| job | bootwise, s | rivals, s | ratio |\n|---|---|---|---|", flush=True)
