@@ -16,6 +16,7 @@ CRIME = Path(__file__).parents[1] / "examples" / "uscrime.csv"
 SMALL_JOBS = {
     "`estimate` of a mean": ["estimate", CRIME, "--stat", "mean", "-c", "y"],
     "`compare` of means": ["compare", CRIME, "--stat", "mean", "-c", "y", "--by", "So"],
+    "`permutation-test` of means": ["permutation-test", CRIME, "--stat=mean", "-cy", "--by=So"],
     "`regress`, least squares": ["regress", CRIME, "y ~ ."],
     "`regress`, Huber": ["regress", CRIME, "y ~ .", "--loss", "huber"],
     "`regress`, logistic": ["regress", CRIME, "So ~ Ed + Po1", "--family", "binomial"],

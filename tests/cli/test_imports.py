@@ -27,6 +27,7 @@ print(json.dumps(list(sys.modules)))
         ("estimate --stat median -c y", set()),
         ("estimate --stat mean -c y", KERNELS),
         ("compare --stat mean -c y --by So", KERNELS),
+        ("permutation-test --stat mean -c y --by So", KERNELS),
         ("regress y~Ed+Po1", FORMULAS),
         ("regress y~Ed+Po1|So", FORMULAS | KERNELS),
         ("regress y~Ed+Po1 --loss huber", FORMULAS | KERNELS),
