@@ -32,6 +32,48 @@ SERIES = (
     "200, AR .85, gaps, shuffled",
     "panel 25 × 120, shocks .9, both effects",
 )
+SITES, EXPOSURE = np.arange(400) // 20, np.geomspace(0.3, 3, 300)
+
+
+def _logit(eta, rng):
+    return 1.0 * (rng.logistic(size=len(eta)) < eta)
+
+
+def _probit(eta, rng, shared=0.0):
+    noise = np.sqrt(1 - shared) * rng.normal(size=len(eta))
+    return 1.0 * (noise + np.sqrt(shared) * rng.normal(size=20)[SITES[: len(eta)]] < eta)
+
+
+def _counts(eta, rng):
+    return rng.poisson(EXPOSURE * np.exp(eta) * rng.gamma(2, 1 / 2, len(eta)))
+
+
+def _clustered_counts(eta, rng):
+    return rng.poisson(np.exp(eta) * rng.gamma(4, 1 / 4, 20)[SITES])
+
+
+def _successes(eta, rng):
+    return rng.binomial(12, rng.beta(6 * expit(eta), 6 * expit(-eta)))
+
+
+# The rows, the coefficients, var(x′β), the intercept, the outcome's law and the fit's options.
+LOGIT, POISSON = {"family": "binomial"}, {"family": "poisson"}
+PROBIT = LOGIT | {"link": "probit"}
+FAMILIES = {
+    "logit, 300 × 60, signal 3": (300, 60, 3, -0.5, _logit, LOGIT),
+    "logit, 300 × 60, signal 0.3": (300, 60, 0.3, -0.5, _logit, LOGIT),
+    "probit, 300 × 30, signal 1.7": (300, 30, 1.7, -0.5, _probit, PROBIT),
+    "negative binomial, exposure, 300 × 15": (
+        (300, 15, 1, 0.5, _counts, POISSON | {"exposure": EXPOSURE})
+    ),
+    "beta-binomial, 150 × 8": (150, 8, 1, -0.5, _successes, LOGIT | {"trials": 12}),
+    "probit, 20 clusters, 400 × 6": (
+        (400, 6, 0.7, -0.3, partial(_probit, shared=0.3), PROBIT | {"cluster": SITES})
+    ),
+    "Poisson, 20 clusters, 400 × 6": (
+        (400, 6, 0.7, 0.5, _clustered_counts, POISSON | {"cluster": SITES})
+    ),
+}
 
 
 def compare(name, draw, truth, procedures, analyse, groups, datasets, options, folder, repeats=4):
@@ -183,6 +225,34 @@ def _first_slope(problems, methods, folder):
         compare(name, draw, 0.0, procedures, fit, groups, lambda _: 1000, sizes, folder, 6)
 
 
+def families(folder):
+    """One fixed Gaussian design each. The first slope is the largest, and the last half are 0."""
+    for name, (n, p, signal, level, outcome, options) in FAMILIES.items():
+        rng, cluster = np.random.default_rng(1), options.get("cluster")
+        X, slopes = rng.normal(size=(n, p - 1)), 1.0 * (np.arange(p - 1) < p // 2)
+        slopes[0] = max(np.sqrt(p / 6), 1.5)
+        if cluster is not None:
+            X[:, 0] = X[cluster, 0]
+        truth = np.r_[level, slopes * np.sqrt(signal / np.var(X @ slopes))]
+
+        def fit(y, rng, method="auto", X=X, options=options):
+            return bw.regress(X, y, method=method, workers=1, **options)
+
+        methods = ("classical", "hc0") if cluster is None else ("cr1", "cr3")
+        compare(
+            name,
+            partial(outcome, truth[0] + X @ truth[1:]),
+            truth,
+            {method: partial(fit, method=method) for method in methods},
+            fit,
+            {"slopes": (slice(1, None), None), "x1": (1, "x1")},
+            lambda _: 1000,
+            {"n_datasets": 200},
+            folder,
+            6,
+        )
+
+
 def statistics(folder):
     correlated = partial(np.random.Generator.multivariate_normal, mean=[0, 0], size=20)
     problems = {
@@ -228,6 +298,7 @@ if __name__ == "__main__":
         "ties": ties,
         "panels": panels,
         "series": series,
+        "families": families,
         "statistics": statistics,
         "pca": pca,
     }

@@ -18,12 +18,21 @@ from bootwise.cli.statistic import Groupings, SchemeName, StatisticOptions, comp
 from bootwise.errors import OptionError
 from bootwise.report.report import Report
 
-_FACTS = ("file", "n_rows", "n_dropped", "loss", "by", *vars(RegressionRoles()))
+_FACTS = (
+    "file",
+    "n_rows",
+    "n_dropped",
+    "loss",
+    "by",
+    *vars(FamilyOptions()),
+    *vars(RegressionRoles()),
+)
 
 
 def audit(
     source: Source,
     loss: LossOptions,
+    family: FamilyOptions,
     statistic: StatisticOptions,
     roles: RegressionRoles,
     sampling: RunOptions,
@@ -70,6 +79,11 @@ def audit(
     from bootwise.plots.audit import miss_rates
     from bootwise.simulation.audit.findings import SOUND, main_columns
 
+    if family.exp or family.effects:
+        raise OptionError(
+            "the audit scores the coefficients, so it cannot take --exp or --effects",
+            "a ratio's interval misses exactly when its coefficient's does",
+        )
     intervals = Intervals(level)
     sampling = replace(sampling, seed=Run.start(sampling.seed).seed)
     plain = replace(sampling, resamples=None)
@@ -78,6 +92,7 @@ def audit(
     # For each group of options: whether any was given, and the kinds of audit that take them.
     uses = {
         "--loss and its options": (loss != LossOptions(), ["a regression"]),
+        "--family and its options": (family != FamilyOptions(), ["a regression"]),
         "--pca, -k, --correlation and --exclude": (
             pca or components is not None or correlation or exclude,
             ["a PCA"],
@@ -107,7 +122,7 @@ def audit(
             )
     if formula:
         used = "pairs" if design.strata else "auto"
-        first = regress(source, [formula], loss, FamilyOptions(), roles, intervals, plain, used)
+        first = regress(source, [formula], loss, family, roles, intervals, plain, used)
     elif pca:
         first = run_pca(
             source,

@@ -97,19 +97,24 @@ class Residuals:
     """A fit's ``residuals`` and ``hat``, with rows that hold the roots of their weights.
 
     The work is on `values`: those of a fit in which each row is divided by its ``scales``.
+    Their usual size is at least ``least_size``.
     """
 
     residuals: Floats
     scales: Floats
     hat: Hat
+    least_size: float = 0.0
     rng: np.random.Generator = field(default_factory=lambda: np.random.default_rng(0))
 
     @cached_property
     def values(self) -> Floats:
-        """With gross outliers pulled in."""
-        sizes = np.abs(standardised := self.residuals / self.scales)
-        edge = _GROSS * np.median(sizes[sizes > 1e-9 * sizes.mean()])
-        return self._hat.residuals(np.clip(standardised / edge, -1, 1)[:, None])[:, 0]
+        return self.like(self.residuals)
+
+    def like(self, residuals: Floats) -> Floats:
+        """The `values` of other ``residuals``. Gross outliers are pulled in."""
+        sizes = np.abs(self.residuals / self.scales)
+        edge = _GROSS * max(np.median(sizes[sizes > 1e-9 * sizes.mean()]), self.least_size)
+        return self._hat.residuals(np.clip(residuals / self.scales / edge, -1, 1)[:, None])[:, 0]
 
     @cached_property
     def _hat(self) -> Hat:
@@ -120,18 +125,20 @@ class Residuals:
         )
         return Hat(np.linalg.qr(columns)[0], effects)
 
-    def dependence(self, rows: Sampling, design: Design) -> tuple[Dependence, Floats]:
+    def dependence(
+        self, rows: Sampling, design: Design, directions: Floats
+    ) -> tuple[Dependence, Floats]:
         """That of the errors, and a factor for the scale of each row's cluster.
 
         Only clusters' effects are taken on trust. Serial correlation, scales and random slopes
-        must each pass a test. The hat's basis must be in the coordinates of ``design``.
+        must each pass a test. The coefficients have those ``directions`` in the hat's basis.
         """
         found, factors = self._without_slopes(rows)
         scaled = replace(self, scales=self.scales * factors)
 
         def slopes() -> Iterator[Shock]:
             for j in np.flatnonzero(design.constant == 0):
-                loadings = self.hat.basis @ design.unit_transform[j] / scaled.scales
+                loadings = self.hat.basis @ directions[j] / scaled.scales
                 yield from shocks.slopes(rows, design.names[j], loadings)
 
         if evident := scaled._evident(found, slopes)[:_MOST_SLOPES]:
@@ -144,7 +151,10 @@ class Residuals:
         sizes = np.abs(replace(self, scales=self.scales * factors)._simulated(law))
         observed, *others = sizes @ features.T / sizes.sum(axis=1, keepdims=True)
         least = -stdtrit(len(others) - 1, _FALSE_ALARMS / 2 / len(features))
-        return np.abs(observed - np.mean(others, axis=0)) > least * np.std(others, axis=0) + 1e-9
+        found = np.abs(observed - np.mean(others, axis=0)) > least * np.std(others, axis=0) + 1e-9
+        if rows.cluster and rows.cluster.count < len(self.values):  # a few have their own scales
+            found &= [shocks.spread_over(rows.cluster, own) for own in features]
+        return found
 
     def _without_slopes(self, rows: Sampling) -> tuple[Dependence, Floats]:
         n = len(self.values)

@@ -189,7 +189,9 @@ def _scales(model: Model, loo: LeaveOneOut, dependent: bool) -> tuple[Floats, tu
 
 def dependence_of(model: Model, scales: Floats) -> tuple[Dependence, Floats]:
     """`Residuals.dependence` of errors with those ``scales``."""
-    return _residuals(model, scales).dependence(model.sampling, model.design)
+    return _residuals(model, scales).dependence(
+        model.sampling, model.design, model.design.unit_transform
+    )
 
 
 def _residuals(model: Model, scales: Floats) -> Residuals:

@@ -10,6 +10,7 @@ import numpy as np
 from bootwise import schemes
 from bootwise.arrays import Floats
 from bootwise.calls.regression.methods import METHODS, lookup
+from bootwise.data.sampling import Sampling
 from bootwise.engine.blocks import Block
 from bootwise.engine.run import Run
 from bootwise.errors import MethodError
@@ -61,15 +62,20 @@ class Refit:
 def methods(model: Model, matrix: Floats, used: str) -> Iterator[Method]:
     """Those that can honour the model's clusters and time, for the combinations ``matrix``."""
     rows = replace(model.sampling, strata=None)
-    names = [*METHODS, *(name for name in VARIANCES if name.startswith("cr") == bool(rows.cluster))]
+    names = [*METHODS, *textbook(rows, used)]
     if not (rows.cluster and isinstance(model.loss, Squared)):
         names.remove("wild-restricted")
-    if rows.time and not rows.cluster:
-        names += ["newey-west", "blocks", *[used] * is_serial(used)]
     for name in dict.fromkeys(names):
         with suppress(MethodError):
             lookup(name).check(rows)
             yield Method(name, (name,), partial(_infer, matrix), *_costs(model, name))
+
+
+def textbook(rows: Sampling, used: str) -> list[str]:
+    """The sandwiches for such rows; for a series, blocks and the method ``used`` too."""
+    if rows.time:
+        return [] if rows.cluster else ["newey-west", "blocks", *[used] * is_serial(used)]
+    return [name for name in VARIANCES if name.startswith("cr") == bool(rows.cluster)]
 
 
 def is_serial(method: str) -> bool:

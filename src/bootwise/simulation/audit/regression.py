@@ -5,15 +5,18 @@ from functools import partial
 
 import numpy as np
 
+from bootwise.arrays import Floats, Ints
 from bootwise.calls.regression.result import RegressionResult
 from bootwise.calls.regression.size import peak_values
 from bootwise.checks import check_size
 from bootwise.data.groups import Groups
+from bootwise.data.sampling import Sampling
 from bootwise.errors import MethodError, SizeError, argument
 from bootwise.estimators.effects.effects import Effects
+from bootwise.estimators.regression.design import Design
 from bootwise.estimators.regression.model import Model
 from bootwise.estimators.regression.solvers.least_squares import LeastSquaresFit
-from bootwise.losses import PiecewiseLinear
+from bootwise.losses import Loss, PiecewiseLinear
 from bootwise.results.result import Result
 from bootwise.simulation.audit import refits
 from bootwise.simulation.audit.assumptions import assumptions
@@ -23,6 +26,7 @@ from bootwise.simulation.audit.headline import headline
 from bootwise.simulation.audit.ties import Margin, TiedResponse
 from bootwise.simulation.audit.world import World
 
+Names = tuple[str, ...]
 # Under this many entries in the design, a fit spends its time in Python and not in kernels.
 _SMALL = 20_000
 _MOST_COPIES = 1_000_000
@@ -37,15 +41,8 @@ def regression_world(fit: RegressionResult, result: Result, rng: np.random.Gener
     if not fit._model.fit.residuals.any():
         raise MethodError("the fit is exact, so there are no errors to simulate")
     model = _with_a_row_per_copy(fit._model)
-    design, rows = model.design, model.sampling
-    if refits.is_serial(result.method) and not is_dependent(rows):  # it took the rows' order
-        places = np.arange(design.n)
-        model = replace(model, sampling=replace(rows, time=Groups(places, 1.0 * places)))
-    matrix = np.eye(design.p) if result._origin is None else result._origin[1]
-    if result is fit:
-        pooled, nuisance = headline(design, fit._terms)
-    else:
-        pooled, nuisance, matrix = result.names, (), np.vstack([matrix, np.eye(design.p)])
+    model = replace(model, sampling=as_series(model.sampling, result.method))
+    design, (matrix, pooled, nuisance) = model.design, scored(fit, result)
     margin = Margin.of(model)
     has_ties = margin.tied or model.discrete
     tied = TiedResponse.of(model, margin, rng) if has_ties and not design.effects else None
@@ -74,23 +71,44 @@ def regression_world(fit: RegressionResult, result: Result, rng: np.random.Gener
     )
 
 
-def _with_a_row_per_copy(model: Model) -> Model:
+def scored(fit: RegressionResult, result: Result) -> tuple[Floats, Names, Names]:
+    """The combinations of the coefficients to score, the pooled ones and the nuisance ones."""
+    design = fit._model.design
+    assert isinstance(design, Design)
+    if result._origin is None:
+        pooled, nuisance = headline(design, fit._terms)
+        return np.eye(design.p), pooled, nuisance
+    return np.vstack([result._origin[1], np.eye(design.p)]), result.names, ()
+
+
+def as_series(rows: Sampling, method: str) -> Sampling:
+    """With the order of the rows as their time, if ``method`` took it for that."""
+    if is_dependent(rows) or not refits.is_serial(method):
+        return rows
+    places = np.arange(len(rows.rows))
+    return replace(rows, time=Groups(places, 1.0 * places))
+
+
+def copied_rows(design: Design, loss: Loss) -> Ints:
     """Each copy draws an error of its own, so a simulation cannot keep them as counts."""
-    n, p = model.design.n, model.design.p
-    if model.design.counts is None:
-        return model
-    remedy = "audit a fit with smaller counts, in the same proportions"
-    if n > max(_MOST_COPIES, len(model.design.counts)):
+    assert design.counts is not None
+    n, remedy = design.n, "audit a fit with smaller counts, in the same proportions"
+    if n > max(_MOST_COPIES, len(design.counts)):
         raise SizeError(
             f"an audit simulates each of the {n:,} rows that {argument('freq_weights')} stand for, "
             f"and its limit is {_MOST_COPIES:,}",
             remedy,
             option="freq_weights",
         )
-    check_size("the audit", peak_values(n, p, model.loss, "auto", True, 1, False), remedy)
+    check_size("the audit", peak_values(n, design.p, loss, "auto", True, 1, False), remedy)
+    return np.repeat(np.arange(len(design.counts)), design.counts.astype(np.int64))
+
+
+def _with_a_row_per_copy(model: Model) -> Model:
+    if model.design.counts is None:
+        return model
     model = model.with_distinct_scores()
-    counts = np.asarray(model.design.counts, dtype=np.int64)
-    model = model.take(np.repeat(np.arange(len(counts)), counts), None)
+    model = model.take(copied_rows(model.design, model.loss), None)
     if not model.design.effects:
         return model
     effects = Effects.of(model.sampling.absorbed.values(), model.design.weights)

@@ -12,6 +12,7 @@ import numpy as np
 
 from bootwise.arrays import Floats
 from bootwise.calls.pca.result import PCAResult
+from bootwise.calls.regression.glm.result import GLMResult
 from bootwise.calls.regression.result import RegressionResult
 from bootwise.calls.statistics.result import StatisticResult
 from bootwise.checks import check_choice, check_count, check_fraction, check_size
@@ -20,6 +21,7 @@ from bootwise.engine.run import RNG, Run
 from bootwise.engine.threads import one_blas_thread
 from bootwise.errors import Error, InputTypeError, MethodError, OptionError
 from bootwise.results.result import Result
+from bootwise.simulation.audit.family import family_world
 from bootwise.simulation.audit.findings import Audit
 from bootwise.simulation.audit.regression import regression_world
 from bootwise.simulation.audit.spectrum import spectrum_world
@@ -113,6 +115,8 @@ def _world(result: Any, run: Run) -> World:
             "audit a random part of them",
         )
     fit = result._origin[0] if isinstance(result, Result) and result._origin else result
+    if isinstance(fit, GLMResult):
+        return family_world(fit, result, run.generator("population"))
     if isinstance(fit, RegressionResult):
         return regression_world(fit, result, run.generator("population"))
     if isinstance(result, PCAResult):

@@ -15,6 +15,8 @@ from bootwise.estimators.effects.tables import parents
 # A mixture of autoregressions whose memories grow by this factor is close to any between them.
 _SPACING = 3.0
 _ALTERNATING = -0.6
+# A memory that fits fewer times into all the series cannot be told from the coefficients.
+_FEWEST_MEMORIES = 8
 # A slope that rests on fewer clusters takes up its own variation, which residuals cannot show.
 _FEWEST = 4
 
@@ -96,17 +98,18 @@ def serial(rows: Sampling) -> Iterator[list[Shock]]:
 
 def slopes(rows: Sampling, name: str, loadings: Floats) -> Iterator[Shock]:
     """A coefficient, which has those ``loadings`` on the rows, that varies by cluster or period."""
-
-    def shown_by(groups: Groups) -> bool:
-        sizes = np.bincount(groups.codes, loadings**2)
-        return groups.count < len(loadings) and sizes.sum() ** 2 >= _FEWEST * (sizes @ sizes)
-
     for way, cluster in rows.clusterings.items():
-        if shown_by(cluster):
+        if spread_over(cluster, loadings):
             yield Shock.by(f"a slope of {name} that varies by {way}", cluster, loadings)
-    if rows.time and shown_by(rows.time):
+    if rows.time and spread_over(rows.time, loadings):
         for shock in over_time(rows.time, f"a slope of {name} that varies over time"):
             yield replace(shock, loadings=loadings / np.sqrt(np.mean(loadings**2)))
+
+
+def spread_over(groups: Groups, loadings: Floats) -> bool:
+    """Whether the groups are not single rows, and the ``loadings`` rest on enough of them."""
+    sizes = np.bincount(groups.codes, loadings**2)
+    return groups.count < len(loadings) and sizes.sum() ** 2 >= _FEWEST * (sizes @ sizes)
 
 
 def over_time(time: Groups, label: str) -> list[Shock]:
@@ -129,7 +132,8 @@ def along(series: Groups, period: Ints, label: str) -> list[Shock]:
     if not same.any():
         return []
     plain = Shock(label, cells, len(keys))
-    memories = _SPACING ** np.arange(np.log(span) // np.log(_SPACING) + 1)
+    longest = max(span * min(series.count / _FEWEST_MEMORIES, 1), 1)
+    memories = _SPACING ** np.arange(np.log(longest) // np.log(_SPACING) + 1)
     rhos = [_ALTERNATING, *np.exp(-1 / memories)]
     shocks = [replace(plain, links=same * rho**gaps) for rho in rhos]
     if len(keys) < len(cells):
