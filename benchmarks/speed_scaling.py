@@ -28,6 +28,12 @@ JOBS = {
     "regress": lambda path, **options: bw.regress(
         "spend ~ views + clicks", data=path, cluster="user", **options
     ),
+    "poisson": lambda path, **options: bw.regress(
+        "clicks ~ spend + C(views)", data=path, family="poisson", cluster="user", **options
+    ),
+    "logit": lambda path, **options: bw.regress(
+        "clicks ~ spend + C(views)", data=path, family="binomial", trials="views", **options
+    ),
 }
 
 

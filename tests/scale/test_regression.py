@@ -167,3 +167,17 @@ def test_levels_are_those_of_the_transformed_rows(visits, folder, terms):
     ours, theirs = (bw.regress(f"y ~ {terms}", own, **options) for own in (folder(rows), rows))
     assert (ours.names, ours.n_rows) == (theirs.names, theirs.n_rows)
     assert_allclose([ours.estimate, ours.se], [theirs.estimate, theirs.se], rtol=1e-8)
+
+
+@pytest.mark.parametrize("formula", ["y ~ x + site", "y ~ 0 + site", "y ~ 0 + x"])
+@pytest.mark.parametrize("method", ["classical", "hc2"])
+def test_counts_need_no_clusters_and_the_fit_is_described(visits, folder, formula, method):
+    options = {"method": method, "freq_weights": "views", "weights": "w"}
+    ours, theirs = (bw.regress(formula, data=own, **options) for own in (folder(visits), visits))
+    assert_allclose(ours.interval(), theirs.interval(), rtol=1e-8)
+    assert ours.r_squared == pytest.approx(theirs.r_squared) and ours.response == "y"
+
+
+def test_pooled_clusters_are_still_counted(visits, folder):
+    fit = bw.regress("y ~ x", data=folder(visits), cluster="user")
+    assert fit.clusters == {"user": visits.user.nunique()}

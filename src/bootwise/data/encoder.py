@@ -114,8 +114,13 @@ class Encoder:
             problem = f"the term {gap.text} is missing or infinite for the new data"
             raise DataError(problem, "drop that row", row=int(gap.bad.argmax())) from None
 
-    def with_response(self, frame: pd.DataFrame, sampling: S) -> tuple[Floats, S]:
-        """The design of further rows with their response as a last column, and the rows kept."""
+    def with_response(
+        self, frame: pd.DataFrame, sampling: S, event: Any = None
+    ) -> tuple[Floats, S]:
+        """The design of further rows with their response as a last column, and the rows kept.
+
+        A response of labels is 1 for the ``event``.
+        """
         expressions = self.formula.expressions
 
         def evaluate(sampling: S) -> list[Any]:
@@ -125,6 +130,8 @@ class Encoder:
         if not values:
             return np.empty((0, len(self.names) + 1)), sampling
         design = self.encoded(values[1:], len(sampling.rows))
+        if event is not None:
+            return np.column_stack([design, np.asarray(unwrapped(values[0])) == event]), sampling
         return np.column_stack([design, _response(self.formula, values[0])]), sampling
 
     def evaluate(self, expressions: Sequence[Expression], frame: pd.DataFrame) -> list[Any]:

@@ -5,7 +5,7 @@ from typing import Any
 
 from bootwise.calls.regression import diagnostics
 from bootwise.calls.regression.absorbed import Absorbed
-from bootwise.calls.regression.bridge import from_statsmodels, is_statsmodels, loss_of
+from bootwise.calls.regression.bridge import family_in, from_statsmodels, is_statsmodels, loss_of
 from bootwise.calls.regression.discrete import affordable
 from bootwise.calls.regression.methods import RegressionMethod, linear_variance, lookup
 from bootwise.calls.regression.result import RegressionResult
@@ -54,8 +54,9 @@ def regress(
     Parameters
     ----------
     X, y, data : a formula and ``data=frame``; or predictors of shape (n, p) and a response of
-        shape (n,); or a statsmodels OLS, WLS, RLM or QuantReg model alone. With squared
-        loss, ``data`` may be a Dask frame or a folder of Parquet files, read by partition.
+        shape (n,); or a statsmodels OLS, WLS, RLM, QuantReg, Logit, Probit, Poisson or GLM model
+        alone. With squared loss or a family, ``data`` may be a Dask frame or a folder of Parquet
+        files, read by partition.
     loss : ``"squared"`` (the default), ``"huber"``, ``"l1"``, or a value from `bootwise.losses`.
     family, link : ``"binomial"``, with the link ``"logit"`` or ``"probit"``, or ``"poisson"``. The
         result is a `GLMResult`. The methods are ``"auto"``, ``"classical"``, ``"pairs"``,
@@ -97,6 +98,8 @@ def regress(
     True
     """
     measures = {"trials": trials, "offset": offset, "exposure": exposure}
+    if is_statsmodels(X):
+        family, link = family_in(X, family, link)
     is_linear = all(own is None for own in (family, link, *measures.values()))
     if not is_linear:
         from bootwise.calls.regression.glm import checks, fit, methods
@@ -112,33 +115,26 @@ def regress(
         "nan_policy": nan_policy,
     }
     run = Run.start(rng, workers, progress)
-    if not is_linear:
-        law = checks.family_of(family, link, loss, measures)
-        if is_statsmodels(X) or is_partitioned(y if data is None else data):
-            raise MethodError(
-                "a family needs a formula or arrays, and all the rows at once",
-                "load the columns of the model into memory",
-                option="family",
-            )
-        check = partial(_check, named, Squared(), run.workers)
-        frame = _read(X, y, data, bool(intercept), options | measures, check, law.name)
-        with one_blas_thread():
-            return fit.fit_family(frame, law, named, run, total)
+    law = None if is_linear else checks.family_of(family, link, loss, measures)
     chosen = as_loss("squared" if loss is None else loss)
-    if is_statsmodels(X) and loss is None:
+    if is_statsmodels(X) and loss is None and is_linear:
         chosen = loss_of(X)
+    options |= {} if is_linear else measures
     check = partial(_check, named, chosen, run.workers)
     given = y if data is None else data
     if isinstance(X, str) and (y is None or data is None) and is_partitioned(given):
         from bootwise.calls.regression.partitioned.regress import regress_partitions
 
         table = regress_partitions(
-            X, given, chosen, named.name, intercept, options, total, run, check
+            X, given, law or chosen, named.name, intercept, options, total, run, check
         )
         if isinstance(table, RegressionResult):
             return table
     else:
-        table = _read(X, y, data, bool(intercept), options, check)
+        table = _read(X, y, data, bool(intercept), options, check, law.name if law else "")
+    if law:
+        with one_blas_thread():
+            return fit.fit_family(table, law, named, run, total)
     with one_blas_thread():
         rows = table.sampling
         design = Design.of(

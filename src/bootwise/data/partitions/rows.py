@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, fields, replace
+from numbers import Real
 from typing import Any, Self
 
 import pandas as pd
@@ -10,7 +11,7 @@ from bootwise.arrays import Ints
 from bootwise.data.frames import check_column, is_dask
 from bootwise.data.partitions.slots import label_ids
 from bootwise.data.partitions.source import DaskFrame, Partitions
-from bootwise.data.sampling import Sampling, check_policy
+from bootwise.data.sampling import MEASURES, Sampling, check_policy
 from bootwise.errors import InputTypeError, MethodError, argument
 
 
@@ -27,18 +28,21 @@ class Piece(Sampling):
 
 @dataclass(frozen=True)
 class Roles:
-    """The name of the column that plays each role, and what to do with missing values."""
+    """What to do with missing values, and each role's column or a measure's one value."""
 
     nan_policy: str
     by: str | None = None
     cluster: str | None = None
     weights: str | None = None
     freq_weights: str | None = None
+    trials: str | float | None = None
+    offset: str | float | None = None
+    exposure: str | float | None = None
 
     @property
     def names(self) -> list[str]:
         given = (getattr(self, item.name) for item in fields(self)[1:])
-        return [name for name in given if name is not None]
+        return [name for name in given if isinstance(name, str)]
 
     def piece(self, frame: pd.DataFrame, values: Mapping[str, Any]) -> Piece:
         """Pass the roles and ``values``, keyed by what errors call them, through the gate."""
@@ -50,6 +54,7 @@ class Roles:
             may_be_empty=True,
             weights=self.weights,
             freq_weights=self.freq_weights,
+            **{role: getattr(self, role) for role in MEASURES},
         )
         ids = None if self.cluster is None else label_ids(sampling.kept(frame[self.cluster]))
         return Piece(**vars(sampling), cluster_ids=ids)
@@ -71,14 +76,8 @@ def open_data(data: Any, options: Mapping[str, Any]) -> tuple[Partitions, Roles]
             "take one segment at a time, or load the data into memory",
             option="within",
         )
-    if "freq_weights" in given and "cluster" not in given:
-        raise MethodError(
-            "on partitioned data, freq_weights can be honoured only with "
-            f"{argument('cluster', '')}",
-            "add up the counts of equal rows and load those into memory",
-            option="freq_weights",
-        )
     table = _partitions(data)
+    numbers = {role: given.pop(role) for role in MEASURES if isinstance(given.get(role), Real)}
     for role, value in given.items():
         if isinstance(table, DaskFrame) and is_dask(value) and value.ndim == 1:
             given[role] = f"<{role}>"
@@ -89,8 +88,21 @@ def open_data(data: Any, options: Mapping[str, Any]) -> tuple[Partitions, Roles]
                 f"{type(value).__name__}"
             )
     return table, Roles(
-        nan_policy, **{r: check_column(name, table.columns, r) for r, name in given.items()}
+        nan_policy,
+        **numbers,
+        **{r: check_column(name, table.columns, r) for r, name in given.items()},
     )
+
+
+def check_drawable(roles: Roles) -> None:
+    """Keyed weights go to a row or a cluster, and never to each of a row's copies."""
+    if roles.freq_weights and not roles.cluster:
+        raise MethodError(
+            "on partitioned data, a bootstrap can honour freq_weights only with "
+            f"{argument('cluster', '')}",
+            "add up the counts of equal rows and load those into memory",
+            option="freq_weights",
+        )
 
 
 def _partitions(data: Any) -> Partitions:

@@ -69,6 +69,7 @@ class MergedFit:
     scale: float
     scatter: Scatter
     at_mean: Floats
+    r_squared: float | None
     loss, null = Squared(), 0.0
 
     @classmethod
@@ -91,34 +92,52 @@ class MergedFit:
             residuals[:] = 0
         scale = float(np.sqrt(residuals @ residuals * n / (n - design.p)))
         at_mean = np.append(basis[0], residuals[0])
-        return cls(design, design.coefficients(solution, centre), scale, scatter, at_mean)
+        spans_ones = np.isclose(n * basis[0] @ basis[0], 1)
+        total = np.sum(triangle[int(spans_ones) :, -1] ** 2)
+        r_squared = float(1 - residuals @ residuals / total) if total else None
+        return cls(
+            design, design.coefficients(solution, centre), scale, scatter, at_mean, r_squared
+        )
 
     @property
     def names(self) -> tuple[str, ...]:
         return self.design.names
 
+    @property
+    def transform(self) -> Floats:
+        """That of its linearisation."""
+        return self.design.transform
+
+    def rotated(self, values: Floats) -> Floats:
+        """The basis at some rows, and then their residuals."""
+        design = self.design
+        linear = np.zeros((len(design.kept) + 1, design.p + 1))
+        linear[:-1][design.kept] = np.column_stack([design.transform, -self.estimate])
+        linear[-1, -1] = 1
+        out = (values - self.scatter.mean) @ linear  # about the mean, where no offset can cancel
+        out += self.at_mean
+        return out
+
+    def relative_weights(self, rows: Sampling) -> Floats | None:
+        """Those of some rows, on the scale at which all average 1."""
+        return None if rows.weights is None else rows.weights * (self.scatter.n / self.scatter.mass)
+
     def linearise(
         self, values: Floats, rows: Sampling, cluster: Groups | None = None
     ) -> Linearisation:
         """The part of the whole fit's linearisation that belongs to some of its rows."""
-        design, scatter = self.design, self.scatter
-        linear = np.zeros((len(design.kept) + 1, design.p + 1))
-        linear[:-1][design.kept] = np.column_stack([design.transform, -self.estimate])
-        linear[-1, -1] = 1
-        out = (values - scatter.mean) @ linear  # about the mean, where no offset can cancel
-        out += self.at_mean
+        out, weights = self.rotated(values), self.relative_weights(rows)
         if not self.scale:
             out[:, -1] = 0
-        weights = None if rows.weights is None else rows.weights * (scatter.n / scatter.mass)
         if weights is not None:
             out *= np.sqrt(weights)[:, None]
         return Linearisation(
             self.estimate,
-            design.transform,
+            self.transform,
             out[:, :-1],
             out[:, -1:],
             weights,
             rows.freq_weights,
             cluster,
-            n_observations=scatter.n,
+            n_observations=self.scatter.n,
         )

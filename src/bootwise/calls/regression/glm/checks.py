@@ -7,7 +7,7 @@ import numpy as np
 
 from bootwise.arrays import Bools, Floats
 from bootwise.data.model_frame import ModelFrame
-from bootwise.data.sampling import MEASURES
+from bootwise.data.sampling import MEASURES, Sampling
 from bootwise.errors import DataError, OptionError, argument
 from bootwise.estimators.glm.families import Family, as_family
 
@@ -30,7 +30,18 @@ def family_of(name: Any, link: Any, loss: Any, options: Mapping[str, Any]) -> Fa
 
 def check_outcome(family: Family, table: ModelFrame) -> None:
     rows, y, name = table.sampling, table.response, table.response_name
+    check_rows(family, rows, y, name)
+    if not y.any() or (y == family.bounds[1] * (1 if rows.trials is None else rows.trials)).all():
+        raise all_alike(name, bool(y.any()))
 
+
+def all_alike(name: str, events: bool) -> DataError:
+    kind = "are all events" if events else "hold no event"
+    remedy = "there is nothing for the predictors to explain"
+    return DataError(f"the outcomes in {name} {kind}", remedy, column=name)
+
+
+def check_rows(family: Family, rows: Sampling, y: Floats, name: str) -> None:
     def refuse(broken: Bools, values: Floats, rule: str, remedy: str, **fields: Any) -> None:
         if broken.any():
             at = broken.argmax()
@@ -44,7 +55,3 @@ def check_outcome(family: Family, table: ModelFrame) -> None:
                 refuse(values != np.round(values), values, "trials must be whole", "", **fields)
     for broken, rule, remedy in family.rules(y, rows.trials):
         refuse(broken, y, f"the {family.name} outcome {name} {rule}", remedy, column=name)
-    if not y.any() or (y == family.bounds[1] * (1 if rows.trials is None else rows.trials)).all():
-        kind = "are all events" if y.any() else "hold no event"
-        remedy = "there is nothing for the predictors to explain"
-        raise DataError(f"the outcomes in {name} {kind}", remedy, column=name)

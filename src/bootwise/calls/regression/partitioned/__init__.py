@@ -1,1 +1,1 @@
-"""Least squares on partitioned data: a pass for the levels, one to fit, one for the errors."""
+"""Regression on partitioned data: a pass for the levels, some to fit, one for the errors."""

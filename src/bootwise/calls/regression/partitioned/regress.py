@@ -10,17 +10,26 @@ from typing import Any
 import pandas as pd
 
 from bootwise.calls.regression.diagnostics import column_notes, weakly_determined
+from bootwise.calls.regression.partitioned import family as families
 from bootwise.calls.regression.partitioned import sandwich
-from bootwise.calls.regression.partitioned.encoding import Columns, Encoding, FirstPass, stacked
+from bootwise.calls.regression.partitioned.encoding import (
+    MOST_COUNTED,
+    Columns,
+    Encoding,
+    FirstPass,
+    stacked,
+)
 from bootwise.calls.regression.partitioned.weighted import weighted
 from bootwise.calls.regression.result import RegressionResult
 from bootwise.data.formula import Formula
 from bootwise.data.model_frame import Check, ModelFrame, from_formula
-from bootwise.data.partitions.rows import open_data
+from bootwise.data.partitions.rows import check_drawable, open_data
 from bootwise.data.partitions.source import Partitions, Place
 from bootwise.engine.run import Run
 from bootwise.engine.threads import one_blas_thread
 from bootwise.errors import DataError, MethodError, OptionError, argument
+from bootwise.estimators.glm.families import Family
+from bootwise.estimators.glm.merged import MergedGLM
 from bootwise.estimators.regression.merged import MergedFit, Scatter
 from bootwise.losses import Loss, Squared
 from bootwise.variance.named import VARIANCES
@@ -32,7 +41,7 @@ MOST_LOADED = 2**22
 def regress_partitions(
     formula: str,
     data: Any,
-    loss: Loss,
+    loss: Loss | Family,
     method: str,
     intercept: bool,
     options: Mapping[str, Any],
@@ -41,19 +50,8 @@ def regress_partitions(
     check: Check,
 ) -> RegressionResult | ModelFrame:
     """The result or, if the data prove small, the table for the in-memory methods."""
-    if not isinstance(loss, Squared):
-        raise MethodError(
-            f"only squared loss can be fitted partition by partition, not {loss}",
-            "load the columns into memory",
-            option="loss",
-        )
-    if method not in ("auto", "weighted", *VARIANCES):
-        raise MethodError(
-            f"{argument('method', method)} needs all the rows at once",
-            f"on partitioned data use {argument('method', 'auto')}, "
-            f"{argument('method', 'weighted')} or a sandwich by name",
-            option="method",
-        )
+    _check_method(loss, method)
+    family = loss if isinstance(loss, Family) else None
     if options.get("absorb") is not None or isinstance(options["cluster"], list | tuple):
         raise _needs_all_rows()
     options = dict(options)
@@ -64,6 +62,15 @@ def regress_partitions(
             option="time",
         )
     table, roles = open_data(data, options)
+    if method == "weighted":
+        check_drawable(roles)
+    if method == "classical" and roles.cluster:
+        raise MethodError(
+            f"{argument('method', method)} takes no account of clusters, so it cannot honour "
+            + argument("cluster", ""),
+            f"use {argument('method', 'auto')} or {argument('method', 'cr1')}",
+            option="cluster",
+        )
     table = table.only([*(table.chosen or table.columns), *roles.names])
     columns = Columns(roles, Formula.parse(formula, table.columns, roles.names, intercept))
     if columns.formula.absorbed:
@@ -74,15 +81,34 @@ def regress_partitions(
         first = table.fold(partial(FirstPass.of, columns), or_, run, "surveying")
         if not first.rows:
             raise DataError("there are no rows to analyse: each has a missing value or no weight")
-        encoding = Encoding.of(first)
+        encoding = Encoding.of(first, family is not None and family.name == "binomial")
         if not encoding.names:
             raise OptionError("the model has no coefficients", "give a predictor or an intercept")
         if max(first.rows * len(encoding.names), sum(first.lengths.values())) <= MOST_LOADED:
             frame = stacked(table.fold(_listed, add, run, "loading")).reindex(columns=named)
             given = {role: getattr(roles, role, None) for role in options} | {"time": False}
-            return from_formula(formula, frame, intercept, given, check)
+            return from_formula(
+                formula, frame, intercept, given, check, family.name if family else ""
+            )
         table = replace(table, width=len(encoding.names) + 1)
-        return _fit(table, encoding, first, method, n_resamples, run)
+        return _fit(table, encoding, first, family, method, n_resamples, run)
+
+
+def _check_method(loss: Loss | Family, method: str) -> None:
+    if not isinstance(loss, Squared | Family):
+        raise MethodError(
+            f"only squared loss or a family can be fitted partition by partition, not {loss}",
+            "load the columns into memory",
+            option="loss",
+        )
+    drawn = ("weighted",) * isinstance(loss, Squared)
+    if method not in ("auto", "classical", *drawn, *VARIANCES):
+        named = ", ".join(argument("method", own) for own in ("auto", "classical", *drawn))
+        raise MethodError(
+            f"{argument('method', method)} needs all the rows at once",
+            f"on partitioned data use {named} or an hc or cr sandwich",
+            option="method",
+        )
 
 
 def _needs_all_rows() -> MethodError:
@@ -101,48 +127,86 @@ def _scatter(encoding: Encoding, place: Place, frame: pd.DataFrame) -> Scatter:
 
 
 def _fit(
-    table: Partitions, encoding: Encoding, first: FirstPass, method: str, total: int, run: Run
+    table: Partitions,
+    encoding: Encoding,
+    first: FirstPass,
+    family: Family | None,
+    method: str,
+    total: int,
+    run: Run,
 ) -> RegressionResult:
-    p, slots = len(encoding.names), first.clusters
-    slots = sandwich.fitting(slots, p) if slots and method != "weighted" else slots
-    if method == "cr2" and encoding.columns.roles.weights:
+    slots, roles = first.clusters, encoding.columns.roles
+    slots = (
+        sandwich.fitting(slots, len(encoding.names)) if slots and method != "weighted" else slots
+    )
+    if method == "cr2" and roles.weights and not family:
         raise MethodError(
             f"with {argument('weights', '')}, {argument('method', method)} needs all the rows at "
             "once",
             f"use {argument('method', 'auto')}, cr1 or cr3",
             option="method",
         )
-    scatter = table.fold(partial(_scatter, encoding), or_, run, "fitting")
-    if scatter.n < 20 * p:
-        raise DataError(
-            f"only {scatter.n} rows are usable, too few for {p} coefficients of partitioned data",
-            "filter those rows and load them into memory",
-        )
-    fit = MergedFit.of(scatter, encoding.names, encoding.encode.precedence)
+    fit = _estimated(table, encoding, family, method == "auto", run)
     last = sandwich.LastPass(encoding, fit, slots)
     if method == "weighted":
         inference, shares = weighted(table, last, first, total, run)
+    elif method == "classical":
+        inference, shares = sandwich.classical(table, last, run)
     elif slots and not method.startswith("hc"):
         inference, shares = sandwich.by_cluster(table, last, method, run)
     elif method == "auto":
         inference, shares = sandwich.by_row(table, last, run)
     else:
         inference, shares = sandwich.by_row_named(table, last, method, run)
-    weak = weakly_determined(fit.names, shares)
-    return RegressionResult.about(
+    weak, ids = weakly_determined(fit.names, shares), first.cluster_ids
+    notes = [*inference.notes, *column_notes(fit.design, weak, slots is not None)]
+    if slots and ids is None:
+        notes.append(f"There are over {MOST_COUNTED:,} clusters, which were not counted.")
+    kind: type[RegressionResult] = RegressionResult
+    fields: dict[str, Any] = {}
+    if isinstance(fit, MergedGLM):
+        notes += families.notes(fit, encoding, inference.uncertainty.se, method == "auto")
+        kind, event = families.PartitionedGLMResult, encoding.labels and encoding.labels[1]
+        fields = {
+            "family": fit.family.name,
+            "link": fit.family.link,
+            "event": event,
+            "_changes": None,
+        }
+    return kind.about(
         fit,
         inference,
-        notes=(*inference.notes, *column_notes(fit.design, weak, slots is not None)),
+        notes=tuple(notes),
         seed=run.seed,
-        n_rows=scatter.n,
-        n_dropped=scatter.n_dropped,
+        n_rows=fit.scatter.n,
+        n_dropped=fit.scatter.n_dropped,
         residuals=None,
-        response=encoding.columns.formula.response.text,
-        clusters={str(encoding.columns.roles.cluster): slots.count}
-        if slots and slots.known is not None
-        else {},
+        response=encoding.response,
+        clusters={} if ids is None else {str(roles.cluster): len(ids)},
         scale=fit.scale,
+        r_squared=fit.r_squared,
         weakly_determined=weak,
         _encode=encoding.encode,
         _terms=encoding.encode.terms,
+        **fields,
     )
+
+
+def _estimated(
+    table: Partitions, encoding: Encoding, family: Family | None, by_default: bool, run: Run
+) -> MergedFit:
+    if family is None:
+        scatter = table.fold(partial(_scatter, encoding), or_, run, "fitting")
+        _check_rows(scatter.n, len(encoding.names))
+        return MergedFit.of(scatter, encoding.names, encoding.encode.precedence)
+    totals = table.fold(partial(families.Totals.of, encoding, family), add, run, "fitting")
+    _check_rows(totals.scatter.n, len(encoding.names))
+    return families.fitted(table, encoding, family, totals, run, penalised=by_default)
+
+
+def _check_rows(n: int, p: int) -> None:
+    if n < 20 * p:
+        raise DataError(
+            f"only {n} rows are usable, too few for {p} coefficients of partitioned data",
+            "filter those rows and load them into memory",
+        )

@@ -16,9 +16,11 @@ from bootwise.data.groups import Groups
 from bootwise.data.partitions.rows import Piece
 from bootwise.data.partitions.slots import SLOTS, Slots
 from bootwise.data.partitions.source import Partitions, Place
+from bootwise.engine.algebra import unit_rows
 from bootwise.engine.run import Run
 from bootwise.errors import DataError, MethodError, SizeError, argument
 from bootwise.estimators.cluster_sums import ClusterSums
+from bootwise.estimators.glm.merged import MergedGLM
 from bootwise.estimators.linearisation import Linearisation
 from bootwise.estimators.regression.merged import MergedFit
 from bootwise.results.uncertainty import Factored, Inference
@@ -64,10 +66,10 @@ def _add_each(first: tuple, second: tuple) -> tuple:
 
 def by_row(table: Partitions, last: LastPass, run: Run) -> tuple[Inference, Floats]:
     """The default for independent rows, and the `variance_shares`."""
-    fit, transform = last.fit, last.fit.design.transform
+    fit, transform = last.fit, last.fit.transform
     sums, shares = last.summed(table, _row_sums, run, "residuals")
     if (leverage := sums.lever @ sums.lever) > MOST_LEVERAGE:
-        name = fit.names[np.abs(fit.design.unit_transform @ sums.lever).argmax()]
+        name = fit.names[np.abs(unit_rows(transform)[0] @ sums.lever).argmax()]
         raise MethodError(
             f"one row, of leverage {leverage:.2f}, all but decides {name!r}, so partitioned data "
             "cannot give its error",
@@ -93,7 +95,7 @@ def by_row_named(
             "merge rare levels, or load the data into memory",
         )
     values, vectors = np.linalg.eigh(meat)
-    root = (fit.design.transform @ (vectors * np.sqrt(np.maximum(values, 0)))).T
+    root = (fit.transform @ (vectors * np.sqrt(np.maximum(values, 0)))).T
     return Inference(
         method, Factored(fit.estimate, root, np.zeros(p), fit.scatter.n - p), ()
     ), shares
@@ -102,6 +104,21 @@ def by_row_named(
 def _meat(method: str, part: Linearisation, piece: Piece, place: Place) -> Floats:
     root = VARIANCES[method](replace(part, transform=np.eye(part.p))).root()
     return np.dot(root.T, root)
+
+
+def classical(table: Partitions, last: LastPass, run: Run) -> tuple[Inference, Floats]:
+    """The same for the model's own variance. For a family, weights count as repeated rows."""
+    fit, scatter, p = last.fit, last.fit.scatter, last.fit.design.p
+    scale, df = fit.scale, float(scatter.n - p)
+    if isinstance(fit, MergedGLM):
+        scale, df = (fit.unit * scatter.mass / scatter.n) ** -0.5, np.inf
+    found = Factored(fit.estimate, scale * fit.transform.T, np.zeros(p), df)
+    note = "It assumes the model's own variance for every row, and can fail badly without it."
+    return Inference("classical", found, (note,)), last.summed(table, _nothing, run, "residuals")[1]
+
+
+def _nothing(part: Linearisation, piece: Piece, place: Place) -> int:
+    return 0
 
 
 def by_cluster(

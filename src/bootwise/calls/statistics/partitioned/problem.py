@@ -11,7 +11,7 @@ from bootwise.calls.statistics.partitioned.survey import Reader
 from bootwise.calls.statistics.parts import Component, Part, check_finite, described
 from bootwise.calls.statistics.problem import Analysis, Problem
 from bootwise.calls.statistics.statistic import Several, recognise, resolve
-from bootwise.data.partitions.rows import open_data
+from bootwise.data.partitions.rows import check_drawable, open_data
 from bootwise.data.units import Units
 from bootwise.engine.run import Run
 from bootwise.errors import DataError, MethodError, OptionError, argument
@@ -52,6 +52,7 @@ def partitioned_problem(
             option="paired",
         )
     table, roles = open_data(data, options)
+    check_drawable(roles)
     names = table.chosen or [name for name in table.columns if name not in roles.names]
     titles, members = zip(*builtin.sets(names), strict=True)
     if len(members) > 1 and not each and not isinstance(resolve(statistic), Builtin):
