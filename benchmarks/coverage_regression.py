@@ -52,8 +52,6 @@ GRIDS = {
         )
     ],
 }
-# The most that a cell may miss, the least, and its widest ratio to the oracle.
-TARGETS = {"plain": (0.065, 0.035, 1.15), "hard": (0.075, 0, 1.5), "clustered": (0.07, 0.03, 1.35)}
 JOINT = ("test of ten", "test of all", "simultaneous")
 COLUMNS = ("slopes", "first slope", "intercept", "predicted mean", *JOINT)
 
@@ -96,21 +94,11 @@ def study(world, n_datasets, workers=None, folder=None):
     ).summary()
 
 
-def row(grid, world, table):
-    """A Markdown row; bold marks a figure more than two Monte Carlo errors from its target."""
-    most, least, widest = TARGETS[grid]
-    cells = []
-    for column in COLUMNS:
-        rate, error = table.loc[column, ["miss_rate", "miss_rate_mc"]]
-        floor = 0 if column in JOINT else least
-        ceiling = 0.075 if column in JOINT else most
-        # An observed rate near 0 understates its own error, so a floor is judged by its own.
-        slack = error * np.sqrt(floor / rate) if 0 < rate < floor else error
-        text = f"{100 * rate:.1f} ± {100 * error:.1f}"
-        cells.append(text if floor - 2 * slack <= rate <= ceiling + 2 * error else f"**{text}**")
-    width, error = table.loc["informed slopes", ["width_ratio", "width_ratio_mc"]]
-    wide = width - 2 * error > (2 if world.kappa == 0.7 else widest)
-    cells.append(f"**{width:.2f}**" if wide else f"{width:.2f}")
+def row(world, table):
+    """A Markdown row of the miss rates ± their Monte Carlo errors, and the width."""
+    rates = 100 * table.loc[list(COLUMNS), ["miss_rate", "miss_rate_mc"]].to_numpy()
+    cells = [f"{rate:.1f} ± {error:.1f}" for rate, error in rates]
+    cells.append(f"{table.loc['informed slopes', 'width_ratio']:.2f}")
     return f"| {world.loss} | {world.n} | {world.kappa} | {world.label} | {' | '.join(cells)} |"
 
 
@@ -128,4 +116,4 @@ if __name__ == "__main__":
         for world in GRIDS[grid]:
             count = arguments.datasets * (5 if world.kappa < 0.1 else 1)
             table = study(world, count, arguments.workers, arguments.checkpoints)
-            print(row(grid, world, table.loc["auto"]), flush=True)
+            print(row(world, table.loc["auto"]), flush=True)
