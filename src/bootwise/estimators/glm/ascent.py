@@ -40,8 +40,9 @@ def ascend(
     """The maximisers and maxima, by L-BFGS (Nocedal 1980) with backtracking.
 
     A function is done once its next step, which is taken, promises a gain under ``tolerance``. One
-    that is never done has its best point, and NaN for a maximum. No step is over ``longest``, and
-    values may be off by ``rounding``. ``first`` holds the values at ``start``, and steps to try.
+    that is never done has its best point, and NaN for a maximum. Steps past ``longest`` at most
+    double, and values may be off by ``rounding``. ``first`` is steps to try, after the values that
+    they must beat.
     """
     count = len(start)
     points, peaks = start.copy(), np.full(count, np.nan)
@@ -64,7 +65,8 @@ def ascend(
             better &= np.isfinite(promised)
             for _, _, weight in history:
                 weight[better & (promised < _QUADRATIC * gain)] = 0
-            direction *= np.minimum(longest / np.linalg.norm(direction, axis=1), 1)[:, None]
+            most = np.maximum(longest, 2 * np.linalg.norm(step, axis=1))
+            direction *= np.minimum(most / np.linalg.norm(direction, axis=1), 1)[:, None]
         moved = better[:, None]
         point, step = np.where(moved, point + step, point), np.where(moved, direction, 0.3 * step)
         value, gain = np.where(better, new.value, value), np.where(better, promised, gain)

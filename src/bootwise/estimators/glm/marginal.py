@@ -1,7 +1,7 @@
 """Average marginal effects, as functions of the coefficients."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -9,17 +9,51 @@ import numpy as np
 from bootwise.arrays import Floats, Ints
 from bootwise.data.changes import Change
 from bootwise.estimators.glm.model import GLM
+from bootwise.estimators.hat import summing_matrix
 
 
 @dataclass(frozen=True, eq=False)
 class MarginalEffects:
     """The mean over the rows, or their trials, of the change in μ per unit of each variable.
 
-    The ``changes`` are on the design's kept columns, and points are on its basis.
+    The ``changes`` are on the design's kept columns, and points are on its basis. The effects
+    are those at ``stretch * point + shift``.
     """
 
     model: GLM
     changes: Sequence[Change]
+    stretch: float = 1.0
+    shift: Floats | float = 0.0
+
+    def calibrated(self) -> "MarginalEffects":
+        """With the level and the scale of the linear predictor fitted again.
+
+        Firth's coefficients are about unbiased, but their means are drawn toward a half, or upward.
+        Those of maximum likelihood average to the outcomes, and so give nearly unbiased effects.
+        """
+        model, design = self.model, self.model.design
+        columns = [model.point]
+        if design.constant.any():
+            columns.insert(0, design.project(np.ones(len(model.eta))))
+        plane, triangle = np.linalg.qr(np.transpose(columns))
+        if len(plane) < len(columns) or abs(triangle[-1, -1]) < 1e-6:
+            return self
+        likelihood = replace(model.likelihood, basis=design.basis @ plane)
+        found = likelihood.penalised_maximum(triangle[:, -1].copy())[0]
+        stretch = max(found[-1] / triangle[-1, -1], 1)
+        return replace(self, stretch=stretch, shift=plane @ found - stretch * model.point)
+
+    def spread(self) -> Floats:
+        """A root of the covariance that comes of averaging over these rows and not others."""
+        model, copies = self.model, self.model.design.counts
+        parts = np.array([self.by_row(model.point[None], j)[0] for j in range(len(self.changes))])
+        parts = (parts - (parts @ self.shares)[:, None]) * self.shares
+        if model.cluster:
+            parts = parts @ summing_matrix(model.cluster).T
+        elif copies is not None:
+            parts /= np.sqrt(copies)
+        values, vectors = np.linalg.eigh(parts @ parts.T)
+        return (vectors * np.sqrt(np.maximum(values, 0))).T
 
     @cached_property
     def shares(self) -> Floats:
@@ -45,9 +79,10 @@ class MarginalEffects:
             before, after = shares * family.slope(before), shares * family.slope(after)
             moved = after @ change.after - before @ change.before
             gradients[b] = (after - before) @ design.basis + moved @ design.transform
-        return values, gradients
+        return values, self.stretch * gradients
 
     def _predictors(self, points: Floats, change: Change) -> tuple[Floats, Floats]:
+        points = self.stretch * points + self.shift
         eta = self.model.likelihood.predictors(points)
         coefficients = self.model.design.transform @ points.T
         return eta + (change.before @ coefficients).T, eta + (change.after @ coefficients).T

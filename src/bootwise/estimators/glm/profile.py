@@ -8,12 +8,11 @@ from typing import NamedTuple
 import numpy as np
 
 from bootwise.arrays import Floats, Ints
-from bootwise.engine.algebra import squared_lengths
 from bootwise.engine.blocks import Block, block_size
 from bootwise.engine.run import Run
 from bootwise.errors import MethodError, argument
-from bootwise.estimators import counted
-from bootwise.estimators.glm.ascent import Local
+from bootwise.estimators.glm.ascent import Local, Objective
+from bootwise.estimators.glm.curvature import Curvature
 from bootwise.estimators.glm.information import inverse_roots, solved
 from bootwise.estimators.glm.model import GLM
 
@@ -24,23 +23,24 @@ Targets = Callable[[Floats, Ints], tuple[Floats, Floats]]
 _STIFFNESS = 100.0
 # In standard errors: the length of a last step, and the last gap that is bridged by extrapolation.
 _STEP, _GAP = 0.01, 0.03
-_ROUNDS = 60
-_LARGEST = 38.0  # beyond this score a tail is zero
-# The least share of the information that the penalty is taken to leave in any direction.
-_LEAST_CURVATURE = 0.1
+_NEWTON_ROUNDS, _ROUNDS = 8, 80
+# Past this n p³, the exact limits of all the coefficients would take over a few seconds.
+_MOST_WORK = 1e10
+
+
+class Functions(NamedTuple):
+    """What is profiled. ``scales`` are their standard errors over the likelihood's own.
+
+    Beyond their ``reaches``, rounding hides the rows' information, and the deviance is a line.
+    """
+
+    at: Targets
+    scales: Floats
+    reaches: Floats
 
 
 def linear_targets(directions: Floats) -> Targets:
     return lambda points, which: (np.vecdot(points, directions[which]), directions[which])
-
-
-class Reached(NamedTuple):
-    """Points on profiles, how far their functions moved, and there √deviance and its slope."""
-
-    points: Floats
-    moves: Floats
-    roots: Floats
-    slopes: Floats
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,40 +51,32 @@ class Profile:
     run: Run
 
     @cached_property
-    def peak(self) -> float:
-        return float(self.model.likelihood.penalised(self.model.point[None]).value[0])
+    def curvature(self) -> Curvature:
+        return Curvature(self.model)
+
+    @cached_property
+    def objective(self) -> Objective:
+        """ℓ* or, where determinants would take too long, ℓ* with the leverages held as they are."""
+        n, p = self.model.design.basis.shape
+        return self.curvature.held if n * p**3 > _MOST_WORK else self.model.likelihood.penalised
 
     @cached_property
     def cov(self) -> Floats:
-        """About the inverse curvature of ℓ*.
+        """About the inverse curvature of `objective`."""
+        own = self.curvature
+        return own.held_cov if self.objective == own.held else own.cov
 
-        With u = (log w)′ and the hat matrix H, the penalty's curvature in η is
-        ½ u (H ∘ H) u − ½ h (u² + u′). Off its diagonal, H ∘ H is taken to have rank one.
-        """
-        model, basis = self.model, self.model.design.basis @ self.model.root
-        family, eta, counts = model.family, model.eta, model.design.counts
-        leverage, tilt = model.weights * squared_lengths(basis), family.tilt(eta)
-        bend = (family.tilt(eta + 1e-4) - family.tilt(eta - 1e-4)) / 2e-4
-        shared = leverage * np.maximum(1 - leverage, 1e-12)
-        own = model.sizes * family.curvature(model.likelihood.y, eta)
-        own -= (leverage * bend + shared * tilt**2) / 2
-        common = counted.times(shared * tilt, counts) @ basis
-        curvature = (basis.T * counted.times(own, counts)) @ basis
-        curvature += np.outer(common, common) / (2 * counted.total(shared, counts))
-        values, vectors = np.linalg.eigh(curvature)
-        root = model.root @ vectors / np.sqrt(np.maximum(values, _LEAST_CURVATURE))
-        return root @ root.T
+    @cached_property
+    def peak(self) -> float:
+        return float(self.objective(self.model.point[None], np.arange(1)).value[0])
 
-    def moves(self, targets: Targets, which: Ints, roots: Floats, scales: Floats) -> Floats:
-        """How far functions can move until the signed root of the deviance is ``roots``.
+    def moves(self, functions: Functions, which: Ints, roots: Floats) -> Floats:
+        """How far functions can move until the signed root of the deviance is ``roots``."""
+        return self._in_blocks(partial(self._search, functions, True), which, roots)
 
-        ``scales`` are their standard errors over the likelihood's own.
-        """
-        return self._in_blocks(partial(self._search, targets, True), which, roots, scales)
-
-    def roots(self, targets: Targets, which: Ints, moves: Floats, scales: Floats) -> Floats:
+    def roots(self, functions: Functions, which: Ints, moves: Floats) -> Floats:
         """The inverse of `moves`."""
-        return self._in_blocks(partial(self._search, targets, False), which, moves, scales)
+        return self._in_blocks(partial(self._search, functions, False), which, moves)
 
     def deviance(self, directions: Floats, moves: Floats, scale: float) -> float:
         """Of moving several linear functions at once."""
@@ -92,18 +84,19 @@ class Profile:
         toward = self.cov @ directions.T
         start = point + toward @ np.linalg.solve(directions @ toward, moves)
         free = np.linalg.qr(directions.T, mode="complete")[0][:, len(directions) :]
+        rest, first = likelihood.basis @ free, np.arange(1)
 
-        def objective(points: Floats, _: Ints) -> Local:
-            eta = likelihood.predictors(points)
-            root = inverse_roots(rest, likelihood.masses * likelihood.family.information(eta))
-            local = likelihood.penalised(points)
+        def objective(points: Floats, which: Ints) -> Local:
+            weights = likelihood.family.information(likelihood.predictors(points))
+            root = inverse_roots(rest, likelihood.masses * weights)
+            local = self.objective(points, which)
             return local._replace(solve=lambda v: solved(root, v @ free) @ free.T)
 
-        rest = likelihood.basis @ free
         with np.errstate(all="ignore"):
-            value = likelihood.penalised(start[None]).value[0]
+            value = self.objective(start[None], first).value[0]
         if free.size and np.isfinite(value):
-            value = likelihood.ascend(objective, start[None], (_STEP * scale) ** 2 / 2)[1][0]
+            best = likelihood.ascend(objective, start[None], (_STEP * scale) ** 2 / 2)[0]
+            value = max(self.objective(best, first).value[0], value)
         return max(2 * (self.peak - value), 0.0) if np.isfinite(value) else np.inf
 
     def _in_blocks(self, search: Callable[..., Floats], *columns: np.ndarray) -> Floats:
@@ -117,65 +110,72 @@ class Profile:
 
         return self.run.stack(task, total, size, stream="profiling")
 
-    def _search(
-        self, targets: Targets, by_root: bool, which: Ints, goals: Floats, scales: Floats
-    ) -> Floats:
+    def _search(self, functions: Functions, by_root: bool, which: Ints, goals: Floats) -> Floats:
         """Safeguarded Newton steps in the value to which the spring draws each function.
 
         All is on the positive side, and in units of the function's error under `cov`.
         """
         centre, count = self.model.point, len(which)
-        origins, gradients = targets(np.tile(centre, (count, 1)), which)
+        points, left = np.tile(centre, (count, 1)), np.arange(count)
+        origins, gradients = functions.at(points, which)
         paths = gradients @ self.cov
         units = np.sqrt(np.vecdot(paths, gradients)) * np.sign(goals)
         goals = np.abs(goals if by_root else goals / units)
-        aims = goals * (1 + 1 / _STIFFNESS)
-        points, steps = np.tile(centre, (count, 1)), paths * (goals / units)[:, None]
-        values, moved = np.full(count, self.peak), np.zeros(count)
-        low, high, found = np.zeros(count), np.full(count, np.inf), np.full(count, np.nan)
-        left = np.arange(count)
+        scales, reaches = functions.scales[which], functions.reaches[which] / np.abs(units)
+        aims = np.minimum(goals * (1 + 1 / _STIFFNESS), reaches)
+        steps = paths * (aims / (1 + 1 / _STIFFNESS) / units)[:, None]
+        fall, moved, low, found = np.zeros((4, count))
+        high = np.full(count, np.inf)
 
         def scaled(at: Floats, own: Ints) -> tuple[Floats, Floats]:
-            values, slopes = targets(at, which[left[own]])
+            values, slopes = functions.at(at, which[left[own]])
             size = units[left[own]]
             return (values - origins[left[own]]) / size, slopes / size[:, None]
 
-        for _ in range(_ROUNDS):
+        for turn in range(_ROUNDS):
             goal, aim, scale = goals[left], aims[left], scales[left]
-            first = values - _STIFFNESS / 2 * (aim - moved) ** 2, steps
-            points, moved, roots, slopes = self._drawn(scaled, aim, points, first, scale)
+            # The first step need only not be far worse than staying put.
+            first = self.peak - fall - _STIFFNESS / 2 * (aim - moved) ** 2 - scale**2, steps
+            points, moved, fall = self._drawn(scaled, aim, points, first, scale)
+            force, root = _STIFFNESS * (aim - moved), np.sqrt(2 * np.maximum(fall, 0))
+            gap, here = (goal - root, moved) if by_root else (goal - moved, root)
             with np.errstate(all="ignore"):
-                x, y, rate = (roots, moved, 1 / slopes) if by_root else (moved, roots, slopes)
-                # The parabola through the estimate, with this value and slope here.
-                guess = y + rate * (goal - x) + (rate - y / x) / x * (goal - x) ** 2
-                move, root = (guess, goal) if by_root else (goal, guess)
-                proposed = move + root * slopes / _STIFFNESS
-            short, gap = x < goal, np.abs(goal - x) * (1 if by_root else np.maximum(slopes, 1))
+                guess, straight, proposed = _ahead(by_root, goal, moved, root, force)
+            short, failed = gap > 0, np.isnan(fall)
+            reaches[left[failed]], points[failed], fall[failed] = aim[failed] / 2, centre, np.inf
+            short &= ~failed
             low[left[short]], high[left[~short]] = aim[short], aim[~short]
-            near = (gap < _GAP * np.minimum(scale, goal)) & (slopes > 0) & np.isfinite(guess)
+            near = np.abs(gap) < _GAP * np.minimum(scale, goal)
+            near &= np.abs(guess - here) <= 0.1 * guess + 1e-3 * scale
             closed = high[left] - low[left] < 1e-3 * low[left]  # a jump between two local maxima
-            far = (not by_root) & short & (roots > _LARGEST * scale)
-            found[left] = np.where(near, guess, y)
-            if (done := near | closed | far).all():
+            far = short & (aim >= reaches[left])
+            found[left] = np.select([near, far], [guess, straight], here)
+            if (done := (near | far | closed) & ~failed).all():
                 return found * (units if by_root else np.sign(units))
             inside = (low[left] < proposed) & (proposed < np.minimum(high[left], 4 * aim))
-            aims[left] = np.where(inside, proposed, np.minimum((low + high)[left] / 2, 3 * aim))
+            inside &= turn < _NEWTON_ROUNDS
+            proposed = np.where(inside, proposed, np.minimum((low + high)[left] / 2, 3 * aim))
+            aims[left] = np.minimum(proposed, reaches[left])
             steps = (points - centre) * (aims[left] / aim - 1)[:, None]
-            state = left, points, steps, self.peak - roots**2 / 2, moved
-            left, points, steps, values, moved = (own[~done] for own in state)
-        raise _not_settled()
+            state: tuple = left, points, steps, fall, moved
+            left, points, steps, fall, moved = (own[~done] for own in state)
+        raise MethodError(
+            "the profile of the likelihood did not settle",
+            f"use {argument('interval', 'normal')}, or fewer predictors",
+        )
 
     def _drawn(
         self, targets: Targets, aims: Floats, start: Floats, first: tuple, scales: Floats
-    ) -> Reached:
+    ) -> tuple[Floats, Floats, Floats]:
         """Maximise ℓ* − ½ k (g − aim)². Whatever the stiffness k, that is a point on the profile.
 
-        The spring's force is the profile's slope there.
+        The spring's force is the profile's slope there. Returns the points, g, and the fall in ℓ*,
+        which is NaN where rounding stopped the ascent.
         """
         likelihood = self.model.likelihood
 
         def objective(points: Floats, which: Ints) -> Local:
-            local, (values, slopes) = likelihood.penalised(points), targets(points, which)
+            local, (values, slopes) = self.objective(points, which), targets(points, which)
             gaps, along = aims[which] - values, local.solve(slopes)
             shares = _STIFFNESS / (1 + _STIFFNESS * np.vecdot(along, slopes))
 
@@ -186,16 +186,20 @@ class Profile:
             return Local(value, local.gradient + _STIFFNESS * gaps[:, None] * slopes, solve)
 
         points, peaks = likelihood.ascend(objective, start, (_STEP * scales) ** 2 / 2, first=first)
-        if np.isnan(peaks).any():
-            raise _not_settled()
         moves = targets(points, np.arange(len(points)))[0]
-        forces = _STIFFNESS * (aims - moves)
-        roots = np.sqrt(np.maximum(2 * (self.peak - peaks) - forces**2 / _STIFFNESS, 1e-12))
-        return Reached(points, moves, roots, forces / roots)
+        return points, moves, self.peak - peaks - _STIFFNESS / 2 * (aims - moves) ** 2
 
 
-def _not_settled() -> MethodError:
-    return MethodError(
-        "the profile of the likelihood did not settle",
-        f"use {argument('interval', 'normal')}, or fewer predictors",
-    )
+def _ahead(
+    by_root: bool, goal: Floats, moved: Floats, root: Floats, force: Floats
+) -> tuple[Floats, Floats, Floats]:
+    """The move or the root at the ``goal``, by a parabola through the estimate and by the tangent
+    of the deviance; and the aim that would draw the function there."""
+    if by_root:
+        gap, rate = goal - root, root / force
+        guess = moved + rate * gap + (rate - moved / root) / root * gap**2
+        straight = moved + (goal**2 - root**2) / (2 * np.maximum(force, 0))
+        return guess, straight, guess + goal / rate / _STIFFNESS
+    gap = goal - moved
+    guess = np.sqrt(np.maximum(root**2 + force * gap * (2 + gap / moved), 0))
+    return guess, np.sqrt(root**2 + 2 * np.maximum(force, 0) * gap), goal + force / _STIFFNESS

@@ -14,14 +14,12 @@ from bootwise.engine.run import Run
 from bootwise.errors import MethodError, argument
 from bootwise.estimators.glm.model import GLM
 from bootwise.estimators.glm.profile import Profile
-from bootwise.estimators.glm.working import with_working_model
 from bootwise.resampling.jackknife import delete_one
 from bootwise.resampling.resized import resized
 from bootwise.results.uncertainty import Factored, Inference
 from bootwise.schemes import Scheme
-from bootwise.variance.family_variance import FamilyVariance
+from bootwise.variance.family_variance import robust_variance
 from bootwise.variance.profiled import Profiled
-from bootwise.variance.sandwich import Sandwich, sandwich
 
 
 def lookup(method: str | Scheme) -> RegressionMethod:
@@ -37,17 +35,8 @@ def lookup(method: str | Scheme) -> RegressionMethod:
     return linear.lookup(method, METHODS)
 
 
-def robust(model: GLM) -> Sandwich:
-    """The default's variance."""
-    found = with_working_model(model)
-    if found.cluster or found.time:
-        return sandwich(found)
-    rest = FamilyVariance(found), len(found.basis), found.bias
-    return Sandwich(found.estimate, found.transform, *rest)
-
-
 def _auto(model: GLM, run: Run, total: int) -> Inference:
-    wald = robust(model)
+    wald = robust_variance(model)
     notes = *few_clusters_notes(model.names, wald), *series_notes(model.names, wald)
     return Inference("penalised-profile", Profiled(Profile(model, run), wald), notes)
 

@@ -9,7 +9,6 @@ import numpy as np
 
 from bootwise.arrays import Floats
 from bootwise.calls.regression.glm.effects import average_effects
-from bootwise.calls.regression.glm.methods import robust
 from bootwise.calls.regression.result import RegressionResult
 from bootwise.checks import check_choice
 from bootwise.data.changes import Change
@@ -19,6 +18,7 @@ from bootwise.errors import DataError, MethodError, OptionError, argument
 from bootwise.estimators.glm.model import GLM, total_offset
 from bootwise.results.monotone import Increasing, Monotone
 from bootwise.results.result import Result
+from bootwise.variance.family_variance import robust_variance
 
 _EXP = Increasing(np.exp, np.exp, np.log, (0.0, np.inf))
 
@@ -51,7 +51,7 @@ class GLMResult(RegressionResult):
     @cached_property
     def error_norm(self) -> float:
         with one_blas_thread():
-            found = robust(self._model)
+            found = robust_variance(self._model)
         return float(np.linalg.norm([found.se, found.bias]))
 
     def exp(self) -> Result:

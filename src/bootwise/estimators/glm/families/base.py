@@ -22,6 +22,7 @@ class Family(ABC):
     title: str
     ratio = ""  # what exp(coefficient) is called, if it means anything
     bounds: tuple[float, float]  # of the mean
+    reach = 20.0  # a move in η that can leave a row 1e-9 of its information
 
     @abstractmethod
     def mean(self, eta: Floats) -> Floats:

@@ -9,6 +9,7 @@ from bootwise.estimators.glm.families.binomial import Binomial
 
 class Probit(Binomial):
     link = title = "probit"
+    reach = 6.5
 
     def mean(self, eta: Floats) -> Floats:
         return ndtr(eta)
