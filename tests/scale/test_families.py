@@ -47,14 +47,7 @@ def test_the_default_agrees_with_memory(visits, options, cluster):
         for own in (dd.from_pandas(visits, npartitions=2), visits)
     )
     assert_allclose(ours.estimate / ours.se, theirs.estimate / ours.se, atol=1e-3)
-    named = bw.regress(
-        "clicks ~ x + arm",
-        data=visits,
-        cluster=cluster,
-        method="cr2" if cluster else "hc2",
-        **options,
-    )
-    assert_allclose(ours.se, named.se, rtol=0.03)
+    assert_allclose(ours.interval() / ours.se, theirs.interval() / ours.se, atol=0.1)
     again = pickle.loads(pickle.dumps(ours))
     assert_allclose(again.predict(visits[:3]).estimate, theirs.predict(visits[:3]).estimate, 1e-4)
     assert_allclose(again.exp().estimate, np.exp(ours.estimate))

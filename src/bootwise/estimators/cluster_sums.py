@@ -14,7 +14,7 @@ from bootwise.estimators.linearisation import Linearisation, WorkingModel
 
 @dataclass(frozen=True, eq=False)
 class ClusterSums:
-    """Each cluster's ``products`` ZᵀZ, for Z = [basis, scores, 1].
+    """Each cluster's ``products`` ZᵀZ, for Z = [basis, scores, shared].
 
     A cluster-robust variance is unchanged by rotating a cluster's rows, so it needs no more.
     """
@@ -27,7 +27,8 @@ class ClusterSums:
     @classmethod
     def of(cls, part: Linearisation) -> "ClusterSums":
         assert part.cluster is not None
-        rows = np.hstack([part.basis, part.scores, np.ones_like(part.scores)])
+        shared = part.working.shared if part.working else np.ones(len(part.basis))
+        rows = np.column_stack([part.basis, part.scores, shared])
         products = np.zeros((part.cluster.count, part.p + 2, part.p + 2))
         _add_products(
             rows, counted.times(np.ones(len(rows)), part.counts), part.cluster.codes, products

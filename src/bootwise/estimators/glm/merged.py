@@ -15,7 +15,7 @@ from bootwise.errors import MethodError
 from bootwise.estimators import counted
 from bootwise.estimators.glm.families import Family
 from bootwise.estimators.glm.model import total_offset
-from bootwise.estimators.linearisation import Linearisation
+from bootwise.estimators.linearisation import Linearisation, WorkingModel
 from bootwise.estimators.regression.merged import MergedFit
 
 _MOST_PASSES = 60
@@ -134,6 +134,7 @@ class MergedGLM(MergedFit):
             (sizes * self.family.terms(y, eta)[1] / roots)[:, None],
             counts=rows.freq_weights,
             cluster=cluster,
+            working=WorkingModel(np.inf, shared=roots),
             n_observations=self.scatter.n,
         )
 

@@ -13,7 +13,7 @@ from bootwise.arrays import Floats, Ints
 from bootwise.data.groups import Groups
 from bootwise.data.sampling import Sampling
 from bootwise.estimators import counted
-from bootwise.estimators.linearisation import Linearisation
+from bootwise.estimators.linearisation import Linearisation, WorkingModel
 from bootwise.estimators.regression.design import Coordinates, Ranges, orthonormal
 from bootwise.losses import Squared
 
@@ -139,5 +139,6 @@ class MergedFit:
             weights,
             rows.freq_weights,
             cluster,
+            None if weights is None else WorkingModel(np.inf, shared=np.sqrt(weights)),
             n_observations=self.scatter.n,
         )

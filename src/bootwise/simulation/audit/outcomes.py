@@ -6,12 +6,14 @@ true coefficients are the fit's, shrunk until simulated fits show the signal tha
 """
 
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 from scipy.special import betaincinv, gammaincinv, ndtr
 
 from bootwise.arrays import Floats
-from bootwise.engine.algebra import gram_of, quadratic, unit_rows
+from bootwise.engine.algebra import unit_rows
+from bootwise.estimators.glm.dispersion import residual_variances
 from bootwise.estimators.glm.model import GLM
 from bootwise.resampling.resized import shrunken
 from bootwise.simulation.audit.dependence import Dependence, Residuals, is_dependent
@@ -146,14 +148,12 @@ def _excess(model: GLM) -> Floats:
     from scipy.optimize import nnls
 
     linear, weights = model.linearise(), model.design.weights
-    features, basis, h = _features(model, model.eta), linear.basis, linear.leverage
+    features, h = _features(model, model.eta), linear.leverage
     excess = np.zeros(len(features))
     if not features.any():
         return excess
 
-    def expected(variances: Floats) -> Floats:
-        return (1 - 2 * h) * variances + quadratic(basis, gram_of(basis, variances))
-
+    expected = partial(residual_variances, linear)
     plain, columns = expected(weights), np.array([expected(weights * f) for f in features]).T
     gaps = linear.scores[:, 0] ** 2 - plain
     steadiness = np.maximum(1 - h, 0) / (2 + weights / model.weights) * (features[0] > 0)
