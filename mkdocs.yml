@@ -22,6 +22,7 @@ nav:
       - Series: series.md
       - An event study: event-study.md
       - Any statistic: statistics.md
+      - Comparisons and tests: comparisons.md
       - PCA: pca.md
       - Theory: theory.md
       - Command line: command-line.md
@@ -39,6 +40,7 @@ nav:
       - Tuned constants: coverage/tuning.md
       - Series: coverage/series.md
       - Any statistic: coverage/statistics.md
+      - Comparisons and tests: coverage/comparisons.md
       - PCA: coverage/pca.md
       - Audit: coverage/audit.md
   - Speed:

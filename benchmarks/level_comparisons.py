@@ -106,8 +106,13 @@ def any_false_rejection(run, rng):
 def rejections(draw, rng):
     data, statistic, roles = draw(rng)
     options = roles | {"n_resamples": 199, "rng": rng, "workers": 1}
-    tests = (bw.permutation_test(data, statistic, studentize=s, **options) for s in (None, False))
-    return [(test.overall if test.n_groups > 2 else test).pvalue() <= 0.05 for test in tests]
+    test, plain = (
+        bw.permutation_test(data, statistic, studentize=s, **options) for s in (None, False)
+    )
+    if test.n_groups > 2:
+        test, plain = test.overall, plain.overall
+    sides = [test.pvalue(alternative=side) for side in ("two-sided", "less", "greater")]
+    return np.array([*sides, plain.pvalue()]) <= 0.05
 
 
 if __name__ == "__main__":
@@ -117,7 +122,7 @@ if __name__ == "__main__":
     given = parser.parse_args()
     for problems, trial, columns in [
         (FAMILIES, any_false_rejection, ["unadjusted", *ADJUSTMENTS[1:]]),
-        (TESTS, rejections, ["studentized", "plain"]),
+        (TESTS, rejections, ["two-sided", "less", "greater", "not studentized"]),
     ]:
         print(f"\n| problem | {' | '.join(columns)} |\n|{'---|' * (len(columns) + 1)}")
         for name, problem in problems.items():

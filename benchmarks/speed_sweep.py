@@ -16,6 +16,7 @@ from pathlib import Path
 
 import pandas as pd
 from sweep.audit import audit
+from sweep.experiments import experiments
 from sweep.pca import pca
 from sweep.regression import regression
 from sweep.statistics import others, statistics
@@ -23,7 +24,7 @@ from sweep.statistics import others, statistics
 import bootwise as bw
 from bootwise.cli import main
 
-AREAS = {area.__name__: area for area in (statistics, others, regression, pca, audit)}
+AREAS = {area.__name__: area for area in (statistics, others, experiments, regression, pca, audit)}
 INTERFACES = ("arrays", "frame", "command")
 
 
@@ -34,7 +35,7 @@ def best(call):
         began = time.perf_counter()
         result = call()
         if isinstance(result, bw.Result):
-            result.interval()
+            result.pvalue() if "permutation" in result.method else result.interval()
         times.append(time.perf_counter() - began)
     return min(times)
 

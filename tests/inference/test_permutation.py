@@ -60,12 +60,14 @@ def test_a_studentized_mean_is_welchs_t(alternative):
     def welch(b, a, axis):
         return stats.ttest_ind(b, a, axis=axis, equal_var=False).statistic
 
+    def size(b, a, axis):
+        return np.abs(welch(b, a, axis))
+
+    rule = (size, "greater") if alternative == "two-sided" else (welch, alternative)
     for statistic in ("mean", lambda x: x.sum() / len(x)):
         test = bw.permutation_test((A, B), statistic)
         assert test.sides["t"] == pytest.approx(welch(B, A, 0))
-        assert test.pvalue(alternative=alternative) == pytest.approx(
-            scipy_p((B, A), welch, alternative)
-        )
+        assert test.pvalue(alternative=alternative) == pytest.approx(scipy_p((B, A), *rule))
     assert np.mean(test.replicates >= test.estimate) == test.pvalue(alternative="greater")
 
 

@@ -101,3 +101,8 @@ def test_what_partitioned_data_cannot_do_is_refused(tmp_path):
     ]:
         with pytest.raises(bw.errors.Error, match="partition"):
             call(data, statistic, **options)
+
+
+def test_two_models_that_never_disagree_may_still_differ():
+    low, high = bw.compare((Y, FRAME.old, FRAME.old), "accuracy", **FEW).interval()
+    assert -4 / N < low < -1 / N and 1 / N < high < 4 / N

@@ -9,12 +9,15 @@ import numpy as np
 from bootwise.arrays import Floats, Ints
 from bootwise.checks import check_size
 from bootwise.data.units import Units
-from bootwise.engine.blocks import Block
+from bootwise.engine.blocks import Block, block_size
 from bootwise.estimators.base import Estimator
 from bootwise.estimators.statistics.callables import OfData
 from bootwise.estimators.statistics.sums import Sums
 from bootwise.results.function import Function
 from bootwise.schemes import Multinomial, Scheme
+
+# Past this many terms, one matrix product on the weights beats adding each up as they are drawn.
+_MOST_FUSED = 32
 
 
 class _Composite(Estimator):
@@ -99,7 +102,10 @@ class SideBySide(_Composite):
 
     def resample(self, scheme: Scheme, block: Block) -> Floats:
         if self._is_fused(scheme):
-            sums = Multinomial().sums(self._terms, self.units, block)[:, 0]
+            if len(self._terms) > _MOST_FUSED:
+                sums = np.dot(scheme.weights(self.units, block), self._terms.T)
+            else:
+                sums = Multinomial().sums(self._terms, self.units, block)[:, 0]
             own = np.split(sums, np.cumsum([len(m.varying) for m in self._sums[:-1]]), axis=1)
             return np.hstack([m.of_varying(part) for m, part in zip(self._sums, own, strict=True)])
         if self.real_weights or scheme.picks(self.units, block) is None:
@@ -114,10 +120,19 @@ class SideBySide(_Composite):
         )
 
     def block_size(self, total: int, scheme: Scheme | None = None) -> int:
-        if self._is_fused(scheme):
+        fused = self._is_fused(scheme)
+        if fused and len(self._terms) <= _MOST_FUSED:
             return max(self._sums[0].block_size(total, scheme) // (1 + len(self.members) // 8), 1)
-        held = sum(member.alone.units.n_units for member in self.members) / self.units.n_units
-        return max(super().block_size(total) // (1 + int(held) // 8), 1)
+        if not self.compiled:
+            return max(super().block_size(total) // (1 + len(self.members) // 8), 1)
+        owns = [member.alone.units for member in self.members]
+        rows = [own.n_units if own.unit is None else len(own.unit) for own in owns]
+        held = 16 * self.units.size if self.units.has_few_copies else 16 * self.units.n_units
+        held += 0 if fused else 112 * max(rows)
+        # Each member costs a block some tens of microseconds in Python, so many make it longer.
+        length = total * (1 + len(self.members) // 16)
+        each = (2e-10 if fused else 4e-9) * sum(rows)
+        return min(total, block_size(length, seconds_each=each, bytes_each=held))
 
 
 class Independent(_Composite):

@@ -121,6 +121,9 @@ def _columns(results: Any) -> dict[str, Result]:
         if not isinstance(result, Result):
             problem = f"column {key} is a {type(result).__name__}, not a result"
             raise InputTypeError(problem, "give results such as regress returns", option="results")
+        if result.default_interval == "none":
+            problem = f"column {key} is a permutation test, which has no intervals"
+            raise InputTypeError(problem, "save its summary(), or use compare", option="results")
         if len(set(result.names)) < len(result.names):
             problem = f"two rows of column {key} have one name"
             raise OptionError(problem, "name them apart", option="results")

@@ -138,7 +138,7 @@ class _InGroups:
             weights = (labels == g).astype(float)
             out[:, :, g] = part.at(weights)
             if exact:
-                slopes += np.where(weights[:, None] > 0, part.gradient(weights), 0)  # type: ignore[arg-type]
+                slopes += weights[:, None] * part.gradient(weights)  # type: ignore[operator]
             elif self.studentized:
                 own = part.units.masses
                 masses.append(weights.mean(axis=1) if own is None else weights @ own / own.sum())
@@ -171,10 +171,11 @@ class Permuted:
     shuffles: Shuffles
     exact: bool
 
-    def differences(self, resolution: float) -> tuple[Floats, Floats]:
-        """The second group less the first, (1 + B, k), and the data's t statistics.
+    def differences(self, resolution: float) -> tuple[Floats, Floats, Floats]:
+        """The second group less the first, its distance from the centre, and the data's t.
 
-        Each row is rescaled to the standard error of row 0, so that the order is that of t.
+        The first two are (1 + B, k). Each row is rescaled to the standard error of row 0, so that
+        the order is that of t.
         """
         centre = self.centres[:, 1] - self.centres[:, 0]
         raw = self.values[..., 1] - self.values[..., 0]
@@ -182,9 +183,14 @@ class Permuted:
         gaps = np.where(np.abs(raw - centre) <= slack, 0, raw - centre)
         se = np.sqrt(self.variances.sum(axis=-1) + self._least_variance(gaps))
         growth = se[0] / se
-        law = tied(gaps * growth, (slack + share * np.abs(gaps)) * growth, gaps[0])
+        slack = (slack + share * np.abs(gaps)) * growth
+        law = tied(gaps * growth, slack, gaps[0])
         t = np.where(self.variances[0].any(axis=-1), gaps[0] / se[0], np.nan)
-        return np.where(law == law[0], raw[0], centre + law), t
+        return (
+            np.where(law == law[0], raw[0], centre + law),
+            tied(np.abs(law), slack, np.abs(law[0])),
+            t,
+        )
 
     def ratios(self, resolution: float) -> Floats:
         """The second group over the first, (1 + B, k)."""
@@ -225,6 +231,18 @@ def tied(values: Floats, slack: Floats, observed: Floats) -> Floats:
     return np.where(np.abs(values - observed) <= slack, observed, values)
 
 
+def _block_size(estimator: Estimator, total: int, n_groups: int) -> int:
+    """A block costs a few hundred microseconds in Python, so it is kept long."""
+    units, k = estimator.units, len(estimator.names)
+    if not estimator.compiled:
+        return estimator.block_size(total)
+    sums = [len(part.terms) for part in estimator.parts if isinstance(part, Sums)]
+    held = 4 * units.n_units + 64 * n_groups * max(sums, default=0) ** 2
+    if len(sums) < k:  # the others take weights as doubles
+        held += 256 * len(units.unit_of_row)
+    return block_size(total, seconds_each=2e-10 * units.n_units * k * n_groups, bytes_each=held)
+
+
 def permute(
     estimator: Estimator,
     shuffles: Shuffles,
@@ -234,7 +252,7 @@ def permute(
     stream: str,
 ) -> Permuted:
     """Every dealing if there are at most ``total``, and otherwise that many at random."""
-    exact, n_groups, n = shuffles.count <= total, shuffles.n_groups, len(shuffles.labels)
+    exact, n_groups = shuffles.count <= total, shuffles.n_groups
     total, k = int(shuffles.count) if exact else total, len(estimator.names)
     check_replicates(total, 3 * k * (2 * n_groups + 1))
     estimator.for_subsets()
@@ -246,11 +264,7 @@ def permute(
     def task(block: Block) -> Floats:
         return of_labels(shuffles.listed(block) if exact else shuffles.drawn(block))
 
-    size = max(estimator.block_size(total) // 2, 1)
-    if all(isinstance(part, Sums) for part in estimator.parts):
-        width = max(len(part.terms) for part in estimator.parts)  # type: ignore[attr-defined]
-        held = 4 * n + 64 * n_groups * width**2
-        size = block_size(total, seconds_each=2e-10 * n * k * n_groups + 1e-7, bytes_each=held)
+    size = _block_size(estimator, total, n_groups)
     centres = np.zeros((k, n_groups))
     with np.errstate(all="ignore"), one_blas_thread():
         observed = of_labels(shuffles.labels[None])

@@ -1,4 +1,4 @@
-"""Contrasts of independent estimates from their own intervals (Zou and Donner 2008).
+"""Contrasts of two estimates from their own intervals (Zou and Donner 2008).
 
 Each estimate's variance is recovered from the side of its interval that the contrast's limit
 depends on, so whatever the two intervals allow for (skewness, a boundary, few rows) is kept.
@@ -10,15 +10,20 @@ import numpy as np
 
 from bootwise.arrays import Floats
 from bootwise.results.curves import Curve
+from bootwise.results.exact import Binomial
 
 
 @dataclass(frozen=True, eq=False)
 class Mover(Curve):
-    """The ``contrast`` of two estimates: their difference, ratio, or lift (the ratio less 1)."""
+    """The ``contrast`` of two estimates: their difference, ratio, or lift (the ratio less 1).
+
+    Only in a difference may they have a ``correlation``.
+    """
 
     estimates: tuple[Floats, Floats]
     curves: tuple[Curve, Curve]
     contrast: str
+    correlation: float = 0.0
 
     def _combine(self, z: Floats, errors: tuple[float, float] = (0, 0)) -> Floats:
         def margin(which: int, score: Floats) -> Floats:
@@ -32,6 +37,8 @@ class Mover(Curve):
             # Signed squares, since an interval may lie wholly on one side of its estimate.
             a, b = margin(0, z), -margin(1, -z)
             total = a * np.abs(a) + b * np.abs(b)
+            if self.correlation:
+                total -= self.correlation * (a * np.abs(b) + b * np.abs(a))
             return first - second + np.sign(total) * np.sqrt(np.abs(total))
         # Fieller's equation (r − R)² = a² + R²b², in units of the denominator.
         r, sign = first / second, np.sign(second)
@@ -58,3 +65,19 @@ class Mover(Curve):
     def check(self, z: Floats) -> None:
         for curve in self.curves:
             curve.check(z)
+
+
+def of_paired_shares(estimates: Floats, curves: tuple[Curve, Curve], replicates: Floats) -> Mover:
+    """The difference of two proportions in the same units, from their (B, 2) ``replicates``.
+
+    As in Newcombe's (1998) method 10, a positive covariance loses 1 / 2n², so that units which
+    happen never to disagree do not give an interval of no width.
+    """
+    both = replicates[~np.isnan(replicates).any(axis=1)]
+    correlation = 0.0
+    if len(both) > 2 and np.ptp(both, axis=0).all():
+        correlation = np.corrcoef(both.T)[0, 1]
+        laws: list[Binomial] = [getattr(curve, "inner", curve) for curve in curves]  # type: ignore[misc]
+        spread = np.sqrt(np.prod([law.size * law.share * (1 - law.share) for law in laws]))
+        correlation -= np.clip(correlation, 0, 0.5 / max(spread, 0.5))
+    return Mover((estimates[:1], estimates[1:]), curves, "difference", float(correlation))

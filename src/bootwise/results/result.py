@@ -192,7 +192,10 @@ class Result(Printed):
         have a null, the others then get NaN.
         """
         check_choice("alternative", alternative, ALTERNATIVES)
-        pvalues = self._pvalues(null, method, alternative)
+        known = self._own_pvalues if null is None else {}
+        if (key := (str(method), alternative)) not in known:
+            known[key] = self._pvalues(null, method, alternative)
+        pvalues = known[key].copy()
         if adjust is None:
             return self._shaped(pvalues)
         untested = np.isnan(self._nulls) & (null is None and self.null is not None)
@@ -353,6 +356,11 @@ class Result(Printed):
         if alternative == "two-sided":
             return np.minimum(2 * curve.smaller_tail(nulls), 1)
         return curve.tail(nulls, 1 if alternative == "greater" else -1)
+
+    @cached_property
+    def _own_pvalues(self) -> dict[tuple[str, str], Floats]:
+        """Those of the result's own null, by method and alternative: each costs a search."""
+        return {}
 
     def _family(self, counted: Bools, null: Any, alternative: str) -> Family:
         """The joint law of `_pvalues`."""

@@ -25,7 +25,7 @@ from bootwise.resampling.default import choose
 from bootwise.resampling.resampled import Resampled
 from bootwise.results import moments
 from bootwise.results.function import Function
-from bootwise.results.mover import Mover
+from bootwise.results.mover import Mover, of_paired_shares
 from bootwise.results.uncertainty import Inference
 from bootwise.schemes import Scheme, lookup
 
@@ -149,14 +149,18 @@ def _choices(
             estimates = done.estimate[pair[0], None], done.estimate[pair[1], None]
             curve = Mover(estimates, (first.curve, second.curve), contrast)
             yield j, Choice("mover", curve, (*first.notes, *second.notes))
+        elif contrast == "difference" and first.name == second.name == "binomial":
+            both, curves = list(pair), (first.curve, second.curve)
+            curve = of_paired_shares(done.estimate[both], curves, done.replicates[:, both])
+            yield j, Choice("mover", curve)
         elif done.automatic and not subsampled:
             dependent.setdefault(tuple(np.unique(owner[list(pair)])), []).append(j)
         else:
             yield j, textbook(whole, j, subsampled)
     for used, rows in dependent.items():
         columns, part = np.flatnonzero(np.isin(owner, used)), owners[used[0]][0]
-        both: Estimator = SideBySide([owners[at][1] for at in used], part.estimator.units).alone
-        source = replace(part, estimator=both, replicates=done.replicates[:, columns])
+        pooled: Estimator = SideBySide([owners[at][1] for at in used], part.estimator.units).alone
+        source = replace(part, estimator=pooled, replicates=done.replicates[:, columns])
         others, bases = (columns.searchsorted(own[rows]) for own in (pairing.others, pairing.bases))
         names = tuple(pairing.names[j] for j in rows)
         own = _contrasts(source, done.se[columns], others, bases, names, contrast)

@@ -38,12 +38,10 @@ class Labels:
         sets = [found] if self.shared else [[column] for column in found]
         codings, notes = [], []
         for own in sets:
-            coding, names = self._coding(own), listed([repr(name) for name, _ in own])
-            codings += [coding] * len(own)
+            codings += [coding := self._coding(own)] * len(own)
             if coding is not None and self.two:
-                notes.append(
-                    f"In {names}, {str(max(coding, key=coding.__getitem__))!r} counts as 1."
-                )
+                one = str(max(coding, key=coding.__getitem__))
+                notes += [f"In {name!r}, {one!r} counts as 1." for name, _ in own]
         return replace(self, codings=tuple(codings), notes=tuple(notes))
 
     def encoded(self, j: int, values: Any) -> Floats | None:

@@ -63,15 +63,13 @@ class OddsRatio(Sums):
             )
 
     def exact_interval(self) -> Choice:
-        """Outside a simple sample, the counts are divided by the design effect."""
+        """Outside a simple sample, the counts are divided by the design effect, if over 1."""
         cells, units, effect, df = self._cells, self.units, 1.0, np.inf
         if not self._plain and cells.all():
             assert self.slopes is not None
             factor, freedom = units.expansion(self.slopes)
             variance = units.observed @ (self.slopes[0] * factor[0] / self.estimate[0]) ** 2
-            # A cell in one unit shows no spread, so an effect under 1 is trusted only on many.
-            effect = max(variance / (1 / cells).sum(), 1 / (1 + np.log1p(cells.min() / 30)))
-            df = float(freedom[0])
+            effect, df = max(variance / (1 / cells).sum(), 1), float(freedom[0])
         elif not self._plain:  # no spread to go by: Kish's effective number of units
             effect = units.observed @ self.terms.sum(axis=0) ** 2 / cells.sum()
         return Choice("score", OddsScore(cells / effect, df))

@@ -19,25 +19,33 @@ if TYPE_CHECKING:
 
 
 class NullLaw(NamedTuple):
-    """A statistic's values, the ``observed`` one among them, with NaN where it failed.
+    """A statistic's value in the data and then in each permutation, with NaN where it failed.
 
-    Laws of the same ``run`` come from the same permutations. One that is ``unsigned`` measures how
-    far the groups differ in any direction.
+    If the list is ``exact``, the data are in it again. Laws of the same ``run`` come from the same
+    permutations.
     """
 
-    observed: float
     values: Floats
+    distances: Floats | None
+    exact: bool
     run: int
-    unsigned: bool = False
 
-    def pvalues(self, of: Floats, alternative: str) -> Floats:
-        """The share of the law that is as extreme; two-sided, twice the smaller such share."""
-        ordered = np.sort(self.values[~np.isnan(self.values)])
-        greater = (len(ordered) - ordered.searchsorted(of, "left")) / len(ordered)
-        less = ordered.searchsorted(of, "right") / len(ordered)
-        both = np.minimum(2 * np.minimum(greater, less), 1)
-        found = {"greater": greater, "less": less, "two-sided": greater if self.unsigned else both}
-        return np.where(np.isnan(of), 1, found[alternative])
+    def pvalues(self, alternative: str) -> Floats:
+        """For each value, the share of the law that is as extreme.
+
+        Two-sided, that goes by the ``distances`` from the null, or else is twice the smaller tail.
+        For a t statistic the first holds its level better, since the two tails' errors cancel.
+        """
+        if alternative != "two-sided":
+            return self._share(self.values if alternative == "greater" else -self.values)
+        if self.distances is not None:
+            return self._share(self.distances)
+        return np.minimum(2 * np.minimum(self._share(self.values), self._share(-self.values)), 1)
+
+    def _share(self, values: Floats) -> Floats:
+        law = values[int(self.exact) :]
+        law = np.sort(law[~np.isnan(law)])
+        return np.where(np.isnan(values), 1, (len(law) - law.searchsorted(values)) / len(law))
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,7 +62,7 @@ class PermutedFamily(Family):
             least, chance = np.ones(1), np.zeros(len(p))
             for at in np.flatnonzero(runs == run)[::-1]:
                 law, upto = self.laws[order[at]], at + 1 if stepwise else len(p)
-                least = np.minimum(least, law.pvalues(law.values, self.alternative))
+                least = np.minimum(least, law.pvalues(self.alternative)[int(law.exact) :])
                 chance[:upto] = np.sort(least).searchsorted(p[:upto], "right") / len(least)
             total += chance
         return total
@@ -131,7 +139,7 @@ class PermutationTest(Result):
                 f"for another {argument('null')}, use compare",
                 option="method" if method != "auto" else "null",
             )
-        return np.array([law.pvalues(np.array(law.observed), alternative) for law in self._laws])
+        return np.array([law.pvalues(alternative)[0] for law in self._laws])
 
     def _family(self, counted: Bools, null: Any, alternative: str) -> Family:
         return PermutedFamily(counted, self._laws, alternative)

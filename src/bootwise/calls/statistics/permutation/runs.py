@@ -34,7 +34,6 @@ _MOST_GROUPS = 256  # a label is a byte
 class _Row(NamedTuple):
     name: str
     law: NullLaw
-    exact: bool
     sides: dict[str, Any]
 
 
@@ -67,12 +66,12 @@ class Runs:
                 f"Nothing to compare in {listed(list(dict.fromkeys(lone)))}, which lack a group."
             )
         names, laws = tuple(row.name for row in found), [row.law for row in found]
-        drawn = [row.law.values[not row.exact :] for row in found]
+        drawn = [row.law.values[1:] for row in found]
         replicates = np.full((max(map(len, drawn)), len(drawn)), np.nan)
         for j, values in enumerate(drawn):
             replicates[: len(values), j] = values
         own: Any = 0 if len(found) == 1 else slice(None)
-        estimate, unknown = np.array([law.observed for law in laws]), np.full(len(laws), np.nan)
+        estimate, unknown = np.array([law.values[0] for law in laws]), np.full(len(laws), np.nan)
         return PermutationTest(
             estimate=float(estimate[0]) if own == 0 else estimate,
             se=unknown[own],
@@ -80,7 +79,7 @@ class Runs:
             replicates=replicates[:, own],
             names=names,
             null=float(contrast == "ratio"),
-            method="exact-permutation" if all(row.exact for row in found) else "permutation",
+            method="exact-permutation" if all(law.exact for law in laws) else "permutation",
             default_interval="none",
             n_failed=int(max(np.isnan(values).sum() for values in drawn)),
             notes=tuple(dict.fromkeys(notes)),
@@ -143,16 +142,16 @@ class Runs:
                 f"the statistic must be finite in each group, but is not for {listed(names, lost)}",
                 "look for a constant column or a denominator of zero",
             )
-        law, t = _law(done, contrast, _resolution(own), names)
+        law, distances, t = _law(done, contrast, _resolution(own), names)
         remedy = "the statistic is undefined for too many groupings; use compare"
         notes += check_failures(law[1:], names, remedy)
         notes += self._notes(done, names)
+        by_distance = [own or contrast is None for own in done.studentized]
         sizes = [np.bincount(group, w, 2).astype(np.int64) for w in _counted(estimator, own)]
         return [
             _Row(
                 name,
-                NullLaw(law[0, j], law[done.exact :, j], at, unsigned=contrast is None),
-                done.exact,
+                NullLaw(law[:, j], distances[:, j] if by_distance[j] else None, done.exact, at),
                 {}
                 if contrast is None
                 else {"t": t[j], **sides(*done.values[0, j, ::-1], *sizes[j][::-1])},
@@ -173,24 +172,25 @@ class Runs:
                 "estimate is of the groups as they stand."
             )
         if done.shuffles.count < 40:
-            yield "There are under 40 permutations, so no two-sided p-value can reach 0.05."
+            yield "There are under 40 permutations, so a two-sided p-value can hardly reach 0.05."
 
 
 def _law(done: Permuted, contrast: str | None, resolution: float, names: Sequence[str]) -> tuple:
-    """The (1 + B, k) contrasts, the data's first, and its t statistics.
+    """The (1 + B, k) contrasts, the data's first; their distances from the null; and the data's t.
 
     A studentized ratio is tested as the difference, since the null is the same.
     """
     with np.errstate(all="ignore"):
         if contrast is None:
-            return done.dispersions(resolution), None
-        law, t = done.differences(resolution)
+            return (law := done.dispersions(resolution)), law, None
+        law, distances, t = done.differences(resolution)
         if contrast == "difference":
-            return law, t
+            return law, distances, t
         base, value = done.values[0].T
         check_bases(base, names, contrast)
         law = np.where(law == law[0], contrasted(value, base, "ratio"), 1 + law / base)
-        return np.where(done.studentized, law, done.ratios(resolution)) - (contrast == "lift"), t
+        law = np.where(done.studentized, law, done.ratios(resolution))
+        return law - (contrast == "lift"), distances, t
 
 
 def _counted(estimator: Any, sample: Sample) -> Iterator[Any]:
