@@ -50,8 +50,6 @@ class Pairing:
         cells: dict[tuple[Any, str], dict[Any, int]] = {}
         for j, (group, segment, measure) in enumerate(keys):
             cells.setdefault((segment, measure), {})[group] = j
-        if sum(map(len, cells.values())) < len(keys):
-            raise DataError("the columns or outputs that are compared need names of their own")
         base = None if by_column else groups[position(groups, reference, by_position)]
         found, lone = [], []
         for (segment, measure), own in cells.items():
@@ -96,7 +94,12 @@ def measures(components: Sequence[Component]) -> list[str]:
 
 
 def _keys(components: Sequence[Component]) -> list[tuple[Any, Any, str]]:
-    """The group, the segment and the name of what is measured."""
+    """The group, the segment and the name of what is measured. A repeated name gets a number."""
+    seen, numbered = Counter[tuple](), []
+    for c in components:
+        seen[c[:4]] += 1
+        numbered.append(c if seen[c[:4]] == 1 else c._replace(own=f"{c.own} ({seen[c[:4]]})"))
+    components = numbered
     if components[0].group is None:
         return [(c.own, c.segment, c.entry) for c in components]
     return [(c.group, c.segment, m) for c, m in zip(components, measures(components), strict=True)]
