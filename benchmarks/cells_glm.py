@@ -192,6 +192,39 @@ def real(half, link, n):
     return cells
 
 
+@dataclass(frozen=True)
+class Panel:
+    """Counts with effects of units and periods. A third of the units are treated from midway.
+
+    Errors multiply the mean; if ``clustered`` they last from one period to the next.
+    """
+
+    units: int
+    periods: int
+    level: float
+    clustered: bool
+
+    def __str__(self):
+        errors = "lasting errors, clustered" if self.clustered else "overdispersed"
+        return f"{self.units} units × {self.periods} periods, median {self.level:g}, {errors}"
+
+    def __call__(self, rng):
+        unit, period = np.indices((self.units, self.periods))
+        effect, truth = rng.standard_normal((self.units, 1)), np.array([0.3, 0.5])
+        treated, x = (
+            (unit % 3 == 0) & (2 * period >= self.periods),
+            rng.normal(effect / 2, 1, unit.shape),
+        )
+        noise = rng.standard_normal(unit.shape)
+        for t in range(1, self.periods * self.clustered):
+            noise[:, t] = 0.8 * noise[:, t - 1] + 0.6 * noise[:, t]
+        eta = effect + 0.3 * np.sin(period) + truth[0] * treated + truth[1] * x
+        y = rng.poisson(self.level * np.exp(eta + 0.6 * noise))
+        options = {"family": "poisson", "absorb": [unit.ravel(), period.ravel()]}
+        options["cluster"] = unit.ravel() if self.clustered else None
+        return np.c_[treated.ravel(), x.ravel()], y.ravel(), truth, options
+
+
 AMES, CELLS = "modeldata/ames", "modeldata/cells"
 EVENTS = [
     Simulated("logit", "Gaussian", 500, 5, 2, 0.3),
@@ -210,7 +243,7 @@ EVENTS = [
 COUNTS = [
     Simulated("poisson", "correlated", 40, 4, 1, 1, "Poisson"),
     Simulated("poisson", "correlated", 200, 60, 2, 2, "Poisson"),
-    Simulated("poisson", AMES, 400, 20, 2, 0.1, "Poisson"),
+    Simulated("poisson", AMES, 400, 12, 0.5, 0.1, "Poisson"),
     Simulated("poisson", "correlated", 500, 5, 2, 5, "NB2"),
     Simulated("poisson", "correlated", 240, 48, 2, 4, "NB2"),
     Simulated("poisson", "Gaussian", 250, 25, 5, 30, "NB2"),
@@ -226,4 +259,10 @@ CLUSTERED = [
     Simulated("poisson", "Gaussian", 300, 4, 1, 2, clusters=10),
     Simulated("poisson", "correlated", 400, 25, 1, 3, "NB2", clusters=25),
     Simulated("poisson", "Gaussian", 500, 6, 2, 0.5, clusters=50),
+]
+PANELS = [
+    Panel(15, 10, 3, True),
+    Panel(50, 8, 0.3, True),
+    Panel(120, 3, 1, False),
+    Panel(60, 6, 0.1, False),
 ]

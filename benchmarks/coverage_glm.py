@@ -6,9 +6,10 @@ Run ``python benchmarks/coverage_glm.py [table ...] [--half development] [--data
 
 import argparse
 from contextlib import suppress
+from functools import partial
 
 import numpy as np
-from cells_glm import CLUSTERED, COUNTS, EVENTS, real
+from cells_glm import CLUSTERED, COUNTS, EVENTS, PANELS, real
 from populations import HALVES, seeded
 from real_regression import heading, line
 from regression_cells import resumed
@@ -17,7 +18,7 @@ import bootwise as bw
 from bootwise.errors import DataError, MethodError
 
 KINDS = ("intercept", "largest", "slopes", "predictions", "effects")
-MOST_TOGETHER = 10
+MOST_TOGETHER = 6
 
 
 def trial(draw, method, everything):
@@ -87,7 +88,7 @@ def simulated(title, cells, rivals, options):
     heading(title, "setting", *columns, *(f"{own}: {'/'.join(KINDS[:3])}" for own in rivals), "MLE")
     for cell in cells:
         own = scored(cell, "auto", options.datasets, options)
-        others = [scored(cell, method, options.datasets // 2, options) for method in rivals]
+        others = [scored(cell, method, options.datasets, options) for method in rivals]
         beside = [each and "/".join(f"{each[kind]:.0f}" for kind in KINDS[:3]) for each in others]
         rates = (own[kind] for kind in (*KINDS, "joint", "simultaneous"))
         exists = f"{others[0]['answered']:.0f}%" if others and others[0] else "< 10%"
@@ -104,6 +105,30 @@ def counts(options):
 
 def clusters(options):
     simulated("Clusters", CLUSTERED, options.rivals or ("classical", "cr1"), options)
+
+
+def panel_misses(cell, method, count):
+    errors = []
+    for at in range(count):
+        X, y, truth, options = cell(seeded(cell, at))
+        with suppress(MethodError):  # a named method, on separated data
+            fit = bw.regress(X, y, method=method, workers=1, **options)
+            errors.append(np.array([fit.estimate, *fit.interval()]) - truth)
+    estimate, low, high = np.transpose(errors, (1, 0, 2))
+    oracle = np.ptp(np.quantile(estimate, [0.025, 0.975], axis=0), axis=0)
+    return [*100 * ((low > 0) | (high < 0)).mean(axis=0), np.median((high - low) / oracle)]
+
+
+def panels(options):
+    heading("Absorbed effects", "setting", "treatment", "x", "width", "cr1 or hc1: treatment", "x")
+    for cell in PANELS:
+        own, other = (
+            resumed(
+                options.checkpoint, f"{cell}, {m}", partial(panel_misses, cell, m, options.datasets)
+            )
+            for m in ("auto", "cr1" if cell.clustered else "hc1")
+        )
+        line(str(cell), *own[:2], f"{own[2]:.2f}", *other[:2])
 
 
 def populations(options):
@@ -130,15 +155,15 @@ def populations(options):
         line(*failure)
 
 
-TABLES = {table.__name__: table for table in (events, counts, clusters, populations)}
+TABLES = {table.__name__: table for table in (events, counts, clusters, panels, populations)}
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("tables", nargs="*", default=list(TABLES))
     parser.add_argument("--half", choices=HALVES, default="published")
-    parser.add_argument("--sizes", type=int, nargs="+", default=[250, 1000])
+    parser.add_argument("--sizes", type=int, nargs="+", default=[250])
     parser.add_argument("--rivals", nargs="+")
-    parser.add_argument("--datasets", type=int, default=500)
+    parser.add_argument("--datasets", type=int, default=400)
     parser.add_argument("--checkpoint", default=".checkpoints/coverage-glm.jsonl")
     arguments = parser.parse_args()
     for name in arguments.tables:

@@ -29,6 +29,7 @@ _FORMULAS = {
     "corrected-sandwich": "standard errors that allow for unequal variances",
     "cluster-sandwich": "standard errors that allow for dependence within clusters",
     "series-sandwich": "standard errors that allow for dependence over time",
+    "penalised-sandwich": "Firth's bias-reduced fit and robust standard errors",
     "penalised-profile": "Firth's bias-reduced fit",
     "corrected-jackknife": "jackknife corrected for leverage",
     "classical": "classical standard errors",

@@ -18,6 +18,7 @@ _MODULES = {
         "stieltjes",
         "top_eigenvalue_scaling",
     ),
+    "logistic": ("LogisticLimit", "logistic_boundary", "logistic_limit"),
     "regression": ("Risk", "best_loss", "prox", "relative_risk", "risk"),
     "weights": (
         "bayesian_inflation",

@@ -6,14 +6,17 @@ from functools import cached_property
 import numpy as np
 
 from bootwise.arrays import Floats
-from bootwise.engine.algebra import gram_of, quadratic, row_pieces, squared_lengths
+from bootwise.engine.algebra import gram_of, quadratic, row_pieces, squared_lengths, unit_rows
 from bootwise.estimators import counted
+from bootwise.estimators.glm.absorbed import AbsorbedPoisson
+from bootwise.estimators.glm.curvature import fourth_moments
 from bootwise.estimators.glm.dispersion import Dispersion, fit_dispersion, fitted_variances
 from bootwise.estimators.glm.model import GLM
 from bootwise.estimators.glm.tuning import TUNING
 from bootwise.estimators.hat import residual_share
 from bootwise.estimators.linearisation import Bias, Linearisation, WorkingModel
-from bootwise.variance.default import summed
+from bootwise.estimators.regression.working.linearise import with_working_model
+from bootwise.variance.default import Variance, summed
 from bootwise.variance.sandwich import Sandwich, sandwich
 
 
@@ -23,12 +26,19 @@ def robust_variance(model: GLM) -> Sandwich:
     Firth's penalty undoes ½ C XᵀW (log w)′ q, for the variances q that the family gives the linear
     predictors. The true bias has their true variances in place of q.
     """
+    variance: Variance
+    if isinstance(model, AbsorbedPoisson):
+        working = model.working
+        linear = with_working_model(working)
+        least = working.scale**2 * (model.unit == 1)
+        variance = AtLeastPooled(sandwich(linear).variance, linear, working.design.weights, least)
+        return Sandwich(linear.estimate, linear.transform, variance, len(linear.basis), None)
     linear, roots = model.linearise(), np.sqrt(model.weights)
     pull = model.family.tilt(model.eta) / (2 * roots)
     scores = linear.scores + (pull * linear.leverage)[:, None]
     linear = replace(linear, scores=scores, working=WorkingModel(np.inf, shared=roots))
     if linear.cluster or linear.time:
-        variance = sandwich(linear).variance
+        variance = AtLeastPooled(sandwich(linear).variance, linear, model.weights, model.unit == 1)
         fitted = quadratic(linear.basis, variance.cov)
     else:
         variance = FamilyVariance(linear, dispersion := fit_dispersion(model, linear))
@@ -36,6 +46,40 @@ def robust_variance(model: GLM) -> Sandwich:
     shift = counted.times(pull * (linear.leverage - fitted), linear.counts) @ linear.basis
     bias = Bias(shift, np.zeros((linear.p, linear.p)))
     return Sandwich(linear.estimate, linear.transform, variance, len(roots), bias)
+
+
+@dataclass(frozen=True, eq=False)
+class AtLeastPooled:
+    """A ``sound`` variance, raised toward that of all the rows pooled where events are few.
+
+    Under separation the residuals vanish, and a sandwich with them. The rows have the information
+    ``weights``, and the pooled variance is ``least`` or more.
+    """
+
+    sound: Variance
+    linear: Linearisation
+    weights: Floats
+    least: float
+
+    @property
+    def cov(self) -> Floats:
+        return self.sound.cov
+
+    def each(self, directions: Floats) -> tuple[Floats, Floats]:
+        linear, (variance, df) = self.linear, self.sound.each(directions)
+        squares = counted.total(np.square(linear.scores[:, 0]), linear.counts)
+        level = max(squares / max(linear.residual_df, 1), self.least)
+        units, lengths = unit_rows(directions)
+        loadings = linear.basis / np.sqrt(self.weights)[:, None]
+        masses = counted.times(self.weights, linear.counts)
+        scarcity = level * fourth_moments(loadings, masses, units)
+        return np.maximum(
+            variance, level * lengths**2 * np.minimum(TUNING.few_events * scarcity, 1)
+        ), df
+
+    def total(self, directions: Floats) -> tuple[float, float]:
+        variance, df = self.sound.total(directions)
+        return max(variance, self.each(directions)[0].sum()), df
 
 
 @dataclass(frozen=True, eq=False)

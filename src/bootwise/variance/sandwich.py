@@ -52,25 +52,25 @@ class _WithGrossShifts:
 
 @dataclass(frozen=True, eq=False)
 class _WithSecants:
-    """``local`` blended with the variance of refits, which need many rows to pull on."""
+    """``sound`` blended with the variance of refits, which need many rows to pull on."""
 
-    local: Variance
+    sound: Variance
     secants: Secants
     linear: Linearisation
 
     @property
     def cov(self) -> Floats:
         root, weight = self.secants.root, self.secants.reliance
-        return (1 - weight) * self.local.cov + weight * root.T @ root
+        return (1 - weight) * self.sound.cov + weight * root.T @ root
 
     def each(self, directions: Floats) -> tuple[Floats, Floats]:
-        variance, df = self.local.each(directions)
+        variance, df = self.sound.each(directions)
         refitted = squared_lengths(directions @ self.secants.root.T)
         weights = self._weights(np.square(directions @ self.linear.basis.T))
         return variance + weights * (refitted - variance), df
 
     def total(self, directions: Floats) -> tuple[float, float]:
-        variance, df = self.local.total(directions)
+        variance, df = self.sound.total(directions)
         refitted = np.square(directions @ self.secants.root.T).sum()
         weight = self._weights(np.square(directions @ self.linear.basis.T)).mean()
         return variance + weight * (refitted - variance), df
@@ -130,8 +130,8 @@ class Sandwich(Uncertainty):
     def parts(self) -> tuple[Variance, ...]:
         """The variance's part for each way in which rows are dependent."""
         variance = self.variance
-        while isinstance(variance, _WithSecants | _WithGrossShifts):
-            variance = variance.local if isinstance(variance, _WithSecants) else variance.sound
+        while hasattr(variance, "sound"):  # one that adjusts another
+            variance = variance.sound
         return (
             variance.ways if isinstance(variance, TwoWayVariance | PanelVariance) else (variance,)
         )

@@ -77,7 +77,9 @@ class Absorbed:
             for name in (first, *later)
         }
 
-    def predict(self, matrix: Floats, new: Any, absorb: Any, slopes: Uncertainty) -> Uncertainty:
+    def predict(
+        self, matrix: Floats, new: Any, absorb: Any, slopes: Uncertainty, offset: Floats | float
+    ) -> Uncertainty:
         """For the predictors ``matrix``, and the levels in the frame ``new`` or in ``absorb``."""
         design, factors, m = self.model.design, self._effects.factors, len(matrix)
         codes = self.factors.codes(self.model.sampling, self._names, new, absorb, m)
@@ -86,7 +88,7 @@ class Absorbed:
         within = matrix - sum(parts)
         rounding = 1e-9 * sum(np.ptp(own, axis=0) for own in design.column_effects)
         within[np.abs(within) <= rounding + 1e-14 * np.abs(matrix)] = 0
-        estimate = matrix[:, design.kept] @ self.model.estimate
+        estimate = matrix[:, design.kept] @ self.model.estimate + offset
         estimate += sum(own[rows] for own, rows in zip(self._estimates, codes, strict=True))
         weights = [
             csr_array((np.ones(m), rows, np.arange(m + 1)), shape=(m, factor.count))

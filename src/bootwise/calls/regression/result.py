@@ -17,7 +17,7 @@ from bootwise.estimators.regression.model import Model
 from bootwise.estimators.regression.working.linearise import with_working_model
 from bootwise.results.contrasts import read_contrast
 from bootwise.results.result import Result
-from bootwise.results.uncertainty import Inference
+from bootwise.results.uncertainty import Inference, Uncertainty
 from bootwise.variance.named import is_named
 from bootwise.variance.sandwich import Sandwich, sandwich
 
@@ -129,18 +129,25 @@ class RegressionResult(Result):
         in ``absorb``, and all must have been seen.
         """
         matrix = self._new_rows(new)
-        if not self._absorbed:
-            if absorb is not None:
-                raise OptionError("this fit has no absorbed effects", option="absorb")
+        if not self._absorbed and absorb is None:
             return self._combinations(self._model.design.estimable(matrix), None, "row", None)
+        found, notes = self._with_effects(matrix, new, absorb)
+        names = tuple(f"row {j}" for j in range(len(matrix)))
+        return self._derived(found, False, None, names, notes, None)
+
+    def _with_effects(
+        self, matrix: Floats, new: Any, absorb: Any, offset: Floats | float = 0.0
+    ) -> tuple[Uncertainty, tuple[str, ...]]:
+        """Predictions that include the absorbed effects, and their notes."""
+        if not self._absorbed:
+            raise OptionError("this fit has no absorbed effects", option="absorb")
         with one_blas_thread():
-            found = self._absorbed.predict(matrix, new, absorb, self._uncertainty)
+            found = self._absorbed.predict(matrix, new, absorb, self._uncertainty, offset)
         notes = self.notes + (Modelled.NOTE,) * isinstance(found, Modelled)
         refits = self.method != "classical" and not is_named(self.method)
         if refits and not isinstance(self._uncertainty, Sandwich):
             notes += ("The refits keep no absorbed effects, so these are the default's intervals.",)
-        names = tuple(f"row {j}" for j in range(len(matrix)))
-        return self._derived(found, False, None, names, notes, None)
+        return found, notes
 
     def _new_rows(self, new: Any) -> Floats:
         matrix = self._encode(new)

@@ -52,26 +52,11 @@ class Curvature:
         )
 
     def fourth_moments(self, directions: Floats, scale: float) -> Floats:
-        """Σ w l⁴ for the loadings l of unit ``directions``: one over the events behind each.
-
-        They are taken as zero if they must all be under 1 / ``scale``.
-        """
-        basis, masses = self._basis, counted.times(self.model.weights, self.model.design.counts)
-        moments, variances = np.zeros(len(directions)), self._leverage / self.model.weights
-        if scale * variances.max() < 1:
-            return moments
-        if len(basis) * len(directions) > _MOST_WORK and len(basis) > 2 * _ROWS:
-            order, stride = np.argsort(-masses * variances**2), len(basis) // _ROWS
-            rows = np.concatenate([order[:_ROWS], order[_ROWS::stride]])
-            basis, masses = (
-                basis[rows],
-                masses[rows] * np.where(np.arange(len(rows)) < _ROWS, 1, stride),
-            )
-        for some in row_pieces(len(directions)):
-            for piece in row_pieces(len(basis)):
-                squares = np.square(basis[piece] @ directions[some].T)
-                moments[some] += masses[piece] @ np.square(squares, out=squares)
-        return moments
+        """`fourth_moments`, taken as zero if they must all be under 1 / ``scale``."""
+        if scale * (self._leverage / self.model.weights).max() < 1:
+            return np.zeros(len(directions))
+        masses = counted.times(self.model.weights, self.model.design.counts)
+        return fourth_moments(self._basis, masses, directions)
 
     @cached_property
     def _basis(self) -> Floats:
@@ -93,3 +78,23 @@ class Curvature:
         values, vectors = np.linalg.eigh(curvature + rest)
         root = self.model.root @ vectors / np.sqrt(np.maximum(values, _LEAST))
         return root @ root.T
+
+
+def fourth_moments(basis: Floats, masses: Floats, directions: Floats) -> Floats:
+    """Σ w l⁴ for the loadings l of unit ``directions``: one over the events behind each.
+
+    The ``basis`` is orthonormal under the information ``masses``.
+    """
+    moments = np.zeros(len(directions))
+    if len(basis) * len(directions) > _MOST_WORK and len(basis) > 2 * _ROWS:
+        order, stride = np.argsort(-masses * squared_lengths(basis) ** 2), len(basis) // _ROWS
+        rows = np.concatenate([order[:_ROWS], order[_ROWS::stride]])
+        basis, masses = (
+            basis[rows],
+            masses[rows] * np.where(np.arange(len(rows)) < _ROWS, 1, stride),
+        )
+    for some in row_pieces(len(directions)):
+        for piece in row_pieces(len(basis)):
+            squares = np.square(basis[piece] @ directions[some].T)
+            moments[some] += masses[piece] @ np.square(squares, out=squares)
+    return moments

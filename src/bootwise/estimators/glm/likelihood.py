@@ -62,8 +62,9 @@ class Likelihood:
 
     def maximum(self, start: Floats | None = None) -> Floats:
         """The maximum-likelihood point or, under separation, one far out toward the supremum."""
+        tolerance = max(self.exact, 1e-13)
         start = self._pilot() if start is None else start
-        return self.ascend(self.plain, start[None], self.exact, memory=0, most_steps=80)[0][0]
+        return self.ascend(self.plain, start[None], tolerance, memory=0, most_steps=80)[0][0]
 
     def penalised_maximum(self, start: Floats | None = None) -> tuple[Floats, float]:
         """Firth's point, which is always finite (Kosmidis and Firth 2021), and the value there."""

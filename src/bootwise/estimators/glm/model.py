@@ -48,8 +48,7 @@ class GLM(Estimator):
     ) -> "GLM":
         trials = 1.0 if sampling.trials is None else sampling.trials
         y, offset = outcome / trials, total_offset(len(outcome), sampling.offset, sampling.exposure)
-        is_count = (outcome == np.round(outcome)).all() and outcome.max() < 2**53
-        unit = 1.0 if is_count else 1e-3 * float(design.masses @ outcome / design.n)
+        unit = unit_of(outcome, design.masses)
         likelihood = Likelihood(family, design.basis, y, offset, design.masses * trials / unit)
         if not penalised:
             return cls(design, likelihood, likelihood.maximum(), sampling, unit)
@@ -164,6 +163,13 @@ class GLM(Estimator):
     def _per_unit_copies(self, values: Floats) -> Floats:
         """A cluster holds all the copies of its rows; otherwise each copy is a unit."""
         return counted.times(values, self.design.counts if self.cluster else None)
+
+
+def unit_of(outcome: Floats, masses: Floats) -> float:
+    """1 for counts. Other outcomes get one so small that the penalty only keeps the fit finite."""
+    if (outcome == np.rint(outcome)).all() and outcome.max() < 2**53:
+        return 1.0
+    return 1e-3 * float(masses @ outcome / masses.sum())
 
 
 def total_offset(n: int, offset: Floats | None, exposure: Floats | None) -> Floats:

@@ -10,6 +10,7 @@ class Tuning:
     row_noise: float = 0.25  # the degrees of freedom that large residuals cost
     model_noise: float = 0.7  # and that the fitted dispersion costs
     least_df: float = 3
+    few_events: float = 15  # on fewer, a sandwich is not believed to be under the pooled variance
 
 
 TUNING = Tuning()

@@ -1,14 +1,19 @@
 """From a table and a family, through a method, to the result."""
 
+from functools import partial
+
+from bootwise.calls.regression.absorbed import Absorbed
 from bootwise.calls.regression.glm import notes
+from bootwise.calls.regression.glm.absorbed import informative
 from bootwise.calls.regression.glm.checks import check_outcome
 from bootwise.calls.regression.glm.result import GLMResult
-from bootwise.calls.regression.methods import RegressionMethod
+from bootwise.calls.regression.methods import RegressionMethod, linear_variance
 from bootwise.calls.regression.series import ignored_time_notes
 from bootwise.data.model_frame import ModelFrame
 from bootwise.display import listed
 from bootwise.engine.run import Run
 from bootwise.errors import MethodError, argument
+from bootwise.estimators.glm.absorbed import AbsorbedPoisson
 from bootwise.estimators.glm.families import Family
 from bootwise.estimators.glm.model import GLM
 from bootwise.estimators.regression.design import Design
@@ -18,12 +23,18 @@ def fit_family(
     table: ModelFrame, family: Family, method: RegressionMethod, run: Run, total: int
 ) -> GLMResult:
     check_outcome(family, table)
-    rows, by_default = table.sampling, method.name == "auto"
-    if rows.absorbed:
-        raise MethodError("a family cannot absorb effects", "put the factors among the predictors")
-    columns = table.matrix, table.names, rows.weights, table.precedence, rows.freq_weights
-    design = Design.of(*columns, may_saturate=rows.trials is not None or family.name == "poisson")
-    model = GLM.of(design, table.response, family, rows, penalised=by_default)
+    by_default, absorbed = method.name == "auto", None
+    left_out: tuple[str, ...] = ()
+    model: GLM
+    if table.sampling.absorbed:
+        table, left_out = informative(table, family, method.name)
+        model = fitted = AbsorbedPoisson.of_table(table, by_default)
+        assert table.factors is not None
+        variance = partial(linear_variance, fitted.working, method.name)
+        absorbed = Absorbed(fitted.working, table.factors, variance)
+    else:
+        model = GLM.of(_design(table, family), table.response, family, table.sampling, by_default)
+    rows = table.sampling
     if model.separated and not by_default:
         raise MethodError(
             f"the outcomes are separated by {listed(model.separated)}, so the maximum-likelihood "
@@ -32,13 +43,14 @@ def fit_family(
             column=model.separated[0],
         )
     inference = method.infer(model, run, total)
+    verdict = () if by_default else notes.verdict(model, method.name, inference.uncertainty)
     event = None if table.labels is None else table.labels[1]
     residuals = table.response - model.trials * family.mean(model.eta)
-    serial = () if method.is_serial else ignored_time_notes(design, rows, residuals)
+    serial = () if method.is_serial else ignored_time_notes(model.design, rows, residuals)
     return GLMResult.about(
         model,
         inference,
-        notes=(*notes.about(model, table, inference), *inference.notes, *serial),
+        notes=(*notes.about(model, table), *left_out, *verdict, *inference.notes, *serial),
         seed=run.seed,
         n_rows=rows.count,
         n_dropped=rows.n_dropped,
@@ -52,8 +64,16 @@ def fit_family(
         link=family.link,
         event=event,
         separated=model.separated,
+        absorbed={name: own.count for name, own in rows.absorbed.items()},
+        _absorbed=absorbed,
         _encode=table.encode,
         _terms=table.terms,
         _levels=table.levels,
         _changes=table.changes,
     )
+
+
+def _design(table: ModelFrame, family: Family) -> Design:
+    rows = table.sampling
+    columns = table.matrix, table.names, rows.weights, table.precedence, rows.freq_weights
+    return Design.of(*columns, may_saturate=rows.trials is not None or family.name == "poisson")

@@ -12,6 +12,7 @@ from bootwise.calls.regression.methods import RegressionMethod
 from bootwise.calls.regression.series import series_notes
 from bootwise.engine.run import Run
 from bootwise.errors import MethodError, argument
+from bootwise.estimators.glm.absorbed import AbsorbedPoisson
 from bootwise.estimators.glm.model import GLM
 from bootwise.estimators.glm.profile import Profile
 from bootwise.resampling.jackknife import delete_one
@@ -38,6 +39,8 @@ def lookup(method: str | Scheme) -> RegressionMethod:
 def _auto(model: GLM, run: Run, total: int) -> Inference:
     wald = robust_variance(model)
     notes = *few_clusters_notes(model.names, wald), *series_notes(model.names, wald)
+    if isinstance(model, AbsorbedPoisson):
+        return Inference("penalised-sandwich", wald, notes)
     return Inference("penalised-profile", Profiled(Profile(model, run), wald), notes)
 
 

@@ -92,19 +92,21 @@ class GLMResult(RegressionResult):
         here if the fit took an array, or to replace it: ``exposure=1`` predicts rates.
         """
         check_choice("scale", scale, ("response", "link"))
-        if absorb is not None:
-            raise OptionError("this fit has no absorbed effects", option="absorb")
-        matrix = self._model.design.estimable(self._new_rows(new))
+        matrix, notes = self._new_rows(new), self.notes
         m, family, own = len(matrix), self._model.family, self._uncertainty
         given = {"offset": offset, "exposure": exposure}
         known = total_offset(m, *(self._measure(role, v, new, m) for role, v in given.items()))
-        with one_blas_thread():
-            found = own.combined(matrix, matrix @ own.estimate + known)
+        if self._absorbed or absorb is not None:
+            found, notes = self._with_effects(matrix, new, absorb, known)
+        else:
+            matrix = self._model.design.estimable(matrix)
+            with one_blas_thread():
+                found = own.combined(matrix, matrix @ own.estimate + known)
         if scale == "response":
             mean = Increasing(family.mean, family.slope, family.predictor, family.bounds)
             found = Monotone(found, mean)
         names = tuple(f"row {j}" for j in range(m))
-        return self._derived(found, False, None, names, self.notes, None)
+        return self._derived(found, False, None, names, notes, None)
 
     def _measure(self, role: str, value: Any, new: Any, m: int) -> Floats | None:
         """The offset or the exposure of ``m`` new rows."""
