@@ -14,6 +14,8 @@ if __name__ == "__main__":
         loss: lambda loss=loss: bw.regress(X, y, loss=loss, intercept=False)
         for loss in ("squared", "huber", "l1")
     }
+    events = X[:, :10].sum(axis=1) / 3 > rng.logistic(size=500)
+    jobs["logit"] = lambda: bw.regress(X[:, :49], events, family="binomial")
     jobs["pca"] = lambda: bw.pca(X * np.r_[2, np.ones(149)])
     jobs["mean"] = lambda: bw.bootstrap(y, "mean", rng=0)
     for name in sys.argv[1:] or jobs:

@@ -138,6 +138,14 @@ def test_one_sided_pca_keeps_the_test_against_noise(run_json):
     assert upper["share_high"] < both["share_high"]
 
 
+def test_logistic_theory(run_json):
+    found = run_json("theory --family binomial --signal 2.2360680 --kappa 0.2 --kappa 0.4")
+    values = {row["name"]: row["estimate"] for row in found["rows"]}
+    published = {"alpha": 1.499, "lambda": 3.027, "boundary": 0.3256}
+    assert {name: values[name] for name in published} == pytest.approx(published, abs=2e-3)
+    assert "0.4" in found["notes"][0]
+
+
 def test_theory(run_json):
     rows = run_json("theory --n 500 --p 150")["rows"]
     values = {row["name"]: row["estimate"] for row in rows}
@@ -194,6 +202,7 @@ def test_the_printed_seed_repeats_the_run(run):
         ("reproduce all -o t.DOC", "cannot write .doc"),
         ("estimate nothing.csv -o t.csv --format json", "does not suit a .csv"),
         ("pca anes96.csv -c age", "at least two"),
+        ("theory --kappa 0.2 --family poisson --signal 1", "logistic"),
         ("theory --n 10 --p 20", "between 0 and 1"),
         ("theory --kappa 0.2 --errors cauchy", "--errors"),
     ],

@@ -10,6 +10,12 @@ from bootwise.simulation.experiments import EXPERIMENTS
 SMALL = "--datasets 10 -B 39 --workers 1"
 
 
+def test_the_audit_takes_a_family_and_two_clusterings(run_json):
+    line = "audit anes96.csv 'vote ~ age' --family binomial --cluster educ --cluster income"
+    found = run_json(f"{line} {SMALL}")
+    assert [row["name"] for row in found["rows"]] == ["auto", "cr1", "cr2", "cr3"]
+
+
 def test_the_audit_of_a_formula_is_the_librarys(run_json):
     rows = run_json(f"audit uscrime.csv 'y ~ .' --method residual --method auto {SMALL}")["rows"]
     fit = bw.regress("y ~ .", data=pd.read_csv("uscrime.csv"))
@@ -38,6 +44,7 @@ def test_other_audits(run, options, title):
     ("line", "message"),
     [
         ("audit uscrime.csv 'y ~ .' --pca", "a regression cannot take --pca"),
+        ("audit uscrime.csv -c y --family poisson", "a statistic cannot take --family"),
         ("audit uscrime.csv -c y --loss huber", "a statistic cannot take --loss"),
         ("audit uscrime.csv --pca --cluster So", "a PCA cannot take --cluster"),
         ("audit uscrime.csv -c y --contrast lift", "need --by"),

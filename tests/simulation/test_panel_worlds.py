@@ -117,4 +117,4 @@ def test_a_fit_among_few_values_is_audited_among_them():
     y = np.repeat(np.arange(-8.0, 9), [1, 2, 2, 3, 3, 4, 4, 7, 7, 7, 4, 4, 3, 3, 2, 2, 1])
     fit = bw.regress(np.ones(59), y, intercept=False, loss="l1", n_resamples=99, rng=0)
     assert fit.method == "weighted"
-    assert not (draws(fit, 3) % 1).any()
+    assert not (draws(fit, 3) % 1).any() and _world(fit, Run.start(0)).own == "auto"

@@ -25,11 +25,18 @@ def theory(
         str, Option(metavar="LAW", help="normal, laplace, logistic, or t and its degrees: t3.")
     ] = "normal",
     scale: Annotated[float, Option(metavar="S", help="The scale parameter of --errors.")] = 1.0,
+    family: Annotated[
+        str | None, Option(metavar="NAME", help="binomial, for logistic regression.")
+    ] = None,
+    signal: Annotated[
+        float | None, Option(metavar="SD", help="With --family: the s.d. of the linear predictor.")
+    ] = None,
+    intercept: Annotated[
+        float | None, Option(metavar="LOGIT", help="With --family: its mean. Default: 0.")
+    ] = None,
     seed: Annotated[int | None, Option(hidden=True)] = None,
 ) -> Report:
     """What large-sample theory says of regression at a given p/n."""
-    import pandas as pd
-
     from bootwise.plots.inflation import inflation
 
     if (n is None) != (p is None) or bool(kappa) == (n is not None):
@@ -38,14 +45,60 @@ def theory(
     for value in kappas:
         if not 0 < value < 1:
             raise OptionError(f"p/n must lie between 0 and 1, got {value:g}", option="kappa")
+    if (family, signal, intercept) != (None, None, None):
+        if (loss, errors, scale) != (LossOptions(), "normal", 1.0):
+            raise OptionError(
+                "--family cannot go with --loss, --errors or --scale", option="family"
+            )
+        return _logistic(kappas, family, signal, intercept or 0.0)
     name, chosen = loss.choose()
     law = _law(errors, scale)
     notes: list[str] = []
     rows = [row for value in kappas for row in _rows(chosen, law, value, notes)]
-    table = pd.DataFrame(rows, columns=["name", "kappa", "estimate", "meaning"]).set_index("name")
     facts = {"loss": name, "errors": errors, "scale": scale}
     figures = {"inflation": lambda shown: inflation(kappas)}
-    return Report("Regression on a Gaussian design, as n grows", facts, table, (*notes,), figures)
+    return Report(
+        "Regression on a Gaussian design, as n grows", facts, _table(rows), (*notes,), figures
+    )
+
+
+def _table(rows: list[tuple[Any, ...]]) -> Any:
+    import pandas as pd
+
+    return pd.DataFrame(rows, columns=["name", "kappa", "estimate", "meaning"]).set_index("name")
+
+
+def _logistic(kappas: list[float], family: str | None, signal: float | None, mean: float) -> Report:
+    from scipy.special import ndtr, ndtri
+
+    if (family or "").lower() != "binomial" or signal is None:
+        raise OptionError(
+            "the theory of a family is that of logistic regression at a given signal",
+            "give --family binomial and --signal, the standard deviation of the linear predictor",
+            option="family",
+        )
+    if not 0 <= signal < math.inf:
+        raise OptionError(f"--signal must not be negative, got {signal:g}", option="signal")
+    edge, rows, notes = float(bw.theory.logistic_boundary(signal, mean)), [], []
+    for kappa in kappas:
+        rows.append(("boundary", kappa, edge, "p/n past which the outcomes are separated"))
+        if kappa >= edge:
+            notes.append(f"At p/n = {kappa:g} there is no maximum-likelihood fit.")
+            continue
+        limit = bw.theory.logistic_limit(kappa, signal, mean)
+        misses = 2 * ndtr(ndtri(0.025) / math.sqrt(limit.ratio))
+        quantities = {
+            "alpha": (limit.alpha, "mean of a fitted slope over the true one"),
+            "sigma": (limit.sigma, "its s.d. times √n, for a predictor of variance 1"),
+            "lambda": (limit.lam, "step of the proximal map that gives fitted values"),
+            "intercept": (limit.intercept, "limit of the fitted intercept"),
+            "ratio": (limit.ratio, "likelihood ratio over its usual chi-square law"),
+            "wald_miss_rate": (misses, "of the classical 95% interval for a slope of 0"),
+        }
+        rows += [(name, kappa, float(value), text) for name, (value, text) in quantities.items()]
+    facts = {"family": "binomial", "signal": signal, "intercept": mean}
+    title = "Logistic regression on a Gaussian design, as n grows"
+    return Report(title, facts, _table(rows), (*notes,), {})
 
 
 def _rows(loss: Any, law: Any, kappa: float, notes: list[str]) -> list[tuple[Any, ...]]:

@@ -56,7 +56,7 @@ def discrete(model: Model, run: Run, total: int) -> Inference:
         changes[taken : taken + count] = change
         taken += count
     notes = note, *zero_width_notes(model, changes, 0.05), *failure_notes(model, changes, True)
-    found = _Percentiles(model.estimate, snapped(without_rounding(model.estimate, changes)))
+    found = Percentiles(model.estimate, snapped(without_rounding(model.estimate, changes)))
     return Inference("weighted", found, notes)
 
 
@@ -113,7 +113,7 @@ class _Rescaled(Model):
         return estimates
 
 
-class _Percentiles(Replicated):
+class Percentiles(Replicated):
     """Replicates that are too far from normal for a Wald test, and may be few."""
 
     def __init__(self, *arguments: Any) -> None:

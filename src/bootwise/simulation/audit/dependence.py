@@ -218,7 +218,9 @@ class Residuals:
         logs, factors = np.log(sums[:, seen]), np.ones(cluster.count)
         logs -= logs.mean(axis=1, keepdims=True)
         if (df := seen.sum() - 1) > 1:
-            gaps, noise = logs[0] - logs[1:].mean(axis=0), logs[1:].var(axis=0) + 1e-12
+            gaps, draws = logs[0] - logs[1:].mean(axis=0), len(logs) - 1
+            # The factor gives gaps² / noise a mean of 1, although both are from few draws.
+            noise = logs[1:].var(axis=0) * (draws + 1) / (draws - 3) + 1e-12
             if chdtrc(df, excess := gaps**2 @ (1 / noise)) < _FALSE_ALARMS / 5:
                 spread = (excess - df) / np.sum(1 / noise)
                 factors[seen] = np.exp(gaps * spread / (spread + noise))

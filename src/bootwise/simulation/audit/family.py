@@ -18,7 +18,7 @@ from bootwise.results.result import Result
 from bootwise.simulation.audit import refits
 from bootwise.simulation.audit.assumptions import dependence_in_words
 from bootwise.simulation.audit.outcomes import Outcomes
-from bootwise.simulation.audit.regression import as_series, copied_rows, scored
+from bootwise.simulation.audit.regression import as_series, copied_rows, scored, used
 from bootwise.simulation.audit.world import Method, World
 
 _SECONDS_A_METHOD = 8
@@ -77,15 +77,15 @@ def family_world(fit: GLMResult, result: Result, rng: np.random.Generator) -> Wo
         draw=law.draw,
         shared=partial(Refit, model),
         methods=methods,
-        own=result.method if any(own.name == result.method for own in methods) else "auto",
+        own=used(fit, methods),
         budget=_SECONDS_A_METHOD * len(methods),
         datasets=(50, 1000),
     )
 
 
-def _methods(model: GLM, matrix: Floats, used: str) -> Iterator[Method]:
+def _methods(model: GLM, matrix: Floats, ran: str) -> Iterator[Method]:
     rows = replace(model.sampling, strata=None)
-    for name in dict.fromkeys([*METHODS, *refits.textbook(rows, used)]):
+    for name in dict.fromkeys([*METHODS, *refits.textbook(rows, ran)]):
         with suppress(MethodError):
             lookup(name).check(rows)
             yield Method(name, (name,), partial(_infer, matrix), *_costs(model, name))

@@ -1,11 +1,13 @@
 """The world of a regression: the user's design, weights, clusters and loss, with new responses."""
 
+from collections.abc import Iterable
 from dataclasses import replace
 from functools import partial
 
 import numpy as np
 
 from bootwise.arrays import Floats, Ints
+from bootwise.calls.regression.discrete import Percentiles
 from bootwise.calls.regression.result import RegressionResult
 from bootwise.calls.regression.size import peak_values
 from bootwise.checks import check_size
@@ -24,7 +26,7 @@ from bootwise.simulation.audit.dependence import is_dependent
 from bootwise.simulation.audit.errors import ErrorModel
 from bootwise.simulation.audit.headline import headline
 from bootwise.simulation.audit.ties import Margin, TiedResponse
-from bootwise.simulation.audit.world import World
+from bootwise.simulation.audit.world import Method, World
 
 Names = tuple[str, ...]
 # Under this many entries in the design, a fit spends its time in Python and not in kernels.
@@ -51,7 +53,7 @@ def regression_world(fit: RegressionResult, result: Result, rng: np.random.Gener
     # Where an interval's width follows its own error closely, only a plain count of misses serves.
     counted = tied is not None and (tied.probit or isinstance(model.fit.loss, PiecewiseLinear))
     methods = tuple(refits.methods(model, matrix, result.method))
-    squared = isinstance(model.fit, LeastSquaresFit)
+    squared, small = isinstance(model.fit, LeastSquaresFit), design.basis.size < _SMALL
     absorbed = f", with {design.effects.rank} absorbed effects" if design.effects else ""
     return World(
         title=f"{model.loss} regression, {design.n} rows and {design.p} coefficients{absorbed}",
@@ -63,11 +65,11 @@ def regression_world(fit: RegressionResult, result: Result, rng: np.random.Gener
         draw=law.draw,
         shared=partial(refits.Refit, model),
         methods=methods,
-        own=result.method if any(own.name == result.method for own in methods) else "auto",
+        own=used(fit, methods),
         budget=(2.5 if squared else 200 / 12) * len(methods),
-        datasets=(50 if counted else 20, 1000),
+        datasets=(50 if counted else 20, 1000 if squared or small else 500),
         estimator=None if counted else refits.bare_fits(model, matrix, law.draw, truth),
-        holds_gil=model.fit.holds_gil or design.basis.size < _SMALL,
+        holds_gil=model.fit.holds_gil or small,
     )
 
 
@@ -79,6 +81,12 @@ def scored(fit: RegressionResult, result: Result) -> tuple[Floats, Names, Names]
         pooled, nuisance = headline(design, fit._terms)
         return np.eye(design.p), pooled, nuisance
     return np.vstack([result._origin[1], np.eye(design.p)]), result.names, ()
+
+
+def used(fit: RegressionResult, methods: Iterable[Method]) -> str:
+    """Which of them gave the fit. Among ties, the default goes by the name of another."""
+    named = fit.method in [own.name for own in methods]
+    return fit.method if named and not isinstance(fit._uncertainty, Percentiles) else "auto"
 
 
 def as_series(rows: Sampling, method: str) -> Sampling:

@@ -53,8 +53,8 @@ def audit(
 
     Parameters
     ----------
-    result : from `regress` (or its ``contrast`` or ``predict``), `pca`, `bootstrap`, `compare`,
-        `jackknife` or `delta`
+    result : from `regress` (or its ``contrast``, or a plain linear model's ``predict``), `pca`,
+        `bootstrap`, `compare`, `jackknife` or `delta`
     methods : those to run; by default all that apply
     n_datasets, n_resamples : the simulated data sets for each method, and the replicates on each.
         By default they follow from the method's cost, so cheap methods get more.
@@ -125,7 +125,8 @@ def _world(result: Any, run: Run) -> World:
         return statistic_world(result, run.generator("population"))
     raise InputTypeError(
         "audit needs the result of regress, pca, bootstrap, compare, jackknife or delta as it "
-        f"was returned, not a part or a transform of it; got {type(result).__name__}"
+        f"was returned, not a part or a transform of it; got {type(result).__name__}",
+        "audit the result that it came from",
     )
 
 

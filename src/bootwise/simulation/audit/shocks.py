@@ -63,12 +63,12 @@ def _recursion(links: Floats, values: Floats, backward: bool = False) -> Floats:
 
 def effects(rows: Sampling) -> Iterator[Shock]:
     """One value for all the rows of a cluster."""
-    for name, cluster in rows.clusterings.items():
-        yield Shock.by(f"an effect of each {name}", cluster)
-    if rows.cluster and rows.second_cluster:
-        cells = crossed([rows.cluster, rows.second_cluster], labelled=False)
-        if cells.count < len(cells.codes):
-            yield Shock.by("an effect of each pair of clusters", cells)
+    ways = dict(rows.clusterings)
+    if len(ways) == 2:
+        ways["pair of clusters"] = crossed(list(ways.values()), labelled=False)
+    for name, groups in ways.items():
+        if groups.count < len(groups.codes):
+            yield Shock.by(f"an effect of each {name}", groups)
 
 
 def serial(rows: Sampling) -> Iterator[list[Shock]]:
