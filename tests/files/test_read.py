@@ -388,3 +388,12 @@ def test_a_doubtful_cell_is_named_in_the_fields(table_of, content, message):
 def test_the_decimal_mark_applies_only_to_a_sheets_text(table_of):
     table = table_of(sheet(x=[1.125, "2.800", "3,5"]), decimal=",")
     assert whole(table)["x"].tolist() == [1.125, 2800, 3.5]
+
+
+def test_yes_and_no_are_numbers_only_where_numbers_are_needed(table_of):
+    table = table_of("call,city\nYes,Boston\nno,Chicago\n,Boston\n")
+    np.testing.assert_array_equal(table.frame({"call": "number"})["call"], [1, 0, np.nan])
+    assert not table.is_numeric("call")
+    with pytest.raises(DataError) as raised:
+        table.frame({"city": "number"})
+    assert "--categorical" not in raised.value.remedy

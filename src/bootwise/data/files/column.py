@@ -19,7 +19,7 @@ from bootwise.data.files.options import ReadOptions, RowError
 from bootwise.data.files.spellings import CURRENCY, GROUPING, NUMBER, QUANTITY
 from bootwise.errors import DataError
 
-_TRUTH = pa.array(["false", "true"])
+_TRUTHS = pa.array(["false", "true"]), pa.array(["no", "yes"])
 _LEVELS_COMPARED = 10_000
 
 
@@ -64,9 +64,10 @@ class TextColumn:
         if (plain := self._plain) is not None:
             return plain
         cells = self._present()
-        truth = pc.index_in(pc.utf8_lower(cells), _TRUTH)
-        if truth.null_count == cells.null_count:
-            return _doubles(truth)
+        lower = pc.utf8_lower(cells)
+        for words in _TRUTHS:
+            if (truth := pc.index_in(lower, words)).null_count == cells.null_count:
+                return _doubles(truth)
         stored = np.full(len(cells), np.nan) if self.stored is None else self.stored
         cells, divisor = self._without_symbol(pc.if_else(np.isnan(stored), cells, None))
         decimal = self.options.decimal or self._decimal(cells)
@@ -171,6 +172,8 @@ class TextColumn:
             remedy = "its decimal mark is not the column's"
         elif has_numbers:
             remedy = "correct it, or pass it as --missing, or the column as --categorical"
+        elif not self.is_numeric():  # its use calls for numbers, so --categorical is refused
+            remedy = "this column must hold numbers, TRUE and FALSE, or yes and no"
         else:
             remedy = "write bare numbers, or use the column as --categorical"
         return self._error(strays[0], f"which is not a number{others}", remedy)
