@@ -67,7 +67,8 @@ def ignored_time_notes(design: Design, rows: Sampling, scores: Floats) -> Iterat
             f"The residuals look serially dependent (lag-1 autocorrelation {correlation:.2f}), but "
             "rows are treated as independent, so the intervals may be too narrow. If the rows are "
             f"in order of time, give {argument('time', '')} to the default method; if they are in "
-            f"groups, give {argument('cluster', '')}."
+            f"groups, give {argument('cluster', '')}. If they were only sorted by the response, "
+            "nothing is wrong."
         )
 
 

@@ -56,7 +56,7 @@ def regression_world(fit: RegressionResult, result: Result, rng: np.random.Gener
     squared, small = isinstance(model.fit, LeastSquaresFit), design.basis.size < _SMALL
     absorbed = f", with {design.effects.rank} absorbed effects" if design.effects else ""
     return World(
-        title=f"{model.loss} regression, {design.n} rows and {design.p} coefficients{absorbed}",
+        title=f"{model.loss.title} regression, {design.n} rows and {design.p} coefficients{absorbed}",
         assumptions=assumptions(model, law, has_ties),
         names=result.names,
         truth=matrix @ truth,
