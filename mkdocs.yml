@@ -13,28 +13,34 @@ validation:
 
 nav:
   - Start: index.md
-  - Guide:
+  - First steps:
+      - Tutorial: tutorial.md
       - Which method when: methods.md
-      - Regression: regression.md
-      - Regression's default: regression-default.md
-      - Robust losses: regression-robust.md
-      - Panels and clusters: panels.md
-      - Series: series.md
-      - An event study: event-study.md
+      - Recipes: recipes.md
+      - From other tools: migrating.md
+      - Command line: command-line.md
+  - Statistics and groups:
       - Any statistic: statistics.md
       - Comparisons and tests: comparisons.md
       - PCA: pca.md
-      - Theory: theory.md
-      - Command line: command-line.md
+  - Regression:
+      - Regression: regression.md
+      - Panels and clusters: panels.md
+      - An event study: event-study.md
+      - Series: series.md
+  - Reporting:
       - Tables: tables.md
       - Plots: plots.md
+  - Checking:
+      - Assumptions and limits: limits.md
       - Audit: audit.md
       - Simulation: simulation.md
-      - Clusters and large data: scaling.md
+  - In depth:
+      - Regression's default: regression-default.md
+      - Robust losses: regression-robust.md
+      - Large data and Dask: scaling.md
+      - Theory: theory.md
       - Published experiments: reproduce.md
-      - From SciPy and R: migrating.md
-      - Assumptions and limits: limits.md
-  - API: api.md
   - Coverage:
       - Regression: coverage/regression.md
       - Tuned constants: coverage/tuning.md
@@ -49,7 +55,11 @@ nav:
       - PCA: speed/pca.md
       - Start-up: speed/startup.md
       - Every feature: speed/sweep.md
-  - Architecture: architecture.md
+  - Reference:
+      - API: api.md
+      - Glossary: glossary.md
+      - Bibliography: bibliography.md
+      - Architecture: architecture.md
 
 markdown_extensions:
   - tables
