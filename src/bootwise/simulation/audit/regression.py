@@ -55,8 +55,9 @@ def regression_world(fit: RegressionResult, result: Result, rng: np.random.Gener
     methods = tuple(refits.methods(model, matrix, result.method))
     squared, small = isinstance(model.fit, LeastSquaresFit), design.basis.size < _SMALL
     absorbed = f", with {design.effects.rank} absorbed effects" if design.effects else ""
+    size = f"{design.n} rows and {design.p} coefficients{absorbed}"
     return World(
-        title=f"{model.loss.title} regression, {design.n} rows and {design.p} coefficients{absorbed}",
+        title=f"{model.loss.title} regression, {size}",
         assumptions=assumptions(model, law, has_ties),
         names=result.names,
         truth=matrix @ truth,
