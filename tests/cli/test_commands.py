@@ -100,7 +100,7 @@ def test_a_ratio_is_tested_against_one(run, run_json):
     (both,), (less,) = (run_json(line + side)["rows"] for side in ("", " --alternative less"))
     assert both["low"] < both["null"] == 1 < both["estimate"]
     assert 0.05 < both["pvalue"] == pytest.approx(2 * (1 - less["pvalue"]), abs=0.01)
-    assert " null\n" in run(f"{line} --report r.html").out
+    assert " null " in run(f"{line} --report r.html").out
     assert ">null</th>" in Path("r.html").read_text("utf-8")
 
 
