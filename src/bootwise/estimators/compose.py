@@ -87,18 +87,18 @@ class SideBySide(_Composite):
         return _together([member.nudged(own, rest) for member in self.members])
 
     @cached_property
-    def _sums(self) -> list[Sums]:
+    def sums(self) -> list[Sums]:
         """The members as functions of sums over all the units, if they all are."""
         sums = [m.as_sums() if isinstance(m, OnSomeUnits) else m for m in self.members]
         found = [own for own in sums if isinstance(own, Sums)]
         return found if len(found) == len(sums) else []
 
     def _is_fused(self, scheme: Scheme | None) -> bool:
-        return bool(self._sums) and self._sums[0].is_fused(scheme)
+        return bool(self.sums) and self.sums[0].is_fused(scheme)
 
     @cached_property
     def _terms(self) -> Floats:
-        return np.vstack([member.varying for member in self._sums])
+        return np.vstack([member.varying for member in self.sums])
 
     def resample(self, scheme: Scheme, block: Block) -> Floats:
         if self._is_fused(scheme):
@@ -106,8 +106,8 @@ class SideBySide(_Composite):
                 sums = np.dot(scheme.weights(self.units, block), self._terms.T)
             else:
                 sums = Multinomial().sums(self._terms, self.units, block)[:, 0]
-            own = np.split(sums, np.cumsum([len(m.varying) for m in self._sums[:-1]]), axis=1)
-            return np.hstack([m.of_varying(part) for m, part in zip(self._sums, own, strict=True)])
+            own = np.split(sums, np.cumsum([len(m.varying) for m in self.sums[:-1]]), axis=1)
+            return np.hstack([m.of_varying(part) for m, part in zip(self.sums, own, strict=True)])
         if self.real_weights or scheme.picks(self.units, block) is None:
             return super().resample(scheme, block)
         # A function of the rows sees them in the order drawn, and the others get their counts.
@@ -122,7 +122,7 @@ class SideBySide(_Composite):
     def block_size(self, total: int, scheme: Scheme | None = None) -> int:
         fused = self._is_fused(scheme)
         if fused and len(self._terms) <= _MOST_FUSED:
-            return max(self._sums[0].block_size(total, scheme) // (1 + len(self.members) // 8), 1)
+            return max(self.sums[0].block_size(total, scheme) // (1 + len(self.members) // 8), 1)
         if not self.compiled:
             return max(super().block_size(total) // (1 + len(self.members) // 8), 1)
         owns = [member.alone.units for member in self.members]

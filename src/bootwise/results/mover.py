@@ -5,12 +5,13 @@ depends on, so whatever the two intervals allow for (skewness, a boundary, few r
 """
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
 from bootwise.arrays import Floats
+from bootwise.results.composite import Image
 from bootwise.results.curves import Curve
-from bootwise.results.exact import Binomial
 
 
 @dataclass(frozen=True, eq=False)
@@ -76,8 +77,8 @@ def of_paired_shares(estimates: Floats, curves: tuple[Curve, Curve], replicates:
     both = replicates[~np.isnan(replicates).any(axis=1)]
     correlation = 0.0
     if len(both) > 2 and np.ptp(both, axis=0).all():
-        correlation = np.corrcoef(both.T)[0, 1]
-        laws: list[Binomial] = [getattr(curve, "inner", curve) for curve in curves]  # type: ignore[misc]
+        correlation = np.asarray(np.corrcoef(both.T))[0, 1]
+        laws: list[Any] = [own.inner if isinstance(own, Image) else own for own in curves]
         spread = np.sqrt(np.prod([law.size * law.share * (1 - law.share) for law in laws]))
         correlation -= np.clip(correlation, 0, 0.5 / max(spread, 0.5))
     return Mover((estimates[:1], estimates[1:]), curves, "difference", float(correlation))

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -20,6 +21,7 @@ from bootwise.errors import argument
 from bootwise.estimators.base import UNBOUNDED, Choice, Estimator
 from bootwise.estimators.compose import Mapped, SideBySide
 from bootwise.estimators.statistics.builtin import Builtin
+from bootwise.estimators.statistics.sums import OfTwo
 from bootwise.resampling.bootstrap import Bootstrapped, textbook
 from bootwise.resampling.default import choose
 from bootwise.resampling.resampled import Resampled
@@ -164,4 +166,17 @@ def _choices(
         others, bases = (columns.searchsorted(own[rows]) for own in (pairing.others, pairing.bases))
         names = tuple(pairing.names[j] for j in rows)
         own = _contrasts(source, done.se[columns], others, bases, names, contrast)
+        if isinstance(pooled, SideBySide) and len(pooled.sums) == 2 and len(rows) == 1:
+            fast = OfTwo(
+                pooled.sums[others[0]],
+                pooled.sums[bases[0]],
+                partial(contrasted, contrast=contrast),
+                pooled.units,
+            )
+            fast.names, fast.bounds, fast.estimate = (
+                names,
+                own.estimator.bounds,
+                own.estimator.estimate,
+            )
+            own = replace(own, estimator=fast)
         yield from ((j, choose(own, at)) for at, j in enumerate(rows))

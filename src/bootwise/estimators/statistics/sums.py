@@ -150,3 +150,18 @@ class Sums(Estimator):
         return block_size(
             total, seconds_each=1e-10 * max(len(self.varying) * self.units.size, 1), bytes_each=held
         )
+
+
+class OfTwo(Sums):
+    """``combine`` of two functions of sums over the same units, which is itself one."""
+
+    def __init__(self, first: Sums, second: Sums, combine: Callable[..., Floats], units: Units):
+        d = len(first.terms)
+
+        def finish(s: np.ndarray) -> np.ndarray:
+            return combine(first.finish(s[:d]), second.finish(s[d:]))
+
+        super().__init__(np.vstack([first.terms, second.terms]), finish, units)
+
+    def studentize(self, block: Block) -> None:
+        """Products of terms would lose the variance of two statistics that are nearly the same."""
