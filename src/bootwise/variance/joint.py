@@ -25,7 +25,8 @@ class JointTest(HypothesisTest):
         return min(2 * least, most)
 
     def __repr__(self) -> str:
-        return f"{super().__repr__()} (with Bonferroni's {p_equals(self.bonferroni)})"
+        parts = f"the F test's {p_equals(super().pvalue)}, Bonferroni's {p_equals(self.bonferroni)}"
+        return f"{super().__repr__()} (joining two tests: {parts})"
 
 
 def with_singles(together: HypothesisTest, curve: Curve, null: Floats) -> HypothesisTest:

@@ -48,7 +48,7 @@ def dependence_notes(problem: Problem) -> list[str]:
             return [
                 f"The rows look serially dependent (lag-1 autocorrelation {correlation:.2f}), but "
                 "are treated as independent. For a time series, use "
-                f"{argument('scheme', 'blocks')}. If they were only sorted by value, nothing is "
-                "wrong."
+                f"{argument('scheme', 'blocks')}; for rows in groups, {argument('cluster', '')}. "
+                "If they were only sorted by value, nothing is wrong."
             ]
     return []
