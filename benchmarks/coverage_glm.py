@@ -84,27 +84,29 @@ def scored(cell, method, count, options):
 
 
 def simulated(title, cells, rivals, options):
-    columns = *KINDS, "joint test", "simultaneous", "width"
-    heading(title, "setting", *columns, *(f"{own}: {'/'.join(KINDS[:3])}" for own in rivals), "MLE")
+    """A rival gets a third of the data sets, and its rates are in the order of the default's."""
+    rates = *KINDS, "joint", "simultaneous"
+    heading(title, "setting", *rates, "width", *rivals, "MLE exists")
     for cell in cells:
         own = scored(cell, "auto", options.datasets, options)
-        others = [scored(cell, method, options.datasets, options) for method in rivals]
-        beside = [each and "/".join(f"{each[kind]:.0f}" for kind in KINDS[:3]) for each in others]
-        rates = (own[kind] for kind in (*KINDS, "joint", "simultaneous"))
-        exists = f"{others[0]['answered']:.0f}%" if others and others[0] else "< 10%"
-        line(str(cell), *rates, f"{own['width']:.2f}", *(text or "" for text in beside), exists)
+        others = [scored(cell, method, options.datasets // 3, options) for method in rivals]
+        beside = [
+            " ".join(f"{each[kind]:.0f}" for kind in rates) if each else "" for each in others
+        ]
+        exists = f"{others[0]['answered']:.0f}%" if others[0] else "under 10%"
+        line(str(cell), *(own[kind] for kind in rates), f"{own['width']:.2f}", *beside, exists)
 
 
 def events(options):
-    simulated("Binary outcomes", EVENTS, options.rivals or ("classical", "hc0"), options)
+    simulated("Binary outcomes", EVENTS, ("classical", "hc0"), options)
 
 
 def counts(options):
-    simulated("Counts", COUNTS, options.rivals or ("classical", "hc0"), options)
+    simulated("Counts", COUNTS, ("classical", "hc0"), options)
 
 
 def clusters(options):
-    simulated("Clusters", CLUSTERED, options.rivals or ("classical", "cr1"), options)
+    simulated("Clusters", CLUSTERED, ("classical", "cr1"), options)
 
 
 def panel_misses(cell, method, count):
@@ -134,12 +136,12 @@ def panels(options):
 def populations(options):
     kinds = "coefficients", "predictions", "effects", "joint", "simultaneous"
     heading("Real populations", "family", "n", "method", *kinds, "over 7.5%", "width")
-    failures, methods = [], ("auto", *(options.rivals or ("classical", "hc3")))
+    failures, methods = [], ("auto", "classical", "hc3")
     for link in ("logit", "poisson"):
         for n in options.sizes:
             cells = real(options.half, link, n)
             found = {
-                m: [scored(c, m, options.datasets // 5, options) for c in cells] for m in methods
+                m: [scored(c, m, options.datasets // 6, options) for c in cells] for m in methods
             }
             for method, own in found.items():
                 own = list(filter(None, own))
@@ -162,7 +164,6 @@ if __name__ == "__main__":
     parser.add_argument("tables", nargs="*", default=list(TABLES))
     parser.add_argument("--half", choices=HALVES, default="published")
     parser.add_argument("--sizes", type=int, nargs="+", default=[250])
-    parser.add_argument("--rivals", nargs="+")
     parser.add_argument("--datasets", type=int, default=400)
     parser.add_argument("--checkpoint", default=".checkpoints/coverage-glm.jsonl")
     arguments = parser.parse_args()

@@ -36,6 +36,18 @@ def regression(loss):
     return lambda d, **roles: bw.regress(d[:, 1:], d[:, 0], **options, **roles)._model
 
 
+def family(name, **options):
+    """The outcome is a count up to 4 that the predictors explain weakly."""
+    options |= {"family": name, "method": "pairs", "n_resamples": 2}
+
+    def bound(d, **roles):
+        noise = d[:, 2] - d[:, 1] / 2 - d[:, 0] / 4
+        y = np.clip(np.floor(2 * noise + d[:, 0] / 8 + 2.5), 0, 4)
+        return bw.regress(d[:, :2], y, **options, **roles)._model
+
+    return bound
+
+
 def pca(correlation):
     return lambda d, **roles: Eigenvalues.of(d, Sampling.of({"data": d}, **roles), 1, correlation)
 
@@ -49,6 +61,8 @@ SMOOTH = {
     "matrix": statistic("correlation_matrix", 3),
     "squared": regression("squared"),
     "huber": regression(bw.losses.Huber(scale=1)),
+    "logit": family("binomial", trials=4),
+    "poisson": family("poisson"),
     "covariance": pca(False),
     "correlation": pca(True),
 }

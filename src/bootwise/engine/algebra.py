@@ -7,7 +7,7 @@ from scipy.linalg.lapack import dtrtri
 
 from bootwise.arrays import Floats, Ints
 
-_WIDE, _PIECE = 200, 4096
+_WIDE, _PIECE, _JOINED = 200, 4096, 64
 
 
 def reciprocal(values: Floats) -> Floats:
@@ -22,6 +22,18 @@ def squared_lengths(rows: Floats) -> Floats:
 def quadratic(rows: Floats, matrix: Floats) -> Floats:
     """The diagonal of ``rows @ matrix @ rows.T``."""
     return np.einsum("kj,kj->k", rows @ matrix, rows)
+
+
+def column_ranges(rows: Floats) -> tuple[Floats, Floats]:
+    """Each column's least and greatest. NumPy is slow along short rows, so they are joined."""
+    (n, p), whole = rows.shape, len(rows) // _JOINED * _JOINED
+    if n < _PIECE or not rows.flags.c_contiguous:
+        return rows.min(axis=0), rows.max(axis=0)
+    joined = rows[:whole].reshape(-1, _JOINED * p)
+    ends = np.vstack(
+        [joined.min(axis=0).reshape(-1, p), joined.max(axis=0).reshape(-1, p), rows[whole:]]
+    )
+    return ends.min(axis=0), ends.max(axis=0)
 
 
 def unit_rows(matrix: Floats) -> tuple[Floats, Floats]:

@@ -110,7 +110,7 @@ def _solve(kappa: float, gamma: float, theta: float) -> tuple[float, ...]:
 
 def _equations(unknowns: Floats, kappa: float, gamma: float, theta: float) -> Floats:
     alpha, sigma, scaled = np.exp(unknowns[:3])
-    lam, (first, weights), (second, others) = kappa * scaled, *map(_normal_rule, (2 * gamma, 4))
+    lam, (first, weights), (second, others) = kappa * scaled, *map(_normal_rule, (1.5 * gamma, 2.5))
     y, chance = np.array([1.0, 0.0])[:, None, None], expit(theta + gamma * first)
     masses = np.array([weights * chance, weights * (1 - chance)])[..., None] * others
     centre = (

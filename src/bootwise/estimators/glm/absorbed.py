@@ -26,8 +26,10 @@ from bootwise.estimators.regression.model import Model
 from bootwise.losses import Squared
 from bootwise.schemes.base import Scheme
 
-# The mean squared step in η after which the next is negligible, and one that shows a separation.
-_SETTLED, _FAR = 1e-9, 1e-13
+# The mean squared step in η after which the next is negligible.
+_SETTLED = 1e-9
+# A direction is given up once it has about this share of the information that it had.
+_LOST = 1e-6
 _MOST_STEPS = 200
 
 
@@ -69,7 +71,7 @@ class AbsorbedPoisson(GLM):
         first = design_at(eta)
         assert first.effects is not None
         halves = np.divide(0.5 * unit, masses) if penalised else None
-        eta, outcome = _maximised(first.effects, first.basis, y, masses, eta, halves, _SETTLED)
+        eta, outcome = _maximised(first.effects, first.basis, y, masses, eta, halves)
         design = design_at(eta)
         if design.p < first.p:
             raise _not_converged()
@@ -89,13 +91,13 @@ class AbsorbedPoisson(GLM):
         step = self.root @ (counted.times(self.scores, self.design.counts) @ basis @ self.root)
         if not ((basis @ step < -0.5) & (y == 0)).any():
             return ()
-        free = moving_along(self.design, self._refit(self.likelihood.masses, _FAR)[1])
+        free = moving_along(self.design, self._refit(self.likelihood.masses)[1])
         return tuple(name for name, own in zip(self.names, free, strict=True) if own)
 
     def refit(self, start: Floats, masses: Floats, y: Floats, tolerance: float = 0) -> Floats:
         estimates = np.empty((len(masses), self.design.p))
         for own, estimate in zip(masses, estimates, strict=True):
-            point, null = self._refit(own, _FAR)
+            point, null = self._refit(own)
             estimate[:] = np.where(
                 moving_along(self.design, null), np.nan, self.design.transform @ point
             )
@@ -109,17 +111,17 @@ class AbsorbedPoisson(GLM):
             total, seconds_each=2e-3 + 3e-7 * len(self.eta), bytes_each=32 * len(self.eta)
         )
 
-    def _refit(self, masses: Floats, tolerance: float) -> tuple[Floats, Floats]:
+    def _refit(self, masses: Floats) -> tuple[Floats, Floats]:
         """The plain fit on the basis, and the directions in which it has no information left."""
         effects, basis, y = self.design.effects, self.design.basis, self.likelihood.y
         assert effects is not None
         masses = masses * in_levels_with_events(effects.factors, masses * y)
-        eta = _maximised(effects, basis, y, masses, self.eta, None, tolerance)[0]
+        eta = _maximised(effects, basis, y, masses, self.eta, None)[0]
         weights = masses * np.exp(eta)
         within = effects.reweighted(weights).residuals(np.column_stack([eta - self.eta, basis]))
         gram = (within.T * weights) @ within * (self.design.n / weights.sum())
         values, vectors = np.linalg.eigh(gram[1:, 1:])
-        seen = values > 1e4 * tolerance
+        seen = values > _LOST
         step = vectors[:, seen] @ (gram[0, 1:] @ vectors[:, seen] / values[seen])
         return self.point + step, vectors[:, ~seen]
 
@@ -131,7 +133,6 @@ def _maximised(
     masses: Floats,
     eta: Floats,
     halves: Floats | None,
-    tolerance: float,
 ) -> tuple[Floats, Floats]:
     """The linear predictors, and the outcomes with any penalty's ``halves`` × leverage added."""
     columns, outcome, mean = np.column_stack([y, basis]), y, np.exp(eta)
@@ -141,23 +142,21 @@ def _maximised(
         columns[:, 0] = errors = outcome / mean - 1
         columns = effects.reweighted(weights).residuals(columns)
         gram = (columns.T * weights) @ columns
-        inverse = np.linalg.pinv(gram[1:, 1:], rtol=1e-14, hermitian=True)
-        step = errors - columns @ np.append(1, -inverse @ gram[0, 1:])
-        step[weights == 0] = 0
-        size = weights @ np.square(step) / weights.sum()
+        values, vectors = np.linalg.eigh(gram[1:, 1:])
+        shares = values / weights.sum() * effects.masses.sum()
+        root = vectors * np.where(shares > _LOST / 100, np.abs(values) + 1e-300, np.inf) ** -0.5
+        slopes = root @ (gram[0, 1:] @ root)
+        step = np.where(weights > 0, errors - columns @ np.append(1, -slopes), 0)
+        size = weights @ np.square(step) / weights.sum() + slopes @ slopes / effects.masses.sum()
         # A whole step overshoots where it raises the means more than it gains by the outcomes.
         while np.abs(step).max() > 0.5 and not _gain(outcome, mean, masses, step) > 0:
             step /= 2
         eta = np.maximum(eta + step, -600)
         mean, before = np.exp(eta), outcome
         if halves is not None:
-            values, vectors = np.linalg.eigh(inverse)
-            leverage = weights * squared_lengths(
-                columns[:, 1:] @ (vectors * np.sqrt(np.abs(values)))
-            )
-            outcome = y + halves * leverage
+            outcome = y + halves * weights * squared_lengths(columns[:, 1:] @ root)
             size += (masses @ np.abs(outcome - before)) ** 2 / weights.sum() / len(gram)
-        if size < tolerance:
+        if size < _SETTLED:
             return eta, outcome
     raise _not_converged()
 

@@ -31,7 +31,7 @@ class Curvature:
         model, counts = self.model, self.model.design.counts
         shared = self._leverage * np.maximum(1 - self._leverage, 1e-12)
         tilt = model.family.tilt(model.eta)
-        common = counted.times(shared * tilt, counts) @ self._basis
+        common = counted.times(shared * tilt, counts) @ self.model.whitened
         rest = np.outer(common, common) / (2 * counted.total(shared, counts))
         return self._inverse(self._held - shared * tilt**2 / 2, rest)
 
@@ -56,16 +56,11 @@ class Curvature:
         if scale * (self._leverage / self.model.weights).max() < 1:
             return np.zeros(len(directions))
         masses = counted.times(self.model.weights, self.model.design.counts)
-        return fourth_moments(self._basis, masses, directions)
-
-    @cached_property
-    def _basis(self) -> Floats:
-        """In coordinates in which the information is the identity."""
-        return self.model.design.basis @ self.model.root
+        return fourth_moments(self.model.whitened, masses, directions)
 
     @cached_property
     def _leverage(self) -> Floats:
-        return self.model.weights * squared_lengths(self._basis)
+        return self.model.weights * squared_lengths(self.model.whitened)
 
     @cached_property
     def _held(self) -> Floats:
@@ -74,7 +69,8 @@ class Curvature:
         return model.sizes * family.curvature(model.likelihood.y, eta) - self._leverage * bend / 2
 
     def _inverse(self, own: Floats, rest: Floats | float) -> Floats:
-        curvature = (self._basis.T * counted.times(own, self.model.design.counts)) @ self._basis
+        basis, own = self.model.whitened, counted.times(own, self.model.design.counts)
+        curvature = sum((basis[rows].T * own[rows]) @ basis[rows] for rows in row_pieces(len(own)))
         values, vectors = np.linalg.eigh(curvature + rest)
         root = self.model.root @ vectors / np.sqrt(np.maximum(values, _LEAST))
         return root @ root.T

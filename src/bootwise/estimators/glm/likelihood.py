@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from bootwise.arrays import Floats, Ints
+from bootwise.engine.algebra import row_pieces
 from bootwise.errors import MethodError
 from bootwise.estimators.glm.ascent import Local, Objective, ascend
 from bootwise.estimators.glm.families.base import Family
@@ -15,7 +16,7 @@ from bootwise.estimators.glm.information import inverse_roots, row_variances, so
 # The most that one step may move the linear predictors, as a root mean square.
 _LONGEST = 3.0
 # A fit of many rows starts from that of about this many for each coefficient.
-_PILOT_ROWS = 400
+_PILOT_ROWS = 600
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,12 +64,15 @@ class Likelihood:
     def maximum(self, start: Floats | None = None) -> Floats:
         """The maximum-likelihood point or, under separation, one far out toward the supremum."""
         tolerance = max(self.exact, 1e-13)
+        if start is None and (point := self._from_a_part()) is not None:
+            return point
         start = self._pilot() if start is None else start
         return self.ascend(self.plain, start[None], tolerance, memory=0, most_steps=80)[0][0]
 
     def penalised_maximum(self, start: Floats | None = None) -> tuple[Floats, float]:
         """Firth's point, which is always finite (Kosmidis and Firth 2021), and the value there."""
-        start = self._pilot() if start is None else start
+        if start is None and (start := self._from_a_part()) is None:
+            start = self._pilot()
         points, peaks = self.ascend(self.penalised, start[None], self.exact, most_steps=1000)
         if np.isnan(peaks[0]):
             raise MethodError(
@@ -85,11 +89,11 @@ class Likelihood:
 
     @cached_property
     def exact(self) -> float:
-        """The gain at which a fit stops: a step of 1e-10 standard errors, or 1e-5 for many rows.
+        """The gain at which a fit stops: a step of 1e-10 standard errors, or 4e-5 for many rows.
 
-        Steps then shrink quadratically, so the last one leaves far less.
+        The last step is taken, and leaves far less.
         """
-        return max(1e-20 if len(self.y) < 10_000 else 1e-10, 1e-12 * self.rounding)
+        return max(1e-20 if len(self.y) < 10_000 else 1e-9, 1e-12 * self.rounding)
 
     @cached_property
     def usual_information(self) -> float:
@@ -109,6 +113,38 @@ class Likelihood:
     @cached_property
     def _level(self) -> Any:
         return self.family.predictor(self._mean)
+
+    def _from_a_part(self) -> Floats | None:
+        """The maximum for many rows, with the start and the curvature that some of them give.
+
+        None if the rows are few, or those miss something, as they may a rare level.
+        """
+        n, p = self.basis.shape
+        if (stride := n // (_PILOT_ROWS * p)) < 4:
+            return None
+        rows = np.sort(np.random.default_rng(0).integers(n, size=n // stride))
+        part = Likelihood(
+            self.family,
+            *(own[rows] for own in (self.basis, self.y, self.offset, self.masses * stride)),
+        )
+        starts, peaks = part.ascend(part.plain, part._pilot()[None], p, memory=0, most_steps=8)
+        if np.isnan(peaks[0]):
+            return None
+        solve = part.plain(starts).solve
+
+        def objective(points: Floats, _: Ints) -> Local:
+            value, gradient = np.zeros(1), np.zeros((1, p))
+            for own in row_pieces(n):  # which are in the cache for their second product
+                basis, masses = self.basis[own], self.masses[own]
+                values, scores = self.family.terms(
+                    self.y[own], basis @ points[0] + self.offset[own]
+                )
+                value += values @ masses
+                gradient += (scores * masses) @ basis
+            return Local(value, gradient, solve)
+
+        points, peaks = self.ascend(objective, starts, self.exact, most_steps=12)
+        return None if np.isnan(peaks[0]) else points[0]
 
     def _pilot(self) -> Floats:
         """One step of weighted least squares, from means halfway between y and its average."""

@@ -108,6 +108,11 @@ class GLM(Estimator):
         return inverse_roots(self.design.basis, masses[None])[0]
 
     @cached_property
+    def whitened(self) -> Floats:
+        """The basis in coordinates in which the information is the identity."""
+        return times_triangle(self.design.basis, self.root)
+
+    @cached_property
     def separated(self) -> tuple[str, ...]:
         """The columns that leave the plain likelihood without a maximum."""
         if not self.penalised:
@@ -141,12 +146,10 @@ class GLM(Estimator):
     def linearise(self, **more: Any) -> Linearisation:
         """The last step of iteratively reweighted least squares, as R's ``sandwich`` has it."""
         roots = np.sqrt(self.weights)
-        basis = times_triangle(self.design.basis, self.root)
-        basis *= roots[:, None]
         return Linearisation(
             self.estimate,
             self.design.transform @ self.root,
-            basis,
+            roots[:, None] * self.whitened,
             (self.scores / roots)[:, None],
             counts=self.design.counts,
             cluster=self.cluster,

@@ -21,8 +21,9 @@ Targets = Callable[[Floats, Ints], tuple[Floats, Floats]]
 
 # A function is drawn to a value by a spring this many times as stiff as the likelihood.
 _STIFFNESS = 100.0
-# In standard errors: the length of a last step, and the last gap that is bridged by extrapolation.
-_STEP, _GAP = 0.01, 0.03
+# In standard errors, the longest step that is taken on trust. It leaves an error of about a tenth
+# of its square. The second is for an n p² at which one evaluation takes a time worth saving.
+_FINE, _COARSE, _COSTLY = 0.015, 0.15, 5e6
 _NEWTON_ROUNDS, _ROUNDS = 8, 80
 # Past this n p³, the exact limits of all the coefficients would take over a few seconds.
 _MOST_WORK = 1e10
@@ -70,6 +71,11 @@ class Profile:
     def peak(self) -> float:
         return float(self.objective(self.model.point[None], np.arange(1)).value[0])
 
+    @property
+    def _last(self) -> float:
+        n, p = self.model.design.basis.shape
+        return _COARSE if n * p**2 > _COSTLY else _FINE
+
     def moves(self, functions: Functions, which: Ints, roots: Floats) -> Floats:
         """How far functions can move until the signed root of the deviance is ``roots``."""
         return self._in_blocks(partial(self._search, functions, True), which, roots)
@@ -95,7 +101,7 @@ class Profile:
         with np.errstate(all="ignore"):
             value = self.objective(start[None], first).value[0]
         if free.size and np.isfinite(value):
-            best = likelihood.ascend(objective, start[None], (_STEP * scale) ** 2 / 2)[0]
+            best = likelihood.ascend(objective, start[None], (_FINE * scale) ** 2 / 2)[0]
             value = max(self.objective(best, first).value[0], value)
         return max(2 * (self.peak - value), 0.0) if np.isfinite(value) else np.inf
 
@@ -145,7 +151,7 @@ class Profile:
             reaches[left[failed]], points[failed], fall[failed] = aim[failed] / 2, centre, np.inf
             short &= ~failed
             low[left[short]], high[left[~short]] = aim[short], aim[~short]
-            near = np.abs(gap) < _GAP * np.minimum(scale, goal)
+            near = np.abs(gap) < self._last * np.minimum(scale, goal)
             near &= np.abs(guess - here) <= 0.1 * guess + 1e-3 * scale
             closed = high[left] - low[left] < 1e-3 * low[left]  # a jump between two local maxima
             far = short & (aim >= reaches[left])
@@ -185,7 +191,9 @@ class Profile:
             value = local.value - _STIFFNESS / 2 * gaps**2
             return Local(value, local.gradient + _STIFFNESS * gaps[:, None] * slopes, solve)
 
-        points, peaks = likelihood.ascend(objective, start, (_STEP * scales) ** 2 / 2, first=first)
+        points, peaks = likelihood.ascend(
+            objective, start, (self._last * scales) ** 2 / 2, first=first
+        )
         moves = targets(points, np.arange(len(points)))[0]
         return points, moves, self.peak - peaks - _STIFFNESS / 2 * (aims - moves) ** 2
 

@@ -12,6 +12,7 @@ from bootwise.arrays import Bools, Floats, Ints
 from bootwise.data.groups import Groups
 from bootwise.display import listed
 from bootwise.engine.algebra import (
+    column_ranges,
     gram_of,
     inverse_root,
     invert,
@@ -121,9 +122,7 @@ class Design(Coordinates):
             relative = weights / counted.mean(weights, counts)
         masses = counted.times(relative, counts)
         if not absorbed:
-            ranges = Ranges(
-                n + may_saturate, masses @ matrix / n, matrix.min(axis=0), matrix.max(axis=0)
-            )
+            ranges = Ranges(n + may_saturate, masses @ matrix / n, *column_ranges(matrix))
             found, basis = orthonormal(matrix, 1.0, masses, ranges, columns, precedence)
             return cls(**vars(found), basis=basis, weights=relative, counts=counts)
         effects = Effects.of(absorbed, masses, counts)
