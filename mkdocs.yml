@@ -25,6 +25,7 @@ nav:
       - PCA: pca.md
   - Regression:
       - Regression: regression.md
+      - Binary and count outcomes: glm.md
       - Panels and clusters: panels.md
       - An event study: event-study.md
       - Series: series.md
@@ -43,6 +44,7 @@ nav:
       - Published experiments: reproduce.md
   - Coverage:
       - Regression: coverage/regression.md
+      - Binary and count outcomes: coverage/glm.md
       - Tuned constants: coverage/tuning.md
       - Series: coverage/series.md
       - Any statistic: coverage/statistics.md
@@ -51,6 +53,7 @@ nav:
       - Audit: coverage/audit.md
   - Speed:
       - Regression: speed/regression.md
+      - Binary and count outcomes: speed/glm.md
       - Any statistic: speed/statistics.md
       - PCA: speed/pca.md
       - Start-up: speed/startup.md

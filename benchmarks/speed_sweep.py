@@ -17,6 +17,7 @@ from pathlib import Path
 import pandas as pd
 from sweep.audit import audit
 from sweep.experiments import experiments
+from sweep.families import families
 from sweep.pca import pca
 from sweep.regression import regression
 from sweep.statistics import others, statistics
@@ -24,7 +25,10 @@ from sweep.statistics import others, statistics
 import bootwise as bw
 from bootwise.cli import main
 
-AREAS = {area.__name__: area for area in (statistics, others, experiments, regression, pca, audit)}
+AREAS = {
+    area.__name__: area
+    for area in (statistics, others, experiments, regression, families, pca, audit)
+}
 INTERFACES = ("arrays", "frame", "command")
 
 

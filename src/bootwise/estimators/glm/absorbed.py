@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -46,6 +47,7 @@ class AbsorbedPoisson(GLM):
     """
 
     working: Model
+    infinite: tuple[str, ...]
 
     @classmethod
     def of_table(cls, table: ModelFrame, penalised: bool) -> "AbsorbedPoisson":
@@ -71,7 +73,11 @@ class AbsorbedPoisson(GLM):
         first = design_at(eta)
         assert first.effects is not None
         halves = np.divide(0.5 * unit, masses) if penalised else None
-        eta, outcome = _maximised(first.effects, first.basis, y, masses, eta, halves)
+        eta, outcome, lost = _maximised(first.effects, first.basis, y, masses, eta, halves)
+        # The penalty supplies half an event. Under separation, that is all that some row has.
+        if penalised and ((outcome - y) * np.exp(-eta))[y == 0].max(initial=0) > 0.5:
+            lost = _maximised(first.effects, first.basis, y, masses, eta, None)[2]
+        infinite = tuple(compress(first.names, moving_along(first, lost)))
         design = design_at(eta)
         if design.p < first.p:
             raise _not_converged()
@@ -82,17 +88,11 @@ class AbsorbedPoisson(GLM):
             Poisson(), design.basis, y, eta - design.basis @ point, masses / unit
         )
         fitted = replace(design, weights=weights), likelihood, point, rows, unit, penalised
-        return cls(*fitted, working=replace(working, scale=scale))
+        return cls(*fitted, working=replace(working, scale=scale), infinite=infinite)
 
     @cached_property
     def separated(self) -> tuple[str, ...]:
-        """Newton's method moves a separated row by −1 at each step, however many it has taken."""
-        basis, y = self.design.basis, self.likelihood.y
-        step = self.root @ (counted.times(self.scores, self.design.counts) @ basis @ self.root)
-        if not ((basis @ step < -0.5) & (y == 0)).any():
-            return ()
-        free = moving_along(self.design, self._refit(self.likelihood.masses)[1])
-        return tuple(name for name, own in zip(self.names, free, strict=True) if own)
+        return self.infinite
 
     def refit(self, start: Floats, masses: Floats, y: Floats, tolerance: float = 0) -> Floats:
         estimates = np.empty((len(masses), self.design.p))
@@ -116,14 +116,11 @@ class AbsorbedPoisson(GLM):
         effects, basis, y = self.design.effects, self.design.basis, self.likelihood.y
         assert effects is not None
         masses = masses * in_levels_with_events(effects.factors, masses * y)
-        eta = _maximised(effects, basis, y, masses, self.eta, None)[0]
+        eta, _, lost = _maximised(effects, basis, y, masses, self.eta, None)
         weights = masses * np.exp(eta)
         within = effects.reweighted(weights).residuals(np.column_stack([eta - self.eta, basis]))
-        gram = (within.T * weights) @ within * (self.design.n / weights.sum())
-        values, vectors = np.linalg.eigh(gram[1:, 1:])
-        seen = values > _LOST
-        step = vectors[:, seen] @ (gram[0, 1:] @ vectors[:, seen] / values[seen])
-        return self.point + step, vectors[:, ~seen]
+        gram = (within.T * weights) @ within
+        return self.point + np.linalg.pinv(gram[1:, 1:], hermitian=True) @ gram[0, 1:], lost
 
 
 def _maximised(
@@ -133,8 +130,9 @@ def _maximised(
     masses: Floats,
     eta: Floats,
     halves: Floats | None,
-) -> tuple[Floats, Floats]:
-    """The linear predictors, and the outcomes with any penalty's ``halves`` × leverage added."""
+) -> tuple[Floats, Floats, Floats]:
+    """The linear predictors; the outcomes, with any penalty's ``halves`` × leverage added; and the
+    directions, in columns, that have lost their information."""
     columns, outcome, mean = np.column_stack([y, basis]), y, np.exp(eta)
     for _ in range(_MOST_STEPS):
         stop_if_abandoned()
@@ -157,7 +155,7 @@ def _maximised(
             outcome = y + halves * weights * squared_lengths(columns[:, 1:] @ root)
             size += (masses @ np.abs(outcome - before)) ** 2 / weights.sum() / len(gram)
         if size < _SETTLED:
-            return eta, outcome
+            return eta, outcome, vectors[:, shares < _LOST]
     raise _not_converged()
 
 
