@@ -84,12 +84,12 @@ def scored(cell, method, count, options):
 
 
 def simulated(title, cells, rivals, options):
-    """A rival gets a third of the data sets, and its rates are in the order of the default's."""
+    """A rival gets a quarter of the data sets, and its rates are in the order of the default's."""
     rates = *KINDS, "joint", "simultaneous"
     heading(title, "setting", *rates, "width", *rivals, "MLE exists")
     for cell in cells:
         own = scored(cell, "auto", options.datasets, options)
-        others = [scored(cell, method, options.datasets // 3, options) for method in rivals]
+        others = [scored(cell, method, options.datasets // 4, options) for method in rivals]
         beside = [
             " ".join(f"{each[kind]:.0f}" for kind in rates) if each else "" for each in others
         ]
@@ -141,7 +141,7 @@ def populations(options):
         for n in options.sizes:
             cells = real(options.half, link, n)
             found = {
-                m: [scored(c, m, options.datasets // 6, options) for c in cells] for m in methods
+                m: [scored(c, m, options.datasets // 8, options) for c in cells] for m in methods
             }
             for method, own in found.items():
                 own = list(filter(None, own))

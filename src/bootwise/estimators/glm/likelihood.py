@@ -69,17 +69,19 @@ class Likelihood:
         start = self._pilot() if start is None else start
         return self.ascend(self.plain, start[None], tolerance, memory=0, most_steps=80)[0][0]
 
-    def penalised_maximum(self, start: Floats | None = None) -> tuple[Floats, float]:
-        """Firth's point, which is always finite (Kosmidis and Firth 2021), and the value there."""
+    def penalised_maximum(self, start: Floats | None = None) -> Floats:
+        """Firth's point, which is always finite (Kosmidis and Firth 2021)."""
         if start is None and (start := self._from_a_part()) is None:
             start = self._pilot()
-        points, peaks = self.ascend(self.penalised, start[None], self.exact, most_steps=1000)
+        points, peaks = self.ascend(self.penalised, start[None], self.exact)
+        if np.isnan(peaks[0]):  # rounding may hide the last digits of a direction with few events
+            points, peaks = self.ascend(self.penalised, points, 1e-6, most_steps=1000)
         if np.isnan(peaks[0]):
             raise MethodError(
                 f"the {self.family} fit did not reach its optimality condition",
                 "remove nearly collinear predictors or rescale extreme values",
             )
-        return points[0], peaks[0]
+        return points[0]
 
     @cached_property
     def rounding(self) -> float:

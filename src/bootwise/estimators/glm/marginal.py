@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
+from scipy.sparse import csr_array
 
 from bootwise.arrays import Floats, Ints
 from bootwise.data.changes import Change
@@ -39,7 +40,7 @@ class MarginalEffects:
         if len(plane) < len(columns) or abs(triangle[-1, -1]) < 1e-6:
             return self
         likelihood = replace(model.likelihood, basis=design.basis @ plane)
-        found = likelihood.penalised_maximum(triangle[:, -1].copy())[0]
+        found = likelihood.penalised_maximum(triangle[:, -1].copy())
         stretch = max(found[-1] / triangle[-1, -1], 1)
         return replace(self, stretch=stretch, shift=plane @ found - stretch * model.point)
 
@@ -77,7 +78,7 @@ class MarginalEffects:
             before, after = (own[0] for own in self._predictors(points[b : b + 1], change))
             values[b] = shares @ (family.mean(after) - family.mean(before))
             before, after = shares * family.slope(before), shares * family.slope(after)
-            moved = after @ change.after - before @ change.before
+            moved = _column_sums(change.after, after) - _column_sums(change.before, before)
             gradients[b] = (after - before) @ design.basis + moved @ design.transform
         return values, self.stretch * gradients
 
@@ -86,3 +87,9 @@ class MarginalEffects:
         eta = self.model.likelihood.predictors(points)
         coefficients = self.model.design.transform @ points.T
         return eta + (change.before @ coefficients).T, eta + (change.after @ coefficients).T
+
+
+def _column_sums(matrix: csr_array, weights: Floats) -> Floats:
+    """``weights @ matrix``, without the transpose that SciPy builds for it on each call."""
+    each = weights.repeat(np.diff(matrix.indptr)) * matrix.data
+    return np.bincount(matrix.indices, each, matrix.shape[1])

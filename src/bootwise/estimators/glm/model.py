@@ -52,7 +52,7 @@ class GLM(Estimator):
         likelihood = Likelihood(family, design.basis, y, offset, design.masses * trials / unit)
         if not penalised:
             return cls(design, likelihood, likelihood.maximum(), sampling, unit)
-        return cls(design, likelihood, likelihood.penalised_maximum()[0], sampling, unit, True)
+        return cls(design, likelihood, likelihood.penalised_maximum(), sampling, unit, True)
 
     @property
     def family(self) -> Family:
@@ -168,11 +168,13 @@ class GLM(Estimator):
         return counted.times(values, self.design.counts if self.cluster else None)
 
 
+def are_counts(outcome: Floats) -> bool:
+    return bool((outcome == np.rint(outcome)).all() and outcome.max(initial=0) < 2**53)
+
+
 def unit_of(outcome: Floats, masses: Floats) -> float:
     """1 for counts. Other outcomes get one so small that the penalty only keeps the fit finite."""
-    if (outcome == np.rint(outcome)).all() and outcome.max() < 2**53:
-        return 1.0
-    return 1e-3 * float(masses @ outcome / masses.sum())
+    return 1.0 if are_counts(outcome) else 1e-3 * float(masses @ outcome / masses.sum())
 
 
 def total_offset(n: int, offset: Floats | None, exposure: Floats | None) -> Floats:

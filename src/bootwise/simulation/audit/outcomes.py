@@ -108,7 +108,7 @@ class Outcomes:
             likelihoods = (
                 replace(model.likelihood, y=law.draw(same) / model.trials) for _ in range(count)
             )
-            fits = [own.penalised_maximum(law.point)[0] for own in likelihoods]
+            fits = [own.penalised_maximum(law.point) for own in likelihoods]
             signals.append(np.median([_signal(model, point) for point in fits]))
             if signals[-1] > observed:
                 break

@@ -12,6 +12,7 @@ from bootwise.display import listed
 from bootwise.errors import DataError, MethodError
 from bootwise.estimators.glm.marginal import MarginalEffects
 from bootwise.estimators.glm.model import GLM
+from bootwise.estimators.regression.design import Design
 from bootwise.results.composite import Wrapper
 from bootwise.results.curves import Curve
 from bootwise.results.function import Function
@@ -23,15 +24,8 @@ def average_effects(
     model: GLM, found: Uncertainty, changes: Iterable[Change]
 ) -> tuple[Uncertainty, tuple[str, ...], tuple[str, ...]]:
     """With their names, and notes."""
-    design, kept, lost = model.design, [], []
-    for change in changes:
-        try:
-            design.estimable((change.after - change.before).sum(axis=0))
-        except DataError:
-            lost.append(change.name)
-        else:
-            before, after = (own[:, design.kept] for own in (change.before, change.after))
-            kept.append(change._replace(before=before, after=after))
+    each = [(change.name, _on_kept_columns(model.design, change)) for change in changes]
+    kept, lost = [own for _, own in each if own], [name for name, own in each if not own]
     if not kept:
         raise MethodError("the model has no variable whose effect can be estimated")
     notes = (f"Aliased, and so without an effect: {listed(lost)}.",) * bool(lost)
@@ -52,6 +46,17 @@ def average_effects(
     for name, curve in found.curves.items():
         found.curves[name] = _InRange(curve, _largest(effects))
     return found, names, notes
+
+
+def _on_kept_columns(design: Design, change: Change) -> Change | None:
+    """None if aliasing leaves the change undetermined."""
+    if design.kept.all():
+        return change
+    try:
+        design.estimable((change.after - change.before).sum(axis=0))
+    except DataError:
+        return None
+    return change._replace(before=change.before[:, design.kept], after=change.after[:, design.kept])
 
 
 def _at_fit(effects: MarginalEffects) -> tuple[Floats, Floats]:

@@ -15,7 +15,7 @@ from bootwise.engine.run import Run
 from bootwise.errors import MethodError, argument
 from bootwise.estimators.glm.absorbed import AbsorbedPoisson
 from bootwise.estimators.glm.families import Family
-from bootwise.estimators.glm.model import GLM
+from bootwise.estimators.glm.model import GLM, are_counts
 from bootwise.estimators.regression.design import Design
 
 
@@ -33,7 +33,9 @@ def fit_family(
         variance = partial(linear_variance, fitted.working, method.name)
         absorbed = Absorbed(fitted.working, table.factors, variance)
     else:
-        model = GLM.of(_design(table, family), table.response, family, table.sampling, by_default)
+        model = GLM.of(
+            _design(table, family, method.name), table.response, family, table.sampling, by_default
+        )
     rows = table.sampling
     if model.separated and not by_default:
         raise MethodError(
@@ -73,7 +75,9 @@ def fit_family(
     )
 
 
-def _design(table: ModelFrame, family: Family) -> Design:
+def _design(table: ModelFrame, family: Family, method: str) -> Design:
+    """Counts have a known variance, so some methods need no more rows than coefficients."""
     rows = table.sampling
     columns = table.matrix, table.names, rows.weights, table.precedence, rows.freq_weights
-    return Design.of(*columns, may_saturate=rows.trials is not None or family.name == "poisson")
+    counts = rows.trials is not None or (family.name == "poisson" and are_counts(table.response))
+    return Design.of(*columns, may_saturate=counts and method in ("auto", "classical"))

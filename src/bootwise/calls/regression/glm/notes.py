@@ -38,7 +38,7 @@ def about(model: GLM, table: ModelFrame) -> Iterator[str]:
         events = min(events, counted.total(model.trials, counts) - events)
     if model.unit == 1 and events < p:
         yield (
-            f"There are {events:.0f} events for {p} coefficients. With under one each, the "
+            f"There are fewer events ({events:.0f}) than coefficients ({p}), so the "
             "estimates are drawn toward zero and the intervals are rough."
         )
 
@@ -51,7 +51,7 @@ def verdict(model: GLM, method: str, found: Uncertainty) -> Iterator[str]:
     information = counted.total(model.weights, design.counts)
     if design.effects or method == "resized" or min(information, design.n) > _AMPLE * design.p:
         return
-    fair = replace(model, point=model.likelihood.penalised_maximum(model.point)[0], penalised=True)
+    fair = replace(model, point=model.likelihood.penalised_maximum(model.point), penalised=True)
     robust, slopes = robust_variance(fair), design.constant == 0
     variances = quadratic(design.transform, Curvature(fair).cov)
     se = robust.se * np.sqrt(variances) / np.linalg.norm(robust.transform, axis=1)

@@ -21,7 +21,7 @@ from bootwise.errors import MethodError, argument
 from bootwise.estimators import counted
 from bootwise.estimators.glm.families import Family
 from bootwise.estimators.glm.merged import MergedGLM, Sums, fewest_events
-from bootwise.estimators.glm.model import total_offset
+from bootwise.estimators.glm.model import are_counts, total_offset
 from bootwise.estimators.regression.merged import MergedFit, Scatter
 
 # On this many events, a symmetric limit is 0.09 standard errors from the profile's.
@@ -64,7 +64,7 @@ class Totals:
         values[:, -1] = total_offset(n, rows.offset, rows.exposure)
         masses = counted.times(counted.times(np.ones(n), rows.weights), rows.freq_weights)
         sums = np.array([masses @ y, counted.times(masses, rows.trials).sum()])
-        is_count = bool((y == np.round(y)).all() and y.max(initial=0) < 2**53)
+        is_count = are_counts(y)
         return cls(Scatter.of(values, rows), sums, is_count, rows.take(np.arange(0)))
 
     def __add__(self, other: "Totals") -> "Totals":

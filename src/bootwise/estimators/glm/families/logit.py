@@ -22,9 +22,8 @@ class Logit(Binomial):
     def terms(self, y: Floats, eta: Floats) -> tuple[Floats, Floats]:
         """From the likelier outcome's probability, which neither overflows nor cancels."""
         odds = np.exp(-np.abs(eta))
-        gap, total = y - ~np.signbit(eta), 1 + odds
-        odds /= total
-        return gap * eta - np.log(total), gap + np.copysign(odds, eta)
+        gap = y - ~np.signbit(eta)
+        return gap * eta - np.log1p(odds), gap + np.copysign(odds / (1 + odds), eta)
 
     def information(self, eta: Floats) -> Floats:
         odds = np.exp(-np.abs(eta))
