@@ -45,7 +45,9 @@ def refit_seconds(n, p):
 def families():
     """The default's rival is the pairs bootstrap."""
     for (n, p), link, method, clustered in product(SHAPES, LINKS, METHODS, (False, True)):
-        if (clustered and method in ("hc3", "resized")) or (method == "jackknife" and n > 2000):
+        if clustered and method in ("hc3", "resized"):
+            continue
+        if clustered and method == "jackknife" and n > 2000:  # it would take most of the time
             continue
         family, cluster = LINKS[link], "cluster" if clustered else None
         data = table(n, p, family) if clustered else table(n, p, family).drop(columns="cluster")

@@ -91,6 +91,7 @@ def test_no_sandwich_hides_a_separation(roles, scale):
     fit = bw.regress(X, y, **options)
     assert fit.separated == ("x1",) and fit["x1"].se > 1
     assert np.isfinite(list(fit.interval())).all() and np.isfinite(fit.pvalue()).all()
+    assert fit.test(["x1", "x2"], [fit["x1"].interval(0.5).low, 0]).pvalue > 0.01
     with pytest.raises(MethodError, match="separated by x1"):
         bw.regress(X, y, method="cr1" if roles == "clusters" else "hc1", **options)
 

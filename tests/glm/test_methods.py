@@ -9,6 +9,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy.special import expit
 
 import bootwise as bw
+from bootwise.engine.run import Run
 from bootwise.errors import DataError, MethodError, OptionError
 
 
@@ -126,3 +127,14 @@ def test_new_rows_need_the_exposure_that_the_fit_had():
     fit = bw.regress([0, 0, 1, 1], [2, 4, 3, 9], family="poisson", exposure=[10, 20, 5, 15])
     with pytest.raises(DataError, match="exposure"):
         fit.predict([0, 1])
+
+
+@pytest.mark.parametrize("link", ["logit", "probit"])
+def test_one_step_leaves_out_a_row_as_a_refit_does(link):
+    rng = np.random.default_rng(0)
+    x = rng.uniform(-1, 1, 8000)
+    y = rng.random(8000) < expit(x)
+    options = {"family": "binomial", "link": link, "method": "classical"}
+    fit = bw.regress(x, y, **options)
+    change = fit._model.leave_out(Run.start(0, 1))[0]
+    assert_allclose(change, bw.regress(x[1:], y[1:], **options).estimate - fit.estimate, 1e-3)

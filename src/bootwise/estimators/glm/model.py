@@ -10,8 +10,9 @@ from bootwise.arrays import Floats
 from bootwise.data.groups import Groups
 from bootwise.data.sampling import Sampling
 from bootwise.data.units import Units
-from bootwise.engine.algebra import times_triangle
+from bootwise.engine.algebra import squared_lengths, times_triangle
 from bootwise.engine.blocks import Block, block_size
+from bootwise.engine.run import Run
 from bootwise.estimators import counted
 from bootwise.estimators.base import Estimator
 from bootwise.estimators.glm.families import Family
@@ -25,6 +26,8 @@ from bootwise.schemes.base import Scheme
 
 # The gains at which refits stop. A replicate is then within about 1e-4 standard errors.
 _TIGHT, _LOOSE = 1e-17, 1e-7
+# A step that moves no row's η by more than this is wrong by under half that share of itself.
+_ONE_STEP = 2e-3
 
 
 @dataclass(frozen=True, eq=False)
@@ -130,6 +133,29 @@ class GLM(Estimator):
     def at(self, weights: Floats, tolerance: float = _TIGHT) -> Floats:
         masses = self._per_unit_copies(self.units.per_row(weights) * self.sizes)
         return self.refit(self.point, masses, self.likelihood.y[None], tolerance)
+
+    def leave_out(self, run: Run) -> Floats | None:
+        """A row that moves the fit little takes one Newton step (Pregibon 1981); others, refits."""
+        design, units = self.design, self.units
+        if self.cluster or units.stratified or design.effects:
+            return None
+        weights = self.sizes * self.family.curvature(self.likelihood.y, self.eta)
+        root = inverse_roots(design.basis, counted.times(weights, design.counts)[None])[0]
+        basis = design.basis @ root
+        variances = squared_lengths(basis)
+        lengths = self.scores / np.maximum(1 - weights * variances, 1e-300)
+        changes = (-lengths[:, None] * basis) @ (design.transform @ root).T
+        far = np.abs(lengths) * np.sqrt(variances * variances.max()) > _ONE_STEP
+        if (rows := np.flatnonzero(far | (weights * variances > 0.5))).size:
+
+            def task(block: Block) -> Floats:
+                copies = np.tile(units.observed, (block.size, 1))
+                copies[np.arange(block.size), rows[block.start : block.stop]] -= 1
+                return self.at(copies) - self.estimate
+
+            size = self.block_size(len(rows))
+            changes[rows] = run.stack(task, len(rows), size, stream="leaving out")
+        return changes
 
     def resample(self, scheme: Scheme, block: Block) -> Floats:
         return self.at(self.drawn_weights(scheme, block), _LOOSE)

@@ -84,6 +84,7 @@ class Profile:
         """The inverse of `moves`."""
         return self._in_blocks(partial(self._search, functions, False), which, moves)
 
+    @np.errstate(all="ignore")
     def deviance(self, directions: Floats, moves: Floats, scale: float) -> float:
         """Of moving several linear functions at once."""
         likelihood, point = self.model.likelihood, self.model.point
@@ -98,12 +99,13 @@ class Profile:
             local = self.objective(points, which)
             return local._replace(solve=lambda v: solved(root, v @ free) @ free.T)
 
-        with np.errstate(all="ignore"):
-            value = self.objective(start[None], first).value[0]
-        if free.size and np.isfinite(value):
+        value = self.objective(start[None], first).value[0]
+        if not np.isfinite(value):  # past what rounding allows, where the deviance is a line
+            return 2 * self.deviance(directions, moves / 2, scale)
+        if free.size:
             best = likelihood.ascend(objective, start[None], (_FINE * scale) ** 2 / 2)[0]
-            value = max(self.objective(best, first).value[0], value)
-        return max(2 * (self.peak - value), 0.0) if np.isfinite(value) else np.inf
+            value = np.fmax(self.objective(best, first).value[0], value)
+        return max(2 * (self.peak - value), 0.0)
 
     def _in_blocks(self, search: Callable[..., Floats], *columns: np.ndarray) -> Floats:
         (n, p), total = self.model.design.basis.shape, len(columns[0])

@@ -70,7 +70,8 @@ def verdict(model: GLM, method: str, found: Uncertainty) -> Iterator[str]:
     if inflation > 1.02:
         text += f"maximum likelihood overstates these slopes by about {inflation - 1:.0%}, and "
     if misses[worst] < 0.075 and usual > 0.03:
-        yield f"{text}this method has about the right width."
+        if not (model.cluster or model.sampling.time):  # whose number matters more than p/n
+            yield f"{text}this method has about the right width."
     else:
         text += f"this method's 95% intervals miss about {usual:.0%} of the time"
         if misses[worst] > max(usual + 0.02, 0.075):
