@@ -107,19 +107,19 @@ def large():
         "glum": seconds(with_glum),
         "statsmodels": usual,
     }
-    report("logit, 200,000 × 30, `classical`", ours(200_000, 30, method="classical"), rivals, 2)
-    report("the same, the default", ours(200_000, 30), {"statsmodels": usual}, 2)
+    report("logit, 200,000 × 30, `classical`", ours(200_000, 30, method="classical"), rivals)
+    report("the same, the default", ours(200_000, 30), {"statsmodels": usual})
 
 
 def wide():
     X, y, _ = problem(1000, 100)
     rivals = {"profile loop": loop_seconds(lambda: profile_loop(X, y, 100))}
-    report("logit, 1000 × 100, the default's limits", ours(1000, 100), rivals, 5)
+    report("logit, 1000 × 100, the default's limits", ours(1000, 100), rivals)
     rivals = {
         "warm Newton loop": loop_seconds(lambda: pairs_loop(X, y, B // 3)) * 3,
         "statsmodels": loop_seconds(lambda: sm.Logit(y, X).fit(disp=0), 5) * B,
     }
-    report(f"logit, pairs, 1000 × 100, B = {B}", ours(1000, 100, method="pairs"), rivals, 4)
+    report(f"logit, pairs, 1000 × 100, B = {B}", ours(1000, 100, method="pairs"), rivals)
 
 
 def absorbed(n=1_000_000, units=50_000, years=20):
@@ -145,7 +145,7 @@ def absorbed(n=1_000_000, units=50_000, years=20):
     ):
         options = {"family": "poisson", "cluster": "unit", "method": method}
         own = seconds(lambda options=options: bw.regress(formula, data, **options).interval())
-        report(job, own, rivals, 2 if method == "cr1" else 1)
+        report(job, own, rivals)
 
 
 if __name__ == "__main__":

@@ -92,4 +92,4 @@ class MarginalEffects:
 def _column_sums(matrix: csr_array, weights: Floats) -> Floats:
     """``weights @ matrix``, without the transpose that SciPy builds for it on each call."""
     each = weights.repeat(np.diff(matrix.indptr)) * matrix.data
-    return np.bincount(matrix.indices, each, matrix.shape[1])
+    return np.bincount(matrix.indices, each, matrix.shape[1]).astype(float)
