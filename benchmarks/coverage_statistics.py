@@ -161,7 +161,7 @@ def of_tables_and_scales():
 
 
 def problems():
-    """Name, generator, truth, statistic, options, and the highest miss rate aimed for."""
+    """Name, generator, truth, statistic and options."""
     equal, equal_labels = clustered([10] * 8)
     unequal, unequal_labels = clustered([3, 4, 6, 8, 12, 16, 24, 40])
     normal, exponential, lognormal = (
@@ -170,22 +170,22 @@ def problems():
     blocks, few = {"scheme": "blocks"}, {"n_resamples": 1999}
     survey = np.exp(ndtri((np.arange(30) + 0.5) / 30))
     apart = {"call": bw.compare, "paired": False}
-    yield "mean, normal, n=10", normal(10), 0, "mean", {}, 7
-    yield "mean, exponential, n=20", exponential(20), 1, "mean", {}, 7
-    yield "median, normal, n=15", normal(15), 0, "median", {}, 7
-    yield "median, Poisson(3), n=15", draw("poisson", 15, 3), 3, "median", {}, 7
-    yield "median, Poisson(10), n=40", draw("poisson", 40, 10), 10, "median", {}, 7
-    yield "Pearson .5, n=20", correlated(20, 0.5), 0.5, "pearson", {}, 7
-    yield "AUC .8, 10 of 60 positive", scores(10, 50, 0.8), 0.8, "auc", {}, 7
-    yield "mean, 8 equal clusters", equal, 0, "mean", {"cluster": equal_labels}, 7
-    yield "mean, 8 clusters of 3 to 40", unequal, 0, "mean", {"cluster": unequal_labels}, 7
-    yield "proportion .05, n=20", draw("binomial", 20, 1, 0.05), 0.05, "mean", {}, 7
-    yield "variance, exponential, n=50", exponential(50), 1, "var", {}, 7.5
-    yield "mean, AR(1) .8, n=500, blocks", autoregression(500, 0.8), 0.2, "mean", blocks | few, 7.5
-    yield "mean, lognormal, n=30", lognormal(30), np.exp(0.5), "mean", {}, 9
-    yield "maximum, uniform, n=200", draw("uniform", 200), 1, "max", {}, 9
-    yield "Sharpe, AR(1) .5, n=500, blocks", autoregression(500, 0.5), 0.2, "sharpe", blocks, 9
-    for name, *rest in [
+    return [
+        ("mean, normal, n=10", normal(10), 0, "mean", {}),
+        ("mean, exponential, n=20", exponential(20), 1, "mean", {}),
+        ("median, normal, n=15", normal(15), 0, "median", {}),
+        ("median, Poisson(3), n=15", draw("poisson", 15, 3), 3, "median", {}),
+        ("median, Poisson(10), n=40", draw("poisson", 40, 10), 10, "median", {}),
+        ("Pearson .5, n=20", correlated(20, 0.5), 0.5, "pearson", {}),
+        ("AUC .8, 10 of 60 positive", scores(10, 50, 0.8), 0.8, "auc", {}),
+        ("mean, 8 equal clusters", equal, 0, "mean", {"cluster": equal_labels}),
+        ("mean, 8 clusters of 3 to 40", unequal, 0, "mean", {"cluster": unequal_labels}),
+        ("proportion .05, n=20", draw("binomial", 20, 1, 0.05), 0.05, "mean", {}),
+        ("variance, exponential, n=50", exponential(50), 1, "var", {}),
+        ("mean, AR(1) .8, n=500, blocks", autoregression(500, 0.8), 0.2, "mean", blocks | few),
+        ("mean, lognormal, n=30", lognormal(30), np.exp(0.5), "mean", {}),
+        ("maximum, uniform, n=200", draw("uniform", 200), 1, "max", {}),
+        ("Sharpe, AR(1) .5, n=500, blocks", autoregression(500, 0.5), 0.2, "sharpe", blocks),
         ("mean, normal, n=5", normal(5), 0, "mean", {}),
         ("mean, Poisson(.2), n=25", draw("poisson", 25, 0.2), 0.2, "mean", {}),
         ("mean, lognormal, n=3000", lognormal(3000), np.exp(0.5), "mean", few),
@@ -254,8 +254,7 @@ def problems():
             {"call": bw.compare, **few},
         ),
         *of_tables_and_scales(),
-    ]:
-        yield name, *rest, None
+    ]
 
 
 def correlation(x, y, axis):
@@ -279,10 +278,8 @@ def main():
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--workers", type=int, default=1)
     given = parser.parse_args()
-    print(
-        "| problem | miss, % | aim, % | width / oracle | plain BCa miss, % |\n|---|---|---|---|---|"
-    )
-    for name, generate, truth, statistic, options, aim in problems():
+    print("| problem | miss, % | width / oracle | plain BCa miss, % |\n|---|---|---|---|")
+    for name, generate, truth, statistic, options in problems():
         if given.words and not any(word in name for word in given.words):
             continue
         procedure = partial(default_and_bca, statistic=statistic, **options)
@@ -298,7 +295,7 @@ def main():
         failed = f" ({own.failure_rate:.1%} refused)" if own.failure_rate else ""
         print(
             f"| {name} | {100 * own.miss_rate:.1f} ± {100 * own.miss_rate_mc:.1f}{failed} "
-            f"| {f'≤ {aim}' if aim else ''} | {own.width_ratio:.2f} | {100 * bca.miss_rate:.1f} |",
+            f"| {own.width_ratio:.2f} | {100 * bca.miss_rate:.1f} |",
             flush=True,
         )
 

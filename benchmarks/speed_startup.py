@@ -39,27 +39,23 @@ def python(arguments, **environment):
     subprocess.run(command, env=os.environ | environment, check=True, capture_output=True)
 
 
-def row(job, taken, target=""):
-    print(f"| {job} | {taken:.2f} | {target} |", flush=True)
-
-
-def warm(job, arguments, target="", repeats=3):
-    row(job, seconds(lambda: python(arguments), repeats), target)
+def warm(job, arguments, repeats=3):
+    print(f"| {job} | {seconds(lambda: python(arguments), repeats):.2f} |", flush=True)
 
 
 def main(folder):
-    print("| job on `uscrime.csv` | seconds | target | first run | target |\n|---|---|---|---|---|")
+    print("| job on `uscrime.csv` | seconds | first run |\n|---|---|---|")
     for at, (job, arguments) in enumerate(SMALL_JOBS.items()):
         run = partial(python, ["-m", "bootwise", *arguments], NUMBA_CACHE_DIR=str(folder / str(at)))
         python(["-m", "bootwise", *arguments])  # brings the libraries from the disk
         began = time.perf_counter()
         run()
         first = time.perf_counter() - began
-        print(f"| {job} | {seconds(run):.2f} | 0.7 | {first:.2f} | 4 |", flush=True)
+        print(f"| {job} | {seconds(run):.2f} | {first:.2f} |", flush=True)
 
-    print("\n| job | seconds | target |\n|---|---|---|")
-    warm("`import bootwise`", ["-c", "import bootwise"], 0.2)
-    warm("`bootwise --help`", ["-m", "bootwise", "--help"], 0.4)
+    print("\n| job | seconds |\n|---|---|")
+    warm("`import bootwise`", ["-c", "import bootwise"])
+    warm("`bootwise --help`", ["-m", "bootwise", "--help"])
 
     rng = np.random.default_rng(0)
     for n in (100, 10_000, 100_000):
