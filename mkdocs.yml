@@ -45,12 +45,12 @@ nav:
   - Coverage:
       - Regression: coverage/regression.md
       - Binary and count outcomes: coverage/glm.md
-      - Tuned constants: coverage/tuning.md
       - Series: coverage/series.md
       - Any statistic: coverage/statistics.md
       - Comparisons and tests: coverage/comparisons.md
       - PCA: coverage/pca.md
       - Audit: coverage/audit.md
+      - Tuned constants: coverage/tuning.md
   - Speed:
       - Regression: speed/regression.md
       - Binary and count outcomes: speed/glm.md
