@@ -91,7 +91,7 @@ def _logistic(kappas: list[float], family: str | None, signal: float | None, mea
             "alpha": (limit.alpha, "mean of a fitted slope over the true one"),
             "sigma": (limit.sigma, "its s.d. times √n, for a predictor of variance 1"),
             "lambda": (limit.lam, "step of the proximal map that gives fitted values"),
-            "intercept": (limit.intercept, "limit of the fitted intercept"),
+            "intercept": (round(limit.intercept, 9), "limit of the fitted intercept"),
             "ratio": (limit.ratio, "likelihood ratio over its usual chi-square law"),
             "wald_miss_rate": (misses, "of the classical 95% interval for a slope of 0"),
         }
