@@ -94,7 +94,7 @@ class Profiled(Uncertainty):
         self.bias = wald.bias / (1 + scarcity) if bias is None else bias
         directions = wald.transform @ np.linalg.inv(profile.model.root)
         se = scales * np.sqrt(quadratic(directions, profile.curvature.cov))
-        symmetric = Student(self.estimate - self.bias, se, wald.df)
+        self.symmetric = symmetric = Student(self.estimate - self.bias, se, wald.df)
         scales = se / np.maximum(np.sqrt(quadratic(directions, profile.cov)), 1e-300)
         reaches = profile.model.family.reach * lengths / np.sqrt(np.maximum(moments, 1e-200))
         functions = Functions(targets or linear_targets(directions), scales, reaches)

@@ -25,6 +25,8 @@ _STIFFNESS = 100.0
 # of its square. The second is for an n p² at which one evaluation takes a time worth saving.
 _FINE, _COARSE, _COSTLY = 0.015, 0.15, 5e6
 _NEWTON_ROUNDS, _ROUNDS = 8, 80
+# Losing all but 1e-9 of the information in a direction costs the penalty 10.
+_LEAST_FALL = 6.0
 # Past this n p³, the exact limits of all the coefficients would take over a few seconds.
 _MOST_WORK = 1e10
 
@@ -118,6 +120,7 @@ class Profile:
 
         return self.run.stack(task, total, size, stream="profiling")
 
+    @np.errstate(all="ignore")
     def _search(self, functions: Functions, by_root: bool, which: Ints, goals: Floats) -> Floats:
         """Safeguarded Newton steps in the value to which the spring draws each function.
 
@@ -141,14 +144,14 @@ class Profile:
             return (values - origins[left[own]]) / size, slopes / size[:, None]
 
         for turn in range(_ROUNDS):
-            goal, aim, scale = goals[left], aims[left], scales[left]
+            goal, aim = goals[left], aims[left]
+            scale = np.minimum(scales[left], np.maximum(aim / 2, 1))
             # The first step need only not be far worse than staying put.
             first = self.peak - fall - _STIFFNESS / 2 * (aim - moved) ** 2 - scale**2, steps
             points, moved, fall = self._drawn(scaled, aim, points, first, scale)
             force, root = _STIFFNESS * (aim - moved), np.sqrt(2 * np.maximum(fall, 0))
             gap, here = (goal - root, moved) if by_root else (goal - moved, root)
-            with np.errstate(all="ignore"):
-                guess, straight, proposed = _ahead(by_root, goal, moved, root, force)
+            guess, straight, proposed = _ahead(by_root, goal, moved, root, force)
             short, failed = gap > 0, np.isnan(fall)
             reaches[left[failed]], points[failed], fall[failed] = aim[failed] / 2, centre, np.inf
             short &= ~failed
@@ -156,6 +159,8 @@ class Profile:
             near = np.abs(gap) < self._last * np.minimum(scale, goal)
             near &= np.abs(guess - here) <= 0.1 * guess + 1e-3 * scale
             closed = high[left] - low[left] < 1e-3 * low[left]  # a jump between two local maxima
+            # Other rows may have taken over, or the penalty alone would have cost more.
+            reaches[left[(fall < _LEAST_FALL) & (aim >= reaches[left]) & np.isinf(high[left])]] *= 3
             far = short & (aim >= reaches[left])
             found[left] = np.select([near, far], [guess, straight], here)
             if (done := (near | far | closed) & ~failed).all():
@@ -205,11 +210,12 @@ def _ahead(
 ) -> tuple[Floats, Floats, Floats]:
     """The move or the root at the ``goal``, by a parabola through the estimate and by the tangent
     of the deviance; and the aim that would draw the function there."""
+    steepest = np.maximum(2 * force, root**2 / moved)  # as a convex deviance has it
     if by_root:
         gap, rate = goal - root, root / force
         guess = moved + rate * gap + (rate - moved / root) / root * gap**2
-        straight = moved + (goal**2 - root**2) / (2 * np.maximum(force, 0))
+        straight = moved + (goal**2 - root**2) / steepest
         return guess, straight, guess + goal / rate / _STIFFNESS
     gap = goal - moved
     guess = np.sqrt(np.maximum(root**2 + force * gap * (2 + gap / moved), 0))
-    return guess, np.sqrt(root**2 + 2 * np.maximum(force, 0) * gap), goal + force / _STIFFNESS
+    return guess, np.sqrt(root**2 + steepest * gap), goal + force / _STIFFNESS

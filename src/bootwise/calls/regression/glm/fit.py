@@ -45,7 +45,7 @@ def fit_family(
             column=model.separated[0],
         )
     inference = method.infer(model, run, total)
-    verdict = () if by_default else notes.verdict(model, method.name, inference.uncertainty)
+    verdict = () if by_default else notes.verdict(model, method.name, inference.uncertainty, run)
     event = None if table.labels is None else table.labels[1]
     residuals = table.response - model.trials * family.mean(model.eta)
     serial = () if method.is_serial else ignored_time_notes(model.design, rows, residuals)

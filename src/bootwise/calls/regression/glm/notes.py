@@ -9,13 +9,14 @@ from scipy.special import ndtr
 from bootwise.calls.regression.diagnostics import column_notes
 from bootwise.data.model_frame import ModelFrame
 from bootwise.display import listed
-from bootwise.engine.algebra import quadratic
+from bootwise.engine.run import Run
 from bootwise.errors import argument
 from bootwise.estimators import counted
-from bootwise.estimators.glm.curvature import Curvature
 from bootwise.estimators.glm.model import GLM
+from bootwise.estimators.glm.profile import Profile
 from bootwise.results.uncertainty import Uncertainty
 from bootwise.variance.family_variance import robust_variance
+from bootwise.variance.profiled import Profiled
 
 # With this much information for each coefficient, maximum likelihood is inflated by under 0.2%.
 _AMPLE = 500
@@ -43,7 +44,7 @@ def about(model: GLM, table: ModelFrame) -> Iterator[str]:
         )
 
 
-def verdict(model: GLM, method: str, found: Uncertainty) -> Iterator[str]:
+def verdict(model: GLM, method: str, found: Uncertainty, run: Run) -> Iterator[str]:
     """How far off a textbook method is, taking the bias-reduced fit and its variance as right."""
     design = model.design
     if method == "classical":
@@ -51,14 +52,13 @@ def verdict(model: GLM, method: str, found: Uncertainty) -> Iterator[str]:
     information = counted.total(model.weights, design.counts)
     if design.effects or method == "resized" or min(information, design.n) > _AMPLE * design.p:
         return
-    fair = replace(model, point=model.likelihood.penalised_maximum(model.point), penalised=True)
-    robust, slopes = robust_variance(fair), design.constant == 0
-    variances = quadratic(design.transform, Curvature(fair).cov)
-    se = robust.se * np.sqrt(variances) / np.linalg.norm(robust.transform, axis=1)
-    truth, se = fair.estimate - robust.bias, np.maximum(se, 1e-300)
+    fair = replace(model, point=model.likelihood.penalised_maximum(), penalised=True)
+    default = Profiled(Profile(fair, run), robust_variance(fair)).symmetric
+    truth, se, slopes = default.centre, np.maximum(default.se, 1e-100), design.constant == 0
     # The inflation α multiplies a slope's noise as well, which is not to be taken for its bias.
     scores = (truth / se)[slopes]
     inflation = 1 + scores @ ((model.estimate - truth) / se)[slopes] / (scores @ scores + 1)
+    inflation = max(inflation, 1)
     signal = np.sign(truth) * np.sqrt(np.maximum(truth**2 - se**2, 0))
     bias = np.where(slopes, (inflation - 1) * signal, model.estimate - truth)
     bias += found.bias if found.default == "percentile" else 0
