@@ -163,7 +163,7 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("tables", nargs="*", default=list(TABLES))
     parser.add_argument("--half", choices=HALVES, default="published")
-    parser.add_argument("--sizes", type=int, nargs="+", default=[250])
+    parser.add_argument("--sizes", type=int, nargs="+", default=[250, 1000])
     parser.add_argument("--datasets", type=int, default=400)
     parser.add_argument("--checkpoint", default=".checkpoints/coverage-glm.jsonl")
     arguments = parser.parse_args()

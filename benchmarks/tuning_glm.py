@@ -32,7 +32,7 @@ if __name__ == "__main__":
     heading("Mean and worst misses; width", "constant", "value", *sets())
     line("as they are", "", *summary(count))
     for name, usual in asdict(TUNING).items():
-        for value in (usual / 2, usual * 2):
+        for value in (usual / 1.5, usual * 1.5):
             object.__setattr__(TUNING, name, value)
-            line(name, f"{value:g}", *summary(count))
+            line(name, f"{value:.3g}", *summary(count))
         object.__setattr__(TUNING, name, usual)
