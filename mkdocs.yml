@@ -45,6 +45,7 @@ nav:
   - Coverage:
       - Regression: coverage/regression.md
       - Binary and count outcomes: coverage/glm.md
+      - Panels and clusters: coverage/panels.md
       - Series: coverage/series.md
       - Any statistic: coverage/statistics.md
       - Comparisons and tests: coverage/comparisons.md
@@ -54,6 +55,7 @@ nav:
   - Speed:
       - Regression: speed/regression.md
       - Binary and count outcomes: speed/glm.md
+      - Panels and clusters: speed/panels.md
       - Any statistic: speed/statistics.md
       - PCA: speed/pca.md
       - Start-up: speed/startup.md

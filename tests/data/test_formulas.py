@@ -229,3 +229,13 @@ def test_a_column_that_is_also_a_factor_does_not_overflow(term):
 def test_a_comparison_by_name_keeps_a_value_missing(term):
     formula = "post ~ " + term.format("np.log(pre - 11)")
     assert bw.regress(formula, E, nan_policy="omit").n_rows == 5
+
+
+def test_a_function_of_r_is_answered_with_its_counterpart():
+    with pytest.raises(ValueError, match=r"write C\(x\)"):
+        bw.regress("y ~ factor(g)", {"y": [1, 2, 4, 3], "g": [0, 0, 1, 1]})
+
+
+def test_a_printed_fit_counts_its_dropped_rows():
+    fit = bw.regress("y ~ g", {"y": [1, 2, 4, 3, None], "g": [0, 0, 1, 1, 1]}, nan_policy="omit")
+    assert "dropped for missing values: 1." in repr(fit)

@@ -106,3 +106,10 @@ def test_without_replicates_the_default_still_draws():
         result.plot("scree")
     with pytest.raises(ValueError, match="no component"):
         result.plot(names="other")
+
+
+def test_a_permutation_test_draws_its_estimate_against_the_null_law():
+    test = bw.permutation_test([1.0, 2, 4, 3, 7, 9, 8, 6], "mean", by=[0] * 4 + [1] * 4)
+    ax = test.plot()
+    assert ax.get_ylabel() == "permutations"
+    assert [line.get_xdata()[0] for line in ax.lines] == [5]

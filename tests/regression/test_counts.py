@@ -33,7 +33,9 @@ def both(X, y, counts, roles, **options):
 def assert_same(ours, theirs, rtol=1e-5):
     assert (ours.method, ours.n_rows) == (theirs.method, theirs.n_rows)
     # The same rows have other positions among the repeated ones.
-    notes = [re.sub(r"rows? [\d, ]+\(counting", "", str(fit.notes)) for fit in (ours, theirs)]
+    # There a row's copies are neighbours too, which looks like serial dependence.
+    kept = ([note for note in fit.notes if "serially" not in note] for fit in (ours, theirs))
+    notes = [re.sub(r"rows? [\d, ]+\(counting", "", str(own)) for own in kept]
     assert notes[0] == notes[1]
     assert_allclose(ours.estimate, theirs.estimate, atol=1e-7)
     assert_allclose(ours.scale, theirs.scale, 1e-7)

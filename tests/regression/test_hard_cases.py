@@ -140,7 +140,8 @@ def test_a_group_with_none_of_a_rare_event_is_not_taken_to_differ():
     group, event = np.arange(500) < 50, np.arange(500) >= 486
     fit = bw.regress(group, event * 1.0)
     assert fit.pvalue()[1] > 0.15  # Fisher's exact test gives 0.38, and HC3 0.0002
-    (note,) = fit.notes
+    note, on_order = fit.notes
+    assert "sorted by the response" in on_order
     assert 'than method="hc3" would give: x1.' in note and "rows 486, 487, 488" in note
 
 

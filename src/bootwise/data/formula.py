@@ -15,6 +15,14 @@ from bootwise.checks import suggestion
 from bootwise.data.expression import Expression, with_aliases
 from bootwise.errors import OptionError
 
+# What to write in place of functions that R's formulas have.
+_OF_R = {
+    "factor": "for R's factor(x), write C(x)",
+    "i": "for fixest's i(x, ref=-1), write C(x, contr.treatment(-1))",
+    "offset": "for R's offset(x), use the option offset",
+    "cbind": "for R's cbind(), put the successes on the left and use the option trials",
+}
+
 
 @dataclass(frozen=True, eq=False)
 class Formula:
@@ -163,6 +171,6 @@ def check_known(names: Collection[str], columns: Sequence[str]) -> None:
     for name in sorted(set(names).difference(columns)):
         raise OptionError(
             f"the formula names {name!r}, which is not in the data",
-            suggestion(name, columns),
+            _OF_R.get(name) or suggestion(name, columns),
             column=name,
         )

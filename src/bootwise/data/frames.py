@@ -199,10 +199,12 @@ def as_floats(values: Any, what: str) -> Floats:
     if isinstance(kind := getattr(values, "dtype", None), np.dtype) and hasattr(values, "iloc"):
         check_loaded(values, what)
         values = values.to_numpy() if kind.kind in "biuf" else values
-    if type(values) is np.ndarray and values.dtype == float:
+    if not (is_plain := type(values) is np.ndarray and values.dtype == float):
+        check_loaded(values, what)
+    if not (is_plain and values.flags.forc):  # a broadcast view may be far larger than memory
+        check_size(what, math.prod(getattr(values, "shape", ())), "use a part of it")
+    if is_plain:
         return values
-    check_loaded(values, what)
-    check_size(what, math.prod(getattr(values, "shape", ())), "use a part of it")
     if is_frame(values):
         frame = to_pandas(values)
         if all(isinstance(kind, np.dtype) and kind.kind in "biuf" for kind in frame.dtypes):

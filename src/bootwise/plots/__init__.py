@@ -35,6 +35,8 @@ def kinds(result: Any) -> list[str]:
     """The kinds of figure that suit ``result``, best first."""
     if _has(result, "scree"):
         return ["scree"]
+    if result.method.endswith("permutation"):
+        return ["histogram"]
     drawn = result.replicates is not None
     suited = ["forest"] if len(result.names) > 1 or not drawn else []
     if hasattr(result, "reference_time") or getattr(result, "is_event_study", False):

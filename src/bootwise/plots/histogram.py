@@ -17,7 +17,8 @@ def histogram(result: Any, request: Request) -> Axes:
     if result.replicates is None:
         raise MethodError(f"{result.method!r} draws no replicates", 'use kind="forest"')
     at = request.components(result)[0]
-    limits = result.interval(**request.interval)
+    permuted = result.method.endswith("permutation")  # its replicates are the null law
+    limits = [result.se * np.nan] * 2 if permuted else result.interval(**request.interval)
     estimate, se, low, high = (v[at] for v in np.atleast_1d(result.estimate, result.se, *limits))
     draws = result.replicates.reshape(len(result.replicates), -1)[:, at]
     draws = draws[np.isfinite(draws)]
@@ -39,7 +40,8 @@ def histogram(result: Any, request: Request) -> Axes:
         ax.axvline(limit, color=ORANGE, linestyle="--", label=text)
         text = "_"
     beyond = f" ({len(draws) - len(shown)} off the axis)" if len(shown) < len(draws) else ""
-    ax.set(xlabel=label(result.names[at], 70), ylabel=f"resamples{beyond}", ylim=(0, None))
+    drawn = "permutations" if permuted else "resamples"
+    ax.set(xlabel=label(result.names[at], 70), ylabel=drawn + beyond, ylim=(0, None))
     legend_above(ax)
     return ax
 

@@ -3,13 +3,10 @@
 from functools import partial
 from typing import Any
 
-from bootwise.calls.regression import diagnostics
-from bootwise.calls.regression.absorbed import Absorbed
 from bootwise.calls.regression.bridge import family_in, from_statsmodels, is_statsmodels, loss_of
-from bootwise.calls.regression.discrete import affordable
-from bootwise.calls.regression.methods import RegressionMethod, linear_variance, lookup
+from bootwise.calls.regression.linear import fit_linear
+from bootwise.calls.regression.methods import RegressionMethod, lookup
 from bootwise.calls.regression.result import RegressionResult
-from bootwise.calls.regression.series import ignored_time_notes
 from bootwise.calls.regression.size import peak_values
 from bootwise.checks import check_count, check_size
 from bootwise.data.model_frame import Check, ModelFrame, from_arrays, from_formula
@@ -18,8 +15,6 @@ from bootwise.data.sampling import Sampling
 from bootwise.engine.run import RNG, Run
 from bootwise.engine.threads import one_blas_thread
 from bootwise.errors import DataError, InputTypeError, MethodError, OptionError
-from bootwise.estimators.regression.design import Design
-from bootwise.estimators.regression.model import Model
 from bootwise.losses import Loss, Squared, as_loss
 from bootwise.schemes import Scheme
 
@@ -132,52 +127,10 @@ def regress(
             return table
     else:
         table = _read(X, y, data, bool(intercept), options, check, law.name if law else "")
-    if law:
-        with one_blas_thread():
-            return fit.fit_family(table, law, named, run, total)
     with one_blas_thread():
-        rows = table.sampling
-        design = Design.of(
-            table.matrix,
-            table.names,
-            rows.weights,
-            table.precedence,
-            rows.freq_weights,
-            list(rows.absorbed.values()),
-        )
-        model = Model.of(design, table.response, chosen, rows)
-        if n_resamples is None and named.name == "auto":
-            total = affordable(model, total)
-        inference = named.infer(model, run, total)
-        weak = diagnostics.weak_in(model)
-        notes = (*inference.notes, *diagnostics.notes(model, weak, named.name == "auto"))
-        if not named.is_serial:
-            notes += tuple(ignored_time_notes(design, rows, model.fit.scores))
-        explained = diagnostics.r_squared(model)
-    absorbed = None
-    if table.factors and rows.absorbed:
-        absorbed = Absorbed(model, table.factors, partial(linear_variance, model, named.name))
-    return RegressionResult.about(
-        model,
-        inference,
-        notes=notes,
-        seed=run.seed,
-        n_rows=rows.count,
-        n_dropped=rows.n_dropped,
-        residuals=model.fit.residuals,
-        scale=model.scale,
-        weakly_determined=weak,
-        response=table.response_name,
-        clusters={name: own.count for name, own in rows.clusterings.items()},
-        absorbed={name: own.count for name, own in rows.absorbed.items()},
-        n_periods=rows.time and rows.time.count,
-        r_squared=explained[0],
-        within_r_squared=explained[1],
-        _absorbed=absorbed,
-        _encode=table.encode,
-        _terms=table.terms,
-        _levels=table.levels,
-    )
+        if law:
+            return fit.fit_family(table, law, named, run, total)
+        return fit_linear(table, chosen, named, run, total, may_draw_fewer=n_resamples is None)
 
 
 def _read(

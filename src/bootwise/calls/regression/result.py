@@ -10,6 +10,7 @@ import numpy as np
 from bootwise.arrays import Floats
 from bootwise.calls.regression.absorbed import Absorbed, Modelled
 from bootwise.calls.regression.event_study import EventStudy, best_paths, event_study
+from bootwise.data.model_frame import ModelFrame
 from bootwise.engine.threads import one_blas_thread
 from bootwise.errors import DataError, MethodError, OptionError, argument
 from bootwise.estimators.regression.merged import MergedFit
@@ -76,6 +77,25 @@ class RegressionResult(Result):
             partitioned=isinstance(model, MergedFit),
             _model=model,
             _to_draw=f"fit with {argument('method', cls._draws)} or {argument('method', 'pairs')}",
+            **fields,
+        )
+
+    @classmethod
+    def about_table(cls, table: ModelFrame, model: Any, found: Inference, **fields: Any) -> Self:
+        """The same for rows in memory."""
+        rows = table.sampling
+        return cls.about(
+            model,
+            found,
+            n_rows=rows.count,
+            n_dropped=rows.n_dropped,
+            response=table.response_name,
+            clusters={name: own.count for name, own in rows.clusterings.items()},
+            absorbed={name: own.count for name, own in rows.absorbed.items()},
+            n_periods=rows.time and rows.time.count,
+            _encode=table.encode,
+            _terms=table.terms,
+            _levels=table.levels,
             **fields,
         )
 
@@ -172,3 +192,7 @@ class RegressionResult(Result):
 
     def _subject(self) -> str:
         return f"{self._model.loss.title} regression"
+
+    def _footnotes(self) -> list[str]:
+        dropped = [f"Rows dropped for missing values: {self.n_dropped:,}."] * (self.n_dropped > 0)
+        return super()._footnotes() + dropped

@@ -11,8 +11,8 @@ def peak_values(
     squared = isinstance(loss, Squared)
     if method == "auto":
         copies, vectors, squares = (5.5, 11, 17) if squared else (7, 58, 22)
-        if clustered and squared:
-            vectors, squares = 8, 8
+        if clustered:
+            vectors, squares = (8, 8) if squared else (vectors, 14)
     elif squared:
         copies, vectors, squares = 5.5, 4 + workers, 8
     else:

@@ -66,16 +66,20 @@ def singletons(factors: tuple[Groups, ...], repeated: Bools) -> Bools:
 @kernel
 def _add_by(codes: Ints, masses: Floats, values: Floats, sums: Floats) -> None:
     for i in range(len(codes)):
-        for j in range(values.shape[1]):
-            sums[codes[i], j] += masses[i] * values[i, j]
+        level, mass = np.uint64(codes[i]), masses[i]
+        sums[level, 0] += mass * values[i, 0]  # apart, since a loop is slow to start
+        for j in range(1, values.shape[1]):
+            sums[level, j] += mass * values[i, j]
 
 
 @kernel
 def subtract_by(codes: Ints, levels: Floats, values: Floats) -> None:
     """``values -= levels[codes]``."""
     for i in range(len(codes)):
-        for j in range(values.shape[1]):
-            values[i, j] -= levels[codes[i], j]
+        level = np.uint64(codes[i])
+        values[i, 0] -= levels[level, 0]
+        for j in range(1, values.shape[1]):
+            values[i, j] -= levels[level, j]
 
 
 @kernel

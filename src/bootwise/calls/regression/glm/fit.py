@@ -49,28 +49,20 @@ def fit_family(
     event = None if table.labels is None else table.labels[1]
     residuals = table.response - model.trials * family.mean(model.eta)
     serial = () if method.is_serial else ignored_time_notes(model.design, rows, residuals)
-    return GLMResult.about(
+    return GLMResult.about_table(
+        table,
         model,
         inference,
         notes=(*notes.about(model, table), *left_out, *verdict, *inference.notes, *serial),
         seed=run.seed,
-        n_rows=rows.count,
-        n_dropped=rows.n_dropped,
         residuals=residuals,
         scale=1.0,
         weakly_determined=(),
-        response=table.response_name,
-        clusters={name: own.count for name, own in rows.clusterings.items()},
-        n_periods=rows.time and rows.time.count,
         family=family.name,
         link=family.link,
         event=event,
         separated=model.separated,
-        absorbed={name: own.count for name, own in rows.absorbed.items()},
         _absorbed=absorbed,
-        _encode=table.encode,
-        _terms=table.terms,
-        _levels=table.levels,
         _changes=table.changes,
     )
 

@@ -26,10 +26,12 @@ class LeastSquaresFit(Fit):
     @classmethod
     def _of(cls, design: Design, response: Floats, size: float, *more: Any) -> "LeastSquaresFit":
         solution = design.project(response)
-        solution += design.project(response - design.basis @ solution)
         residuals = response - design.basis @ solution
-        if max(residuals.max(), -residuals.min()) <= 1e-13 * size:
-            residuals = np.zeros_like(residuals)
+        if residuals @ residuals < 1e-4 * len(residuals) * size**2:  # the fit's rounding may show
+            solution += design.project(residuals)
+            residuals = response - design.basis @ solution
+            if np.abs(residuals).max() <= 1e-13 * size:
+                residuals = np.zeros_like(residuals)
         return cls(design, Squared(), solution, residuals, residuals, *more)
 
     @property
