@@ -182,3 +182,10 @@ def test_a_wide_huber_fit_without_each_row_has_zero_gradient(kind):
     shifts = fit.omitter(1)(Omitted.singly(np.arange(200)))
     scores = fit.loss.psi(fit.residuals - shifts @ design.basis.T) * (1 - np.eye(200))
     assert np.abs(scores @ design.basis).max() < 1e-6
+
+
+@pytest.mark.parametrize("method", ["jackknife", "predicted"])
+def test_least_squares_leaves_out_rows_without_refitting(xy, method, monkeypatch):
+    expected = bw.regress(*xy, method=method, rng=0).se
+    monkeypatch.delattr("bootwise.estimators.regression.solvers.fit.Fit._refit_without")
+    assert (bw.regress(*xy, method=method, rng=0).se == expected).all()

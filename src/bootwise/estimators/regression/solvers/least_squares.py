@@ -75,6 +75,9 @@ class LeastSquaresFit(Fit):
     def _with_errors(self, errors: Floats, masses: Floats) -> Floats:
         return (errors * masses) @ self.design.basis
 
+    def omitter(self, size: float) -> Omitter:
+        return self._in_closed_form
+
     def _in_closed_form(self, omitted: Omitted) -> Floats:
         """From the sets' predicted errors, (I - H_gg)^-1 e_g."""
         design, rows = self.design, omitted.rows
@@ -110,6 +113,3 @@ class AbsorbedFit(LeastSquaresFit):
             change[:] = design.transform @ shift
             self.mark_lost(change, vectors[:, ~free])
         return changes
-
-    def omitter(self, size: float) -> Omitter:
-        return self._in_closed_form
