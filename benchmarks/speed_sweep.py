@@ -18,6 +18,7 @@ import pandas as pd
 from sweep.audit import audit
 from sweep.experiments import experiments
 from sweep.families import families
+from sweep.panels import panels
 from sweep.pca import pca
 from sweep.regression import regression
 from sweep.statistics import others, statistics
@@ -27,7 +28,7 @@ from bootwise.cli import main
 
 AREAS = {
     area.__name__: area
-    for area in (statistics, others, experiments, regression, families, pca, audit)
+    for area in (statistics, others, experiments, regression, panels, families, pca, audit)
 }
 INTERFACES = ("arrays", "frame", "command")
 
