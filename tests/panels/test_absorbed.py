@@ -130,6 +130,9 @@ def test_random_projections_stand_in_for_leverages_that_cost_too_much(jobs, monk
     d, formula = jobs(1500, 400, False), "y ~ x | worker + firm"
     exact = [bw.regress(formula, d, cluster=own) for own in (None, "worker", "firm")]
     leverage = exact[0].leverage
+    monkeypatch.setattr(effects, "_MOST_CELLS", 0)
+    rough = bw.regress(formula, d, cluster="worker").se
+    assert rough != exact[1].se and rough == pytest.approx(exact[1].se, rel=0.01)
     monkeypatch.setattr(effects, "MOST_INVERTED", 0)
     for fit, cluster in zip(exact, (None, "worker", "firm"), strict=True):
         found = bw.regress(formula, d, cluster=cluster)

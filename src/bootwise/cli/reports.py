@@ -43,9 +43,9 @@ def result_report(
         "adjust": intervals.adjust,
         "seed": result.seed,
     }
-    if (leverage := getattr(result, "leverage", None)) is None:
+    if (residuals := getattr(result, "residuals", None)) is None:
         options["row_labels"] = None if "cluster" in facts else table.row_numbers
-    elif not table.partitioned and len(leverage) == len(table.complete_rows):
+    elif not table.partitioned and len(residuals) == len(table.complete_rows):
         # Otherwise the fit left out further rows.
         options["row_labels"] = table.complete_rows
     figures = {kind: partial(_draw, result, kind, options) for kind in kinds(result)}

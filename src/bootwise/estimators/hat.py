@@ -84,10 +84,10 @@ class Hat:
             columns = roots * self.effects.residuals(columns / roots)
         return columns - self.basis @ (self.basis.T @ columns)
 
-    def coordinates(self, cluster: Groups, column: Floats) -> list[Table]:
+    def coordinates(self, cluster: Groups, column: Floats, rough: bool = False) -> list[Table]:
         """Tables T of a row a cluster, with aᵍᵀ H bʰ = Σ T(a)[g] · T(b)[h] for columns a and b."""
         own = summing_matrix(cluster, column) @ self.basis
-        return [own, *(self.effects.coordinates(cluster, column) if self.effects else ())]
+        return [own, *(self.effects.coordinates(cluster, column, rough) if self.effects else ())]
 
     def columns(self, cluster: Groups | None = None) -> Floats:
         """Orthonormal columns that span it all.

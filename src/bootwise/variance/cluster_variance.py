@@ -25,7 +25,7 @@ from bootwise.variance.default import summed
 
 # Correlations between clusters' terms affect the degrees of freedom only among the largest.
 _PAIRED = 32
-_MOST_SPREAD = 200
+_MOST_SPREAD = 64
 # If less of a variance than this is borrowed, it hardly matters from whom.
 _LITTLE = 0.01
 # The variance of a shock to a whole cluster, over that of the mean of an average cluster's rows.
@@ -136,7 +136,7 @@ class ClusterVariance:
         own, effect = components or self.components
         lengths, tables = (
             totals(self.cluster, loadings**2),
-            self.linear.hat.coordinates(self.cluster, loadings),
+            self.linear.hat.coordinates(self.cluster, loadings, rough=True),
         )
         fitted, absorbed = _squared_rows(tables[:1]), _squared_rows(tables[1:])
         left = lengths - fitted - absorbed

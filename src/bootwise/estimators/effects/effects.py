@@ -25,6 +25,7 @@ from bootwise.estimators.effects.tables import (
 # Random projections that stand in for a root of S⁻ that is too large to form. With more
 # rows their noise averages out, and fewer serve.
 _PROBES, _PROBED_ROWS = (8, 48), 2.4e7
+_MOST_CELLS = 4e6
 
 
 class Effects(Elimination):
@@ -94,10 +95,11 @@ class Effects(Elimination):
         columns[np.arange(n), places[first.codes]] = np.sqrt(self.shares)
         return columns
 
-    def coordinates(self, cluster: Groups, column: Floats) -> list[Table]:
+    def coordinates(self, cluster: Groups, column: Floats, rough: bool = False) -> list[Table]:
         """Each cluster's part of ``column`` on those `columns`, in tables of a row a cluster.
 
-        A table of zeros is left out, as for nested levels and a column orthogonal to them.
+        A table of zeros is left out, as for nested levels and a column orthogonal to them. A
+        ``rough`` table of very many cells has random projections of its columns.
         """
         first, values, found = self.factors[0], column * self._roots, []
         table = cross_table(cluster, self._others, values) if self._others else None
@@ -109,7 +111,14 @@ class Effects(Elimination):
                 cells * roots if isinstance(cells, np.ndarray) else cells @ diags_array(roots)
             )
             table = None if table is None else table - cells @ self._shares
-        return found if table is None else [*found, table @ self._root]
+        if table is None:
+            return found
+        root, count = self._root, _PROBES[1]
+        if rough and root.shape[1] > 2 * count and cluster.count * root.shape[1] > _MOST_CELLS:
+            root = (
+                root @ np.random.default_rng(0).choice([-1, 1], (root.shape[1], count)) / count**0.5
+            )
+        return [*found, table @ root]
 
     @property
     def _places(self) -> list[Ints]:
