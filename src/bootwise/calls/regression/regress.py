@@ -61,11 +61,10 @@ def regress(
         and what a Poisson mean is proportional to.
     method : ``"auto"``, or a textbook method: ``"residual"``, ``"standardized"``, ``"predicted"``,
         ``"deconvolution"``, ``"pairs"``, ``"weighted"``, ``"bayesian"``, ``"wild"``,
-        ``"wild-restricted"``,
-        ``"jackknife"``, ``"corrected-jackknife"`` or ``"classical"``; or a sandwich: ``"hc0"`` to
-        ``"hc3"``, or with clusters ``"cr1"`` to ``"cr3"``, or for a series ``"newey-west"``, with
-        any lags as in ``"newey-west(4)"``. A name or value from `bootwise.schemes`,
-        such as ``"blocks"``, is the bootstrap under that scheme.
+        ``"wild-restricted"``, ``"jackknife"``, ``"corrected-jackknife"`` or ``"classical"``; or a
+        sandwich: ``"hc0"`` to ``"hc3"``, or with clusters ``"cr1"`` to ``"cr3"``, or for a series
+        ``"newey-west"``, with any lags as in ``"newey-west(4)"``. A name or value from
+        `bootwise.schemes`, such as ``"blocks"``, is the bootstrap under that scheme.
     intercept : whether a constant goes before the predictors.
     absorb : factors whose effects are fitted but not reported, as after the bar of a formula such
         as ``"y ~ x | unit + region:year"``: an array or the name of a column, or a list of them.
