@@ -3,6 +3,7 @@
 import json
 import subprocess
 import sys
+from functools import cache
 from pathlib import Path
 
 import pytest
@@ -19,6 +20,15 @@ from bootwise.cli import main
 assert main() == 0
 print(json.dumps(list(sys.modules)))
 """
+
+
+@cache
+def loaded_by_special():
+    """What scipy.special brings with it, as it does in older versions."""
+    script = "import sys, scipy.special; print(*sys.modules)"
+    return SLOW.intersection(
+        subprocess.check_output([sys.executable, "-c", script], text=True).split()
+    )
 
 
 @pytest.mark.parametrize(
@@ -42,4 +52,5 @@ def test_a_small_command_loads_only_the_libraries_that_it_needs(line, needed):
         done = subprocess.run(arguments, check=True, capture_output=True)
         return SLOW.intersection(json.loads(done.stdout.splitlines()[-1]))
 
+    needed = needed | loaded_by_special()
     assert loaded() <= needed or loaded() <= needed  # compiling, on a first run, loads more

@@ -38,7 +38,8 @@ class ProfileCurve(Curve):
             self.symmetric.limit(z),
             self.functions.scales * t_quantile(z, self.symmetric.df),
         )
-        if (which := np.flatnonzero(self.skewed & (roots != 0) & np.isfinite(roots))).size:
+        away = np.abs(z) > 1e-6  # nearer, the profile is symmetric and its fall only rounding
+        if (which := np.flatnonzero(self.skewed & away & np.isfinite(roots))).size:
             moves = self.profile.moves(self.functions, which, roots[which])
             limits[which] = self.symmetric.centre[which] + moves
         return limits

@@ -47,7 +47,9 @@ def n_required(function: Any) -> int:
     if any(p.kind is p.VAR_POSITIONAL for p in listed):
         return 0
     positional = [p for p in listed if p.kind < p.VAR_POSITIONAL and p.name != "axis"]
-    return sum(p.default is p.empty for p in positional)
+    # scikit-learn gives a metric's second array a default while it is being renamed.
+    least = 2 * str(getattr(function, "__module__", "")).startswith("sklearn.metrics._class")
+    return max(sum(p.default is p.empty for p in positional), least)
 
 
 def is_metric(function: Any, name: str) -> bool:
