@@ -22,7 +22,7 @@ from bootwise.engine.counter import below, bits
 from bootwise.engine.jit import kernel, simd_kernel
 from bootwise.engine.run import Run
 from bootwise.engine.threads import one_blas_thread
-from bootwise.estimators.effects.tables import Table, dense
+from bootwise.estimators.effects.tables import Table, dense, totals
 from bootwise.estimators.linearisation import Linearisation
 from bootwise.resampling.wild import WEBB
 from bootwise.results.inverted import TIE, Inverted
@@ -141,7 +141,7 @@ class WildRestricted(Uncertainty):
         if j in self._kept:
             return self._kept[j]
         loadings = self._linear.basis @ self._directions[j]
-        scale = float(np.linalg.norm(self._sum(loadings * self._residuals)))
+        scale = float(np.linalg.norm(totals(self._cluster, loadings * self._residuals)))
         if scale <= self._least:
             return 1.0, np.zeros((5, self._multipliers.total))
         parts = [self._parts(loadings, own) for own in (self._residuals / scale, loadings)]
@@ -156,13 +156,10 @@ class WildRestricted(Uncertainty):
         tables = zip(*(hat.coordinates(cluster, own) for own in (loadings, residuals)), strict=True)
         # Effects nested in clusters have tables of rounding errors.
         pairs = [(left, right) for left, right in tables if abs(left).max() > 1e-12]
-        sums = self._sum(loadings * residuals)
+        sums = totals(self._cluster, loadings * residuals)
         if cluster.count**2 <= min(2 * sum(left.size for left, _ in pairs), BLOCK_BYTES // 8):
             return sums, partial(np.matmul, sum(dense(left @ right.T) for left, right in pairs))
         return sums, partial(_through, pairs)
-
-    def _sum(self, values: Floats) -> Floats:
-        return np.bincount(self._cluster.codes, values).astype(float, copy=False)
 
 
 def _through(pairs: list[tuple[Table, Table]], v: Floats) -> Floats:

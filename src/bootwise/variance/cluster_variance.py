@@ -202,7 +202,7 @@ def _largest(values: Floats, count: int) -> Ints:
 
 def _squared_rows(tables: list[Table]) -> Any:
     return sum(
-        np.einsum("gj,gj->g", own, own) if isinstance(own, np.ndarray) else (own * own).sum(axis=1)
+        squared_lengths(own) if isinstance(own, np.ndarray) else (own * own).sum(axis=1)
         for own in tables
     )
 

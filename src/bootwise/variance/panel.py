@@ -7,7 +7,7 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from bootwise.arrays import Floats
-from bootwise.estimators.effects.schur import reciprocal
+from bootwise.engine.algebra import reciprocal
 from bootwise.estimators.linearisation import Linearisation
 from bootwise.variance.cluster_variance import ClusterVariance
 from bootwise.variance.default import summed

@@ -18,8 +18,8 @@ import numpy as np
 
 from bootwise.arrays import Floats
 from bootwise.data.groups import Groups
-from bootwise.engine.algebra import unit_rows
-from bootwise.estimators.effects.schur import reciprocal
+from bootwise.engine.algebra import reciprocal, unit_rows
+from bootwise.estimators.effects.tables import totals
 from bootwise.estimators.hat import summing_matrix
 from bootwise.estimators.linearisation import Linearisation
 from bootwise.estimators.regression.tuning import TUNING
@@ -121,8 +121,11 @@ class SeriesVariance:
     def _along(self, loadings: Floats) -> tuple[Floats, Persistence]:
         """The b of an estimate, and the working model of its r."""
         if len(loadings) == self.periods.count:
-            return self._sum(loadings), self._of_shocks
-        squares, sums = self._sum(loadings**2), self._sum(loadings) / np.sqrt(self._sizes)
+            return totals(self.periods, loadings), self._of_shocks
+        squares, sums = (
+            totals(self.periods, loadings**2),
+            totals(self.periods, loadings) / np.sqrt(self._sizes),
+        )
         if sums @ sums > (1 - 1e-9) * squares.sum():  # the rows of each period load alike
             return sums, self._of_shocks
         lengths = np.sqrt(squares * (squares > 1e-16 * squares.max()))
@@ -155,11 +158,8 @@ class SeriesVariance:
     def _fitted(self, pattern: Floats) -> Persistence:
         """To the errors along a ``pattern`` that has length 1 in each period."""
         tables = self.linear.hat.coordinates(self.periods, pattern)
-        residuals = self._sum(pattern * self.residuals)
+        residuals = totals(self.periods, pattern * self.residuals)
         return Persistence(self.periods.levels, residuals, tables, self._slow, self._level)
-
-    def _sum(self, values: Floats) -> Floats:
-        return np.bincount(self.periods.codes, values).astype(float, copy=False)
 
 
 def _spread(lengths: Floats, residuals: Floats) -> Floats:

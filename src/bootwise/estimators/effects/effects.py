@@ -81,7 +81,7 @@ class Effects(Elimination):
             parts.append(self.fitted([-(self._shares @ self._root), *self._by_factor(self._root)]))
         if largest:
             parts.append(np.diag(np.sqrt(self._inverse))[first.codes])
-        return np.sqrt(self.masses)[:, None] * np.hstack(parts)
+        return self._roots[:, None] * np.hstack(parts)
 
     def local_columns(self, cluster: Groups) -> Floats:
         """Those of a largest factor that is nested: column j holds each cluster's j-th level."""
